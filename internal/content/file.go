@@ -1,0 +1,162 @@
+// Package content describes the files that go into a pack, an archive, an installer or a directory.
+//
+// A File is a snapshot: it remembers the size and time that its source had when it was listed,
+// and reading it fails if they differ, so a release never mixes two states of its inputs.
+package content
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+// File is a named sequence of bytes, on disk or in memory.
+type File struct {
+	Path       string // slash-separated name inside its container
+	Size       int64
+	SHA256     Digest // zero until someone has computed it
+	Executable bool
+	Packed     bool // already compressed, so containers store it
+
+	disk    string
+	modTime int64
+	data    []byte
+}
+
+// Bytes returns a file that is held in memory.
+func Bytes(name string, data []byte) File {
+	return File{Path: name, Size: int64(len(data)), SHA256: sha256.Sum256(data), data: data}
+}
+
+// Stat takes a snapshot of a regular file, following links.
+func Stat(name, diskPath string) (File, error) {
+	info, err := os.Stat(diskPath)
+	if err != nil {
+		return File{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return File{}, notRegular(diskPath, info.Mode())
+	}
+	return File{Path: name, Size: info.Size(), disk: diskPath, modTime: info.ModTime().UnixNano()}, nil
+}
+
+func notRegular(diskPath string, mode fs.FileMode) error {
+	kind := "special file"
+	switch {
+	case mode.IsDir():
+		kind = "directory"
+	case mode&fs.ModeNamedPipe != 0:
+		kind = "FIFO"
+	case mode&fs.ModeSocket != 0:
+		kind = "socket"
+	}
+	return fault.Inputf("%s: is a %s, not a regular file", diskPath, kind)
+}
+
+// Named returns the same bytes under another name.
+func (f File) Named(name string) File {
+	f.Path = name
+	return f
+}
+
+// Disk returns where the bytes are, or "" for a file in memory.
+func (f File) Disk() string { return f.disk }
+
+// Mode returns the permissions that the file gets on every host.
+func (f File) Mode() fs.FileMode {
+	if f.Executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+// Open starts reading the file. The bytes are good only if Close succeeds.
+func (f File) Open() (*Reader, error) {
+	if f.disk == "" {
+		return &Reader{SectionReader: io.NewSectionReader(bytes.NewReader(f.data), 0, f.Size)}, nil
+	}
+	// O_NONBLOCK saves four system calls, and cannot hang on a FIFO that took the file's place.
+	handle, err := os.OpenFile(f.disk, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{SectionReader: io.NewSectionReader(handle, 0, f.Size), handle: handle, modTime: f.modTime}, nil
+}
+
+// Read opens the file, hands it to use, and closes it. A change of the file outranks any error that it caused.
+func (f File) Read(use func(*Reader) error) error {
+	reader, err := f.Open()
+	if err != nil {
+		return err
+	}
+	err = use(reader)
+	if closeErr := reader.Close(); closeErr != nil {
+		return closeErr
+	}
+	return err
+}
+
+// ReadAll returns the bytes of a file that is known to be small.
+func (f File) ReadAll() ([]byte, error) {
+	data := make([]byte, f.Size)
+	return data, f.Read(func(r *Reader) error {
+		_, err := io.ReadFull(r, data)
+		return err
+	})
+}
+
+// Hashed returns the file with its SHA256 filled in.
+func (f File) Hashed() (File, error) {
+	if !f.SHA256.IsZero() {
+		return f, nil
+	}
+	err := f.Read(func(r *Reader) (err error) {
+		f.SHA256, err = DigestOf(r)
+		return err
+	})
+	return f, err
+}
+
+// Reader reads exactly the bytes of a File.
+type Reader struct {
+	*io.SectionReader
+	handle  *os.File
+	modTime int64
+}
+
+// Handle returns the open file, for copies made by the kernel. It is nil for a file in memory.
+func (r *Reader) Handle() *os.File { return r.handle }
+
+// Close reports an error if the file is no longer the one that was listed.
+func (r *Reader) Close() error {
+	if r.handle == nil {
+		return nil
+	}
+	info, err := r.handle.Stat()
+	if err == nil && (info.Size() != r.Size() || info.ModTime().UnixNano() != r.modTime) {
+		err = fault.Inputf("%s: changed while fopack was working", r.handle.Name()).
+			Hintf("let whatever writes it finish, then run fopack again")
+	}
+	return errors.Join(err, r.handle.Close())
+}
+
+// Sort orders files by the bytes of their paths.
+func Sort(files []File) {
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// TotalSize adds up the sizes of files.
+func TotalSize(files []File) (total int64) {
+	for i := range files {
+		total += files[i].Size
+	}
+	return total
+}

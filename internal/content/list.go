@@ -1,0 +1,150 @@
+package content
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+// Tree is a directory to be listed.
+type Tree struct {
+	Dir string
+	// Boundary is the directory that links may not leave, so that nothing private gets packed. It defaults to Dir.
+	Boundary string
+	// Skip leaves out a file or a whole directory, by its slash path below Dir. It may be nil.
+	Skip func(path string) bool
+}
+
+// List returns every file below dir, sorted by path. Links are followed as long as they stay inside dir.
+func List(dir string) ([]File, error) { return Tree{Dir: dir}.List() }
+
+// List returns the tree's files, sorted by path. On an error it also returns the files that were fine.
+func (t Tree) List() ([]File, error) {
+	realDir, err := RealPath(t.Dir)
+	if err != nil {
+		return nil, err
+	}
+	w := walker{boundary: realDir, skip: t.Skip}
+	if t.Boundary != "" {
+		if w.boundary, err = RealPath(t.Boundary); err != nil {
+			return nil, err
+		}
+	}
+	base := strings.TrimSuffix(filepath.Clean(t.Dir), separator) + separator
+	w.walk(base, "", []string{realDir})
+	slices.Sort(w.paths)
+	files, err := statAll(base, w.paths)
+	return files, errors.Join(append(w.problems, err)...)
+}
+
+const separator = string(filepath.Separator)
+
+// RealPath returns the absolute path with every link resolved.
+func RealPath(path string) (string, error) {
+	resolved, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(resolved)
+}
+
+// Inside reports whether path is dir or lies below it. Both must be real paths.
+func Inside(path, dir string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Resolve follows a link, and refuses one that dangles or leaves the real directory boundary.
+func Resolve(link, boundary string) (string, error) {
+	target, err := RealPath(link)
+	if err != nil {
+		return "", fault.Inputf("%s: the link leads nowhere: %w", link, err)
+	}
+	if !Inside(target, boundary) {
+		return "", fault.Inputf("%s: links to %s, outside %s", link, target, boundary).
+			Hintf("replace the link with a copy if the file is meant to ship")
+	}
+	return target, nil
+}
+
+type walker struct {
+	boundary string
+	skip     func(string) bool
+	paths    []string
+	problems []error
+}
+
+// walk lists one directory. ancestors holds the real path of it and of each directory above it.
+func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
+	entries, err := os.ReadDir(diskPrefix)
+	if err != nil {
+		w.problems = append(w.problems, err)
+	}
+	for _, entry := range entries {
+		path := prefix + entry.Name()
+		if w.skip != nil && w.skip(path) {
+			continue
+		}
+		if entry.Type().IsRegular() {
+			w.paths = append(w.paths, path)
+			continue
+		}
+		disk := diskPrefix + entry.Name()
+		realDir, err := w.directoryAt(disk, entry, ancestors)
+		switch {
+		case err != nil:
+			w.problems = append(w.problems, err)
+		case realDir == "":
+			w.paths = append(w.paths, path)
+		default:
+			w.walk(disk+separator, path+"/", append(ancestors, realDir))
+		}
+	}
+}
+
+// directoryAt returns the real path of the directory that an entry is or links to, or "" for anything else.
+func (w *walker) directoryAt(disk string, entry fs.DirEntry, ancestors []string) (string, error) {
+	if entry.Type() == fs.ModeDir {
+		return filepath.Join(ancestors[len(ancestors)-1], entry.Name()), nil
+	}
+	target, err := Resolve(disk, w.boundary)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(target); err != nil || !info.IsDir() {
+		return "", err
+	}
+	if slices.Contains(ancestors, target) {
+		return "", fault.Inputf("%s: the link makes a loop back to %s", disk, target)
+	}
+	return target, nil
+}
+
+// statAll takes the snapshots on every core, because they cost more than reading the directories.
+func statAll(base string, paths []string) ([]File, error) {
+	files := make([]File, len(paths))
+	workers := runtime.GOMAXPROCS(0)
+	problems := make([]error, workers)
+	var group sync.WaitGroup
+	for worker := range workers {
+		group.Go(func() {
+			var failed []error
+			for i := len(paths) * worker / workers; i < len(paths)*(worker+1)/workers; i++ {
+				var err error
+				if files[i], err = Stat(paths[i], base+filepath.FromSlash(paths[i])); err != nil {
+					failed = append(failed, err)
+				}
+			}
+			problems[worker] = errors.Join(failed...)
+		})
+	}
+	group.Wait()
+	return slices.DeleteFunc(files, func(f File) bool { return f.disk == "" }), errors.Join(problems...)
+}

@@ -1,0 +1,120 @@
+// Package fault gives errors a kind, which decides the exit code, and a hint for the user.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+)
+
+// Kind says whose problem an error is. Its value is the exit code.
+type Kind int
+
+// The kinds of failure.
+const (
+	Input       Kind = 1 // the inputs or the release are wrong
+	Usage       Kind = 2 // the command line or fopack.yaml is wrong
+	Unavailable Kind = 3 // could not finish or could not check
+	Interrupted Kind = 130
+)
+
+// Error is a problem that the user can act on.
+type Error struct {
+	Kind Kind
+	Hint string
+	err  error
+}
+
+// Inputf reports wrong inputs or a wrong release.
+func Inputf(format string, args ...any) *Error {
+	return &Error{Kind: Input, err: fmt.Errorf(format, args...)}
+}
+
+// Usagef reports a wrong command line or project file.
+func Usagef(format string, args ...any) *Error {
+	return &Error{Kind: Usage, err: fmt.Errorf(format, args...)}
+}
+
+// Unavailablef reports work that could not be finished or checked.
+func Unavailablef(format string, args ...any) *Error {
+	return &Error{Kind: Unavailable, err: fmt.Errorf(format, args...)}
+}
+
+// Hintf adds the user's next step.
+func (e *Error) Hintf(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+func (e *Error) Error() string { return e.err.Error() }
+
+func (e *Error) Unwrap() error { return e.err }
+
+// KindOf classifies an error. Of several problems the lowest kind wins:
+// "wrong" is known for certain, whatever else could not be checked.
+func KindOf(err error) Kind {
+	lowest := Interrupted
+	for _, problem := range Split(err) {
+		lowest = min(lowest, kindOfOne(problem))
+	}
+	return lowest
+}
+
+func kindOfOne(err error) Kind {
+	var (
+		classified *Error
+		connection *net.OpError
+		request    *url.Error
+	)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return Interrupted
+	case isDeviceFailure(err):
+		return Unavailable
+	case errors.As(err, &classified):
+		return classified.Kind
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, context.DeadlineExceeded),
+		errors.As(err, &connection), errors.As(err, &request):
+		return Unavailable
+	}
+	return Input
+}
+
+// HintOf returns the outermost hint in an error's chain.
+func HintOf(err error) string {
+	for classified := (*Error)(nil); errors.As(err, &classified); err = classified.err {
+		if classified.Hint != "" {
+			return classified.Hint
+		}
+	}
+	return ""
+}
+
+// Split undoes errors.Join, at any depth.
+func Split(err error) []error {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error })
+	// An error made with two %w verbs unwraps in the same way, but is one message.
+	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
+		return []error{err}
+	}
+	var problems []error
+	for _, part := range joined.Unwrap() {
+		problems = append(problems, Split(part)...)
+	}
+	return problems
+}
+
+// In puts a file's name in front of each problem that err joins.
+func In(name string, err error) error {
+	problems := Split(err)
+	for i, problem := range problems {
+		problems[i] = fmt.Errorf("%s: %w", name, problem)
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,34 @@
+// Package textfile reads the text files that people and their editors save.
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns UTF-8 text from UTF-8, or from UTF-16 with a byte order mark, without the mark.
+func Decode(data []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
+	if err != nil {
+		return "", errors.New("the text is not UTF-8; save the file as UTF-8")
+	}
+	return string(text), nil
+}
+
+// Read returns the decoded text of a file.
+func Read(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}

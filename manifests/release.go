@@ -1,0 +1,106 @@
+// Package manifests defines what a release says about itself: release.json, checksums, provenance and the SBOM.
+package manifests
+
+import "github.com/fopack/fopack/internal/content"
+
+// Schema is the version of release.json that this fopack writes.
+const Schema = 1
+
+// The files that describe a release, at its root.
+const (
+	ReleaseFile    = "release.json"
+	BundleFile     = "release.json.sigstore.json"
+	ProvenanceFile = "release.provenance.sigstore.json"
+	SBOMFile       = "release.spdx.json"
+	ChecksumsFile  = "SHA256SUMS"
+)
+
+// Release is release.json. One signature over it covers every file that it lists.
+type Release struct {
+	Schema        int       `json:"schema"`
+	Tool          string    `json:"tool"` // fopack's version
+	Game          string    `json:"game"` // Common.GameName
+	DevName       string    `json:"dev_name"`
+	NiceName      string    `json:"nice_name"`
+	Version       string    `json:"version"`
+	Profile       string    `json:"profile"`
+	Config        string    `json:"config"` // the sub-config
+	BuildHash     string    `json:"build_hash"`
+	Compatibility string    `json:"compatibility,omitempty"` // empty when unknown
+	Updater       Updater   `json:"updater"`
+	Signers       Signers   `json:"signers"`
+	Provenance    bool      `json:"provenance"` // whether ProvenanceFile must exist
+	Packages      []Package `json:"packages"`
+	// Files lists every file on disk by path, the SBOM included, but not
+	// this one, the two bundles or the checksums, which are derived from it.
+	Files []File `json:"files"`
+}
+
+// Updater holds the public settings that a client needs to reach its updates.
+type Updater struct {
+	ServerKeys         []string `json:"server_keys,omitempty"`
+	DisableCompression bool     `json:"disable_compression,omitempty"`
+}
+
+// Signers names who signed. These are claims to be compared, never a source of trust.
+type Signers struct {
+	Release      *ReleaseSigner `json:"release,omitempty"`
+	Authenticode *CodeSigner    `json:"authenticode,omitempty"`
+}
+
+// ReleaseSigner is a key's fingerprint, or a keyless identity and its issuer.
+type ReleaseSigner struct {
+	Key      string `json:"key,omitempty"`
+	Identity string `json:"identity,omitempty"`
+	Issuer   string `json:"issuer,omitempty"`
+}
+
+// CodeSigner pins the certificate on the game's own binaries and installers.
+type CodeSigner struct {
+	Subject           string         `json:"subject"`
+	CertificateSHA256 content.Digest `json:"certificate_sha256"`
+}
+
+// Package is one declared package.
+type Package struct {
+	Name      string     `json:"name"`
+	Target    string     `json:"target"`
+	Platform  string     `json:"platform"`
+	Archs     []string   `json:"archs"`
+	Postfix   string     `json:"postfix,omitempty"`
+	Tokens    []string   `json:"tokens"`
+	Artifacts []Artifact `json:"artifacts"`
+}
+
+// Artifact is one form in which a package ships.
+type Artifact struct {
+	Kind ArtifactKind `json:"kind"`
+	Path string       `json:"path"` // from the release's root; "." for Root
+}
+
+// ArtifactKind says how an artifact holds its package's files.
+type ArtifactKind string
+
+// The kinds of artifact. Root and SingleZip may be shared by several packages.
+const (
+	Directory ArtifactKind = "directory"
+	Root      ArtifactKind = "root"
+	Zip       ArtifactKind = "zip"
+	SingleZip ArtifactKind = "single-zip"
+	Tar       ArtifactKind = "tar"    // members lie under a directory named like the package
+	TarGz     ArtifactKind = "tar.gz" // likewise
+	MSI       ArtifactKind = "msi"    // members include the INSTALLED marker
+	APK       ArtifactKind = "apk"    // made by Gradle; its members are not listed
+)
+
+// File is a file of the release, or a member of one of its archives or installers.
+type File struct {
+	Path   string         `json:"path"` // a member's is its full name in the archive
+	Mode   string         `json:"mode"` // "644" or "755"
+	Size   int64          `json:"size"`
+	SHA256 content.Digest `json:"sha256"`
+	// Packages names the packages that the file belongs to, in the order of Release.Packages.
+	// Included files and the SBOM belong to none. Members carry it only in a SingleZip.
+	Packages []string `json:"packages,omitempty"`
+	Members  []File   `json:"members,omitempty"`
+}
