@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+// console is all that fopack prints. Results go to stdout. Everything else goes to stderr, in this style:
+//
+//	fopack: error: Client.dll: config is 20412 bytes, the patch area holds 20000
+//	fopack: hint: move large settings into a resource pack
+type console struct {
+	stdout, stderr       io.Writer
+	json, quiet, verbose bool
+	started              bool // a command's own code has been reached
+	resultPrinted        bool
+	terminal             *os.File // stderr, if it can show bars
+	colour               bool
+
+	mu        sync.Mutex
+	tasks     []*task
+	barsShown int
+}
+
+func newConsole(stdout, stderr io.Writer) *console {
+	ui := &console{stdout: stdout, stderr: stderr}
+	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file) {
+		ui.terminal, ui.colour = file, os.Getenv("NO_COLOR") == ""
+	}
+	return ui
+}
+
+// Warnf implements progress.Reporter.
+func (ui *console) Warnf(format string, args ...any) {
+	ui.say(ui.label("warning", yellow), fmt.Sprintf(format, args...))
+}
+
+// Infof implements progress.Reporter.
+func (ui *console) Infof(format string, args ...any) {
+	if !ui.quiet {
+		ui.say("", fmt.Sprintf(format, args...))
+	}
+}
+
+// Debugf implements progress.Reporter.
+func (ui *console) Debugf(format string, args ...any) {
+	if ui.verbose {
+		ui.say("", fmt.Sprintf(format, args...))
+	}
+}
+
+const red, yellow, cyan = "31", "33", "36"
+
+func (ui *console) label(word, colour string) string {
+	if ui.colour {
+		return "fopack: \x1b[1;" + colour + "m" + word + ":\x1b[0m "
+	}
+	return "fopack: " + word + ": "
+}
+
+func (ui *console) say(label, message string) {
+	ui.mu.Lock()
+	defer ui.mu.Unlock()
+	ui.eraseBars()
+	_, _ = fmt.Fprintln(ui.stderr, label+indented(message))
+}
+
+// printResult prints a command's result: the value under --json, else what text writes.
+func printResult[T any](ui *console, value T, text func(w io.Writer)) error {
+	ui.mu.Lock()
+	defer ui.mu.Unlock()
+	ui.eraseBars()
+	ui.resultPrinted = true
+	out := bufio.NewWriter(ui.stdout)
+	if ui.json {
+		encoder := json.NewEncoder(escapingWriter{out, jsonEscape})
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		if err := encoder.Encode(value); err != nil {
+			return err
+		}
+	} else {
+		text(escapingWriter{out, textEscape})
+	}
+	return out.Flush()
+}
+
+type failure struct {
+	Exit   int       `json:"exit"`
+	Errors []problem `json:"errors"`
+}
+
+type problem struct {
+	Message string `json:"message"`
+	Hint    string `json:"hint,omitempty"`
+}
+
+// fail prints each problem once. Problems in a row that share a hint get it once, after the last.
+func (ui *console) fail(err error) {
+	report := failure{Exit: int(fault.KindOf(err))}
+	seen := map[problem]bool{}
+	for _, one := range fault.Split(err) {
+		if found := (problem{one.Error(), fault.HintOf(one)}); !seen[found] {
+			seen[found] = true
+			report.Errors = append(report.Errors, found)
+		}
+	}
+	for i, found := range report.Errors {
+		ui.say(ui.label("error", red), found.Message)
+		if found.Hint != "" && (i+1 == len(report.Errors) || report.Errors[i+1].Hint != found.Hint) {
+			ui.say(ui.label("hint", cyan), found.Hint)
+		}
+	}
+	if ui.json && !ui.resultPrinted {
+		_ = printResult(ui, report, nil)
+	}
+}
+
+// password returns the first of the variables that is set, or else asks on the terminal.
+func (ui *console) password(prompt string, envNames ...string) ([]byte, error) {
+	for _, name := range envNames {
+		if value, set := os.LookupEnv(name); set {
+			return []byte(value), nil
+		}
+	}
+	stdin := int(os.Stdin.Fd())
+	if !term.IsTerminal(stdin) {
+		return nil, fault.Unavailablef("a password is needed, and there is no terminal to ask on").Hintf("set %s", envNames[0])
+	}
+	ui.mu.Lock()
+	defer ui.mu.Unlock()
+	ui.eraseBars()
+	_, _ = fmt.Fprintf(ui.stderr, "%s: ", printable(prompt))
+	defer func() { _, _ = fmt.Fprintln(ui.stderr) }()
+	return term.ReadPassword(stdin)
+}
