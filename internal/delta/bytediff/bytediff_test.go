@@ -1,0 +1,151 @@
+package bytediff
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+type pair struct{ old, new []byte }
+
+func noise(seed byte, size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return data
+}
+
+func inMemory(data []byte) File {
+	return File{int64(len(data)), func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }}
+}
+
+func newEncoder(t testing.TB, jobs int) *Encoder {
+	scratch, err := os.Create(filepath.Join(t.TempDir(), "scratch"))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, scratch.Close()) })
+	encoder, err := NewEncoder(jobs, scratch, func(int64) {})
+	require.NoError(t, err)
+	return encoder
+}
+
+// roundTrip returns the encoded form, having checked that it decodes.
+func roundTrip(t testing.TB, encoder *Encoder, pairs ...pair) []byte {
+	var changes []Change
+	for _, p := range pairs {
+		changes = append(changes, Change{inMemory(p.old), inMemory(p.new)})
+	}
+	var encoded bytes.Buffer
+	require.NoError(t, encoder.Encode(t.Context(), &encoded, changes))
+	decoder := NewDecoder(bufio.NewReader(bytes.NewReader(encoded.Bytes())))
+	for i, p := range pairs {
+		got, err := io.ReadAll(decoder.File(section(p.old), int64(len(p.new))))
+		require.NoError(t, err)
+		require.True(t, bytes.Equal(p.new, got), "file %d differs", i)
+	}
+	return encoded.Bytes()
+}
+
+func section(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+func eachPixel(image []byte, change func(pixel []byte)) []byte {
+	image = slices.Clone(image)
+	for pixel := range slices.Chunk(image, 4) {
+		change(pixel)
+	}
+	return image
+}
+
+func TestSizes(t *testing.T) {
+	old := noise(1, 256<<10)
+	relinked := slices.Insert(slices.Clone(old), 1000, noise(2, 100)...)
+	for at := 2000; at+4 < len(relinked); at += 40 {
+		binary.LittleEndian.PutUint16(relinked[at:], binary.LittleEndian.Uint16(relinked[at:])+256)
+	}
+	encoder := newEncoder(t, 1)
+	for name, c := range map[string]struct {
+		new   []byte
+		limit int
+	}{
+		"equal":            {old, 16},
+		"empty":            {nil, 0},
+		"insertion":        {slices.Insert(slices.Clone(old), 5000, []byte("a new line\n")...), 40},
+		"deletion":         {slices.Delete(slices.Clone(old), 5000, 9000), 24},
+		"halves exchanged": {slices.Concat(old[100_001:], old[:100_001]), 32},
+		"shifted pointers": {relinked, 300},
+		"brightened":       {eachPixel(old, func(p []byte) { p[0] += 9; p[1] += 9; p[2] += 9 }), 100},
+		"tinted":           {eachPixel(old, func(p []byte) { p[0] /= 2; p[1] = max(p[1], 99); p[2] ^= 0x55 }), 2000},
+		"channels swapped": {eachPixel(old, func(p []byte) { p[0], p[2] = p[2], p[0] }), 32},
+		"unrelated":        {noise(3, len(old)), len(old) + 32},
+	} {
+		t.Run(name, func(t *testing.T) {
+			require.LessOrEqual(t, len(roundTrip(t, encoder, pair{old, c.new})), c.limit)
+		})
+	}
+}
+
+func TestContentMovedFurtherThanAWindow(t *testing.T) {
+	old := noise(1, windowSize+5<<20+123)
+	cut := len(old) - 1<<20
+	moved := slices.Concat(old[cut:], []byte("between"), old[:3<<20], old[9<<20:11<<20])
+	serial := roundTrip(t, newEncoder(t, 1), pair{old, moved})
+	require.Less(t, len(serial), 200)
+	require.Equal(t, serial, roundTrip(t, newEncoder(t, MaxJobs), pair{old, moved}))
+}
+
+func TestRandomEdits(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var pairs []pair
+	for i := range 400 {
+		old := noise(byte(i), random.IntN(1<<random.IntN(16)))
+		for j := range old {
+			old[j] &= byte(i) // few distinct values make many false matches
+		}
+		edited := slices.Clone(old)
+		for range random.IntN(6) {
+			at, from := random.IntN(len(edited)+1), random.IntN(len(old)+1)
+			edited = slices.Replace(edited, at, min(len(edited), at+random.IntN(50)), old[from:min(len(old), from+random.IntN(200))]...)
+		}
+		pairs = append(pairs, pair{old, edited})
+	}
+	roundTrip(t, newEncoder(t, 2), pairs...)
+}
+
+func TestReadErrorStopsEncoding(t *testing.T) {
+	broken := errors.New("unreadable")
+	bad := File{10, func() (io.ReadCloser, error) { return nil, broken }}
+	good := inMemory(make([]byte, 3*blockSize))
+	for _, change := range []Change{{Old: bad, New: good}, {Old: good, New: bad}} {
+		require.ErrorIs(t, newEncoder(t, 2).Encode(t.Context(), io.Discard, []Change{change}), broken)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	old := noise(1, 400)
+	encoder := newEncoder(f, 1)
+	f.Add(roundTrip(f, encoder, pair{old, slices.Concat(old[200:], make([]byte, 50), old[:150])}))
+	f.Add(roundTrip(f, encoder, pair{old, eachPixel(old, func(p []byte) { p[0], p[1] = p[1], p[0] })}))
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		got, err := io.ReadAll(NewDecoder(bufio.NewReader(bytes.NewReader(encoded))).File(section(old), 400))
+		if err == nil {
+			require.Len(t, got, 400)
+		} else {
+			require.ErrorIs(t, err, ErrCorrupt)
+		}
+	})
+}
+
+func FuzzRoundTrip(f *testing.F) {
+	f.Add([]byte("the quick brown fox jumps over the lazy dog"), []byte("over the lazy dog the quick brown cat jumps"))
+	encoder := newEncoder(f, 1)
+	f.Fuzz(func(t *testing.T, old, edited []byte) { roundTrip(t, encoder, pair{old, edited}) })
+}
