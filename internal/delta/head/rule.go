@@ -58,6 +58,13 @@ func (r rule) apply(name string) (string, bool) {
 	return name, true
 }
 
+func (r rule) length() (n int) {
+	for _, s := range r {
+		n += len(s.from) + len(s.to)
+	}
+	return n
+}
+
 // A rename is a source's path and the path that is made from it.
 type rename struct{ from, to string }
 

@@ -219,7 +219,8 @@ func (w *writer) chooseRule() bool {
 	return true
 }
 
-// bestRule returns the rule for the first rename that explains most of the others too.
+// bestRule returns the rule for the first rename that explains most of the others too;
+// of equals, the shortest, which is likely to be the most general.
 func bestRule(renames []rename) (best rule, found bool) {
 	most := 1
 	for _, r := range guessRules(renames[0]) {
@@ -232,7 +233,7 @@ func bestRule(renames []rename) (best rule, found bool) {
 				count++
 			}
 		}
-		if count > most {
+		if count > most || count == most && r.length() < best.length() {
 			best, most = r, count
 		}
 	}
