@@ -1,0 +1,110 @@
+package safefile
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestFileAppearsOnlyOnCommit(t *testing.T) {
+	dir := tempDir(t)
+	writeTree(t, dir, tree{"out": "old"})
+	for _, commit := range []bool{false, true} {
+		f, err := Create(filepath.Join(dir, "out"), 0o644)
+		require.NoError(t, err)
+		_, err = f.WriteString("new")
+		require.NoError(t, err)
+		want := tree{"out": "old"}
+		if commit {
+			require.NoError(t, f.Commit())
+			want = tree{"out": "new"}
+		}
+		f.Discard()
+		assert.Equal(t, want, readTree(t, dir))
+	}
+}
+
+func TestTwoWritersOfOneFileDoNotMix(t *testing.T) {
+	dir := tempDir(t)
+	first, err := Create(filepath.Join(dir, "out"), 0o644)
+	require.NoError(t, err)
+	defer first.Discard()
+	_, err = first.WriteString("first")
+	require.NoError(t, err)
+	writeTree(t, dir, tree{"out": "the second"})
+	require.NoError(t, first.Commit())
+	assert.Equal(t, tree{"out": "first"}, readTree(t, dir))
+}
+
+func TestNextWriteRemovesAbandonedFile(t *testing.T) {
+	dir := tempDir(t)
+	f, err := Create(filepath.Join(dir, "out"), 0o644)
+	require.NoError(t, err)
+	require.NoError(t, f.Close()) // all that the end of a process does
+	require.Len(t, namesIn(t, dir), 1)
+	writeTree(t, dir, tree{"out": "new"})
+	assert.Equal(t, tree{"out": "new"}, readTree(t, dir))
+}
+
+func TestCreateRefusesDirectory(t *testing.T) {
+	_, err := Create(tempDir(t), 0o644)
+	assert.ErrorContains(t, err, "not a regular file")
+}
+
+func TestWriteNewKeepsExistingFile(t *testing.T) {
+	dir := tempDir(t)
+	key := filepath.Join(dir, "keys", "a.key")
+	require.NoError(t, WriteNew(key, []byte("first"), 0o600))
+	require.ErrorIs(t, WriteNew(key, []byte("second"), 0o600), fs.ErrExist)
+	assert.Equal(t, tree{"keys/a.key": "first"}, readTree(t, dir))
+}
+
+func TestCopyIsIndependentOfSource(t *testing.T) {
+	dir := tempDir(t)
+	data := strings.Repeat("0123456789", 300_000)
+	writeTree(t, dir, tree{"source": data})
+	f, err := Create(filepath.Join(dir, "copy"), 0o644)
+	require.NoError(t, err)
+	defer f.Discard()
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = Copy(cancelled, f.File, filepath.Join(dir, "source"))
+	require.ErrorIs(t, err, context.Canceled)
+
+	n, err := Copy(t.Context(), f.File, filepath.Join(dir, "source"))
+	require.NoError(t, err)
+	require.NoError(t, f.Commit())
+	require.NoError(t, os.Truncate(filepath.Join(dir, "source"), 0))
+	assert.EqualValues(t, len(data), n)
+	assert.Equal(t, tree{"source": "", "copy": data}, readTree(t, dir))
+}
+
+func TestLockDirExcludesUntilUnlocked(t *testing.T) {
+	dir := tempDir(t)
+	lock, err := LockDir(dir)
+	require.NoError(t, err)
+	_, err = LockDir(dir + "/.")
+	require.ErrorIs(t, err, ErrLocked)
+	assert.Empty(t, namesIn(t, dir))
+	lock.Unlock()
+	lock.Unlock()
+
+	lock, err = LockDir(dir)
+	require.NoError(t, err)
+	lock.Unlock()
+	_, err = LockDir(filepath.Join(dir, "missing"))
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+}
+
+func TestFreeSpaceOfPathThatDoesNotExistYet(t *testing.T) {
+	free, err := FreeSpace(filepath.Join(tempDir(t), "a", "b"))
+	require.NoError(t, err)
+	assert.Greater(t, free, int64(1<<20))
+}

@@ -1,0 +1,80 @@
+//go:build unix
+
+package safefile
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func modeOf(t *testing.T, path ...string) fs.FileMode {
+	info, err := os.Stat(filepath.Join(path...))
+	require.NoError(t, err)
+	return info.Mode().Perm()
+}
+
+func TestModesIgnoreUmask(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	dir := t.TempDir()
+	dest := filepath.Join(dir, "out")
+	s := stageTree(t, dest, newTree)
+	require.NoError(t, s.Copy(t.Context(), "sub/a", filepath.Join(s.Dir, "list"), 0o755))
+	require.NoError(t, s.Commit())
+	require.NoError(t, s.Close())
+	writeTree(t, dir, tree{"single": ""})
+	for name, want := range map[string]fs.FileMode{"out": 0o755, "out/sub": 0o755, "out/sub/a": 0o755, "out/list": 0o644, "single": 0o644} {
+		assert.Equal(t, want, modeOf(t, dir, name), name)
+	}
+
+	require.NoError(t, os.Chmod(dest, 0o700))
+	commitTree(t, dest, oldTree)
+	assert.Equal(t, fs.FileMode(0o700), modeOf(t, dest), "a private destination stays private")
+}
+
+func TestDestinationLinkIsFollowed(t *testing.T) {
+	dir := t.TempDir()
+	link := filepath.Join(dir, "link")
+	require.NoError(t, os.Symlink("disk/real", link))
+	for _, files := range []tree{oldTree, newTree} { // dangling at first
+		commitTree(t, link, files)
+		assert.Equal(t, files, readTree(t, filepath.Join(dir, "disk", "real")))
+	}
+	target, err := os.Readlink(link)
+	require.NoError(t, err)
+	assert.Equal(t, "disk/real", target)
+
+	require.NoError(t, os.Symlink("missing/../loop", filepath.Join(dir, "loop")))
+	assert.ErrorContains(t, CheckDestination(filepath.Join(dir, "loop"), nil), "too many links")
+}
+
+func TestLinkUnderRecordedNameIsNotOurs(t *testing.T) {
+	dest := t.TempDir()
+	require.NoError(t, os.Symlink(t.TempDir(), filepath.Join(dest, "list")))
+	assert.ErrorContains(t, CheckDestination(dest, bothTrees), `"list"`)
+}
+
+func TestSpecialFileIsNotReplaced(t *testing.T) {
+	fifo := filepath.Join(t.TempDir(), "fifo")
+	require.NoError(t, syscall.Mkfifo(fifo, 0o644))
+	assert.ErrorContains(t, WriteFile(fifo, nil, 0o644), "not a regular file")
+}
+
+func TestMountPointIsRefused(t *testing.T) {
+	assert.ErrorContains(t, CheckDestination("/", nil), "mount point")
+}
+
+func TestLockDirExcludesPlainFlock(t *testing.T) {
+	dir := t.TempDir()
+	f, err := os.Open(dir)
+	require.NoError(t, err)
+	require.NoError(t, syscall.Flock(int(f.Fd()), syscall.LOCK_EX))
+	_, err = LockDir(dir)
+	require.ErrorIs(t, err, ErrLocked)
+	require.NoError(t, f.Close())
+}
