@@ -1,0 +1,117 @@
+package manifests
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+// MaxSize is the size of the largest release.json.
+const MaxSize = 128 << 20
+
+// Decoding turns three bytes of JSON into a struct of a hundred, so values are counted first.
+const (
+	maxListItems = 1_500_000
+	maxFields    = 64
+	maxDepth     = 8
+)
+
+// Decode reads a release.json that nobody has vouched for yet. Files and members come back sorted by path.
+func Decode(data []byte) (*Release, error) {
+	release, err := decode(data)
+	return release, fault.In(ReleaseFile, err)
+}
+
+func decode(data []byte) (*Release, error) {
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("is %d bytes, the limit is %d", len(data), MaxSize)
+	}
+	if err := checkSchema(data); err != nil {
+		return nil, err
+	}
+	if err := (&shape{tokens: json.NewDecoder(bytes.NewReader(data))}).value(0); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	var release Release
+	if err := decoder.Decode(&release); err != nil {
+		return nil, err
+	}
+	release.Files = sortedFiles(release.Files)
+	if err := release.validate(); err != nil {
+		return nil, err
+	}
+	return &release, nil
+}
+
+// checkSchema comes first, so that a later format is named as such and not by its first new field.
+func checkSchema(data []byte) error {
+	var head struct{ Schema int }
+	switch err := json.Unmarshal(data, &head); {
+	case err != nil:
+		return fmt.Errorf("is not a release manifest: %w", err)
+	case head.Schema > Schema:
+		return fault.Inputf("has schema %d, this fopack reads schema %d", head.Schema, Schema).Hintf("use a newer fopack")
+	case head.Schema < 1:
+		return errors.New("is not a release manifest: it has no schema number")
+	}
+	return nil
+}
+
+// shape refuses JSON that is too large, or that two parsers could read in two ways.
+type shape struct {
+	tokens    *json.Decoder
+	listItems int
+}
+
+func (s *shape) value(depth int) error {
+	token, err := s.tokens.Token()
+	if err != nil {
+		return err
+	}
+	opening, nested := token.(json.Delim)
+	if !nested {
+		return nil
+	}
+	if depth == maxDepth {
+		return fmt.Errorf("nests deeper than %d levels", maxDepth)
+	}
+	var fields []string
+	for s.tokens.More() {
+		if opening == '{' {
+			fields, err = s.field(fields)
+		} else if s.listItems++; s.listItems > maxListItems {
+			err = fmt.Errorf("has more than %d list items", maxListItems)
+		}
+		if err == nil {
+			err = s.value(depth + 1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err = s.tokens.Token()
+	return err
+}
+
+func (s *shape) field(earlier []string) ([]string, error) {
+	token, err := s.tokens.Token()
+	name, isName := token.(string)
+	switch {
+	case !isName:
+		return nil, errors.Join(err, io.ErrUnexpectedEOF)
+	case slices.Contains(earlier, name):
+		return nil, fmt.Errorf("repeats the field %.80q", name)
+	// encoding/json would match "Path" to "path".
+	case len(earlier) == maxFields || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "":
+		return nil, fmt.Errorf("has the unknown field %.80q", name)
+	}
+	return append(earlier, name), nil
+}

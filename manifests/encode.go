@@ -1,0 +1,110 @@
+package manifests
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+)
+
+// The modes that a file can have.
+const (
+	ModePlain      = "644"
+	ModeExecutable = "755"
+)
+
+// ModeOf returns the mode that release.json records for a file.
+func ModeOf(executable bool) string {
+	if executable {
+		return ModeExecutable
+	}
+	return ModePlain
+}
+
+// Encode returns the bytes of release.json. They do not depend on the order of files or members.
+// It refuses a release that Decode would refuse.
+func (r *Release) Encode() ([]byte, error) {
+	sorted := *r
+	sorted.Files = sortedFiles(r.Files)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(&sorted); err != nil {
+		return nil, err
+	}
+	if _, err := Decode(out.Bytes()); err != nil {
+		return nil, err
+	}
+	return out.Bytes(), nil
+}
+
+func sortedFiles(files []File) []File {
+	files = slices.Clone(files)
+	for i := range files {
+		files[i].Members = sortedFiles(files[i].Members)
+	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return files
+}
+
+// Identity names a release by the bytes of its release.json.
+func Identity(encoded []byte) content.Digest { return sha256.Sum256(encoded) }
+
+// Checksums returns SHA256SUMS, in the format of sha256sum: every listed file, and release.json itself.
+func (r *Release) Checksums(identity content.Digest) []byte {
+	var out []byte
+	for _, file := range sortedFiles(append(slices.Clip(r.Files), File{Path: ReleaseFile, SHA256: identity})) {
+		out = fmt.Appendf(out, "%s  %s\n", file.SHA256, file.Path)
+	}
+	return out
+}
+
+// Derived returns the files of the release that Files cannot list, because they are made from release.json.
+func (r *Release) Derived() []string {
+	paths := []string{ReleaseFile, ChecksumsFile}
+	if r.Signers.Release != nil {
+		paths = append(paths, BundleFile)
+	}
+	if r.Provenance {
+		paths = append(paths, ProvenanceFile)
+	}
+	return paths
+}
+
+// Written returns the sorted path of every file that the release's build wrote.
+func (r *Release) Written() []string {
+	paths := r.Derived()
+	for _, file := range r.Files {
+		paths = append(paths, file.Path)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// File finds a listed file in a decoded release.
+func (r *Release) File(path string) (File, bool) {
+	i, found := slices.BinarySearchFunc(r.Files, path, comparePath)
+	if !found {
+		return File{}, false
+	}
+	return r.Files[i], true
+}
+
+func comparePath(file File, path string) int { return strings.Compare(file.Path, path) }
+
+// Package finds a package by its name.
+func (r *Release) Package(name string) (Package, bool) {
+	i := slices.IndexFunc(r.Packages, func(p Package) bool { return p.Name == name })
+	if i < 0 {
+		return Package{}, false
+	}
+	return r.Packages[i], true
+}
+
+// IsFile reports whether the artifact is one file, and not a tree of loose ones.
+func (k ArtifactKind) IsFile() bool { return k != Directory && k != Root }
