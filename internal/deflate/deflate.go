@@ -1,0 +1,134 @@
+// Package deflate is the one compressor behind packs, archives and cabinets.
+//
+// Input is cut into chunks at fixed places and each chunk is compressed on its
+// own. The output therefore depends on the input and the level alone, and not
+// on the number of jobs, the CPU or the Go toolchain.
+//
+// Levels are zlib's, 0 to 9: each stands for the fastest setting of
+// klauspost/compress whose output is about as small as zlib's at that level.
+package deflate
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+)
+
+// Identity names the bytes that this package produces, for cache keys. It
+// changes whenever the same input and level would give other bytes.
+const Identity = "klauspost/compress v1.20.5, fopack chunks 1"
+
+// ChunkSize is the most input that is compressed in one piece.
+const ChunkSize = 1 << 20
+
+// Options are the settings that every parallel compression takes.
+type Options struct {
+	Level int // zlib's scale, 0 (store) to 9
+	Jobs  int // 0 for every core
+}
+
+// CheckLevel refuses a level outside zlib's scale.
+func CheckLevel(level int) error {
+	if level < 0 || level > flate.BestCompression {
+		return fmt.Errorf("compression level is %d, expected 0 to 9", level)
+	}
+	return nil
+}
+
+// settings maps a zlib level to klauspost's. Its fast encoders keep up with
+// zlib on pixels and other binary data, but fall behind on text.
+var settings = [...]struct{ binary, text int }{
+	1: {2, 1}, 2: {3, 3}, 3: {4, 4}, 4: {5, 5}, 5: {6, 7}, 6: {6, 7}, 7: {8, 8}, 8: {9, 9}, 9: {9, 9},
+}
+
+var encoders [flate.BestCompression + 1]sync.Pool
+
+// An encoder is a flate.Writer that appends to a slice, and so cannot fail.
+type encoder struct {
+	flate *flate.Writer
+	out   []byte
+}
+
+func (e *encoder) Write(p []byte) (int, error) {
+	e.out = append(e.out, p...)
+	return len(p), nil
+}
+
+// Append compresses src as raw deflate blocks that refer to nothing before
+// them, and appends them to dst. With final they end the stream; otherwise they
+// end on a byte boundary, where another chunk may follow. The result is never
+// longer than that of AppendStored. The level must pass CheckLevel.
+func Append(dst, src []byte, level int, final bool) []byte {
+	if level == 0 {
+		return AppendStored(dst, src, final)
+	}
+	setting := settings[level].binary
+	if isText(src) {
+		setting = settings[level].text
+	}
+	out := appendWithSetting(dst, src, setting, final)
+	if len(out)-len(dst) >= storedSize(len(src)) {
+		return AppendStored(dst, src, final)
+	}
+	return out
+}
+
+func appendWithSetting(dst, src []byte, setting int, final bool) []byte {
+	e, ok := encoders[setting].Get().(*encoder)
+	if !ok {
+		e = &encoder{}
+		e.flate, _ = flate.NewWriter(e, setting)
+	}
+	defer encoders[setting].Put(e)
+	e.out = dst
+	e.flate.Reset(e)
+	_, _ = e.flate.Write(src)
+	if final {
+		_ = e.flate.Close()
+	} else {
+		_ = e.flate.Flush()
+	}
+	dst, e.out = e.out, nil
+	return dst
+}
+
+const (
+	maxStoredBlock    = math.MaxUint16
+	storedBlockHeader = 5
+)
+
+// AppendStored is Append with no compression: it frames src in stored blocks.
+func AppendStored(dst, src []byte, final bool) []byte {
+	for {
+		n := min(len(src), maxStoredBlock)
+		var lastBlock byte
+		if final && n == len(src) {
+			lastBlock = 1
+		}
+		dst = append(dst, lastBlock)
+		dst = binary.LittleEndian.AppendUint16(dst, uint16(n))
+		dst = binary.LittleEndian.AppendUint16(dst, ^uint16(n))
+		dst = append(dst, src[:n]...)
+		if src = src[n:]; len(src) == 0 {
+			return dst
+		}
+	}
+}
+
+func storedSize(n int) int {
+	return n + storedBlockHeader*max(1, (n+maxStoredBlock-1)/maxStoredBlock)
+}
+
+// A Buffer holds a chunk, or its deflated form with room for the framing.
+type Buffer [ChunkSize + ChunkSize/32]byte
+
+var buffers = sync.Pool{New: func() any { return new(Buffer) }}
+
+// NewBuffer takes a buffer, with whatever it last held, from a shared pool.
+func NewBuffer() *Buffer { return buffers.Get().(*Buffer) }
+
+// Release returns the buffer to the pool.
+func (b *Buffer) Release() { buffers.Put(b) }

@@ -1,0 +1,83 @@
+package deflate
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+// The estimates here decide output bytes, so they use integers only: floating
+// point results differ between CPUs.
+
+const (
+	window = 32 << 10
+
+	// Below minEstimate bytes a sample says little, and deflate costs little.
+	minEstimate = 512
+	// Bytes are sampled in runs of sampleRun, one run in every sampleStride.
+	// The stride is odd so that it does not fall in step with records or rows.
+	sampleRun    = 64
+	sampleStride = 509
+	minRuns      = 32
+	// Two bytes of random data are equal once in 256 times. Data in which that
+	// happens up to a fifth more often shrinks by about 2% at best.
+	skewPercent = 20
+	// Data with more than one repeat in repeatShare anchors is worth deflating.
+	repeatShare = 32
+)
+
+// Incompressible reports whether deflate would gain next to nothing on data,
+// as with PNG, Ogg or encrypted files. It costs a small fraction of trying.
+func Incompressible(data []byte) bool {
+	return len(data) >= minEstimate && evenlyDistributed(data) && !repeats(data)
+}
+
+// evenlyDistributed reports whether Huffman coding has nothing to work with.
+func evenlyDistributed(data []byte) bool {
+	var counts [256]uint32
+	var n, pairs uint64
+	stride := max(sampleRun, min(sampleStride, len(data)/minRuns))
+	for at := 0; at+sampleRun <= len(data); at += stride {
+		for _, b := range (*[sampleRun]byte)(data[at:]) {
+			counts[b]++
+		}
+		n += sampleRun
+	}
+	for _, count := range counts {
+		pairs += uint64(count) * uint64(count)
+	}
+	return (pairs-n)*256/n*100 <= (n-1)*(100+skewPercent)
+}
+
+// repeats reports whether random-looking data recurs within deflate's window,
+// like a tiled noise texture. It looks only where one chosen byte value stands:
+// those places recur with the data, and are found at memory speed.
+func repeats(data []byte) bool {
+	var seen [512]uint32
+	anchor := data[len(data)/2]
+	var anchors, hits int
+	for at := 0; ; at += 8 {
+		skip := bytes.IndexByte(data[at:], anchor)
+		if at += skip; skip < 0 || at+8 > len(data) {
+			return hits*repeatShare > anchors
+		}
+		word := binary.LittleEndian.Uint64(data[at:])
+		slot := &seen[word*0x9e3779b97f4a7c15>>55]
+		earlier := int(*slot)
+		if earlier < at && at-earlier <= window && binary.LittleEndian.Uint64(data[earlier:]) == word {
+			hits++
+		}
+		*slot = uint32(at)
+		anchors++
+	}
+}
+
+// isText reports whether a sample of data is free of control characters.
+func isText(data []byte) bool {
+	const samples = 128
+	for at, stride := 0, len(data)/samples|1; at < len(data); at += stride {
+		if data[at] < '\t' || data[at] == 0xff {
+			return false
+		}
+	}
+	return true
+}
