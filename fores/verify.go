@@ -1,0 +1,66 @@
+package fores
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+)
+
+// Verify decodes every payload, checks its size and hash, and recomputes the
+// base's PackHash. A pack that passes can be downloaded and read by the engine.
+func (p *Pack) Verify(ctx context.Context, options ReadOptions) error {
+	return p.verify(ctx, options, nil)
+}
+
+// Compare makes the checks of Verify, and also proves byte for byte that the
+// pack holds the given files and no others.
+func (p *Pack) Compare(ctx context.Context, files []content.File, options ReadOptions) error {
+	files = sortedByPath(files)
+	if len(files) != len(p.Entries) {
+		return fmt.Errorf("the pack has %d files, expected %d", len(p.Entries), len(files))
+	}
+	for i, e := range p.Entries {
+		if f := &files[i]; f.Path != e.Path || f.Size != e.Size {
+			return e.failure(fmt.Errorf("it has %d bytes, expected %q with %d", e.Size, f.Path, f.Size))
+		}
+	}
+	return p.verify(ctx, options, func(e Entry, decoded io.Reader) error {
+		i, _ := p.index(e.Path)
+		err := files[i].Read(func(source *content.Reader) error { return compareBytes(decoded, source, 0) })
+		if errors.Is(err, errDiffers) {
+			return e.failure(errors.New("it differs from its source file"))
+		}
+		return err
+	})
+}
+
+// verify reports a damaged file before a wrong PackHash, which names nothing.
+func (p *Pack) verify(ctx context.Context, options ReadOptions, visit Visitor) error {
+	found := emptyHash
+	err := p.scan(ctx, options, visit, func() error {
+		body := io.NewSectionReader(p.sources[FromBase], HeaderSize, p.Header.Size()-HeaderSize)
+		return consume(body, func(piece []byte) error {
+			found = found.add(piece)
+			return ctx.Err()
+		})
+	})
+	if err == nil && found != p.Header.PackHash {
+		return fmt.Errorf("the pack is damaged: its hash is %s, the header says %s", found, p.Header.PackHash)
+	}
+	return err
+}
+
+// sortedByPath leaves the caller's slice as it is, and copies it only if needed.
+func sortedByPath(files []content.File) []content.File {
+	byPath := func(a, b content.File) int { return strings.Compare(a.Path, b.Path) }
+	if !slices.IsSortedFunc(files, byPath) {
+		files = slices.Clone(files)
+		slices.SortFunc(files, byPath)
+	}
+	return files
+}
