@@ -1,0 +1,136 @@
+package signing
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+const hookOutputLines = 20
+
+// Hook is an outside program that signs a file in place. It runs as `PROGRAM FILE`, with no
+// shell, with fopack's environment, and for one file at a time: a hardware token serves no more.
+type Hook struct {
+	// Trust must accept every signature that Sign receives.
+	Trust CodeTrust
+
+	program string
+	running sync.Mutex
+}
+
+// NewHook checks that program is a file that can be run.
+func NewHook(program string) (*Hook, error) {
+	absolute, err := filepath.Abs(program)
+	if err == nil {
+		absolute, err = exec.LookPath(absolute)
+	}
+	if err != nil {
+		return nil, fault.Inputf("the signing hook %s cannot be run: %v", program, errors.Unwrap(err)).
+			Hintf("a hook is the path of an executable file, without arguments")
+	}
+	return &Hook{program: absolute}, nil
+}
+
+// Run runs the hook on a file of any kind, and checks only its exit status.
+func (h *Hook) Run(ctx context.Context, path string) error {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	h.running.Lock()
+	defer h.running.Unlock()
+	command := exec.CommandContext(ctx, h.program, absolute)
+	command.WaitDelay = time.Second // a helper that the hook leaves running keeps the pipe open
+	output, err := command.CombinedOutput()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, os.ErrNotExist):
+		return fault.Inputf("the signing hook %s could not start: its interpreter was not found", h.program).
+			Hintf("check its #! line, and that it does not have CRLF line ends")
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return fault.Unavailablef("the signing hook %s failed: %v%s", h.program, err, quoteOutput(output))
+	}
+	return nil
+}
+
+// Sign implements [CodeSigner]: the hook must add a valid signature and change nothing else.
+func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
+	var digest, oldSignature []byte
+	err := withSignable(path, os.O_RDONLY, func(_ *os.File, file signable) (err error) {
+		if digest, err = file.digest(crypto.SHA256); err == nil && file.signed() {
+			oldSignature, err = file.signature()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := h.Run(ctx, path); err != nil {
+		return nil, err
+	}
+	signature, err := signatureOver(path, digest)
+	if err == nil && bytes.Equal(signature.raw, oldSignature) {
+		err = errors.New("still has its old signature")
+	}
+	if err == nil {
+		_, err = signature.Judge(h.Trust, time.Now())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the signing hook %s reported success, but its result is refused: %w", h.program, err)
+	}
+	return signature, nil
+}
+
+// signatureOver reads the signature of a file whose digest must still be the given one.
+func signatureOver(path string, digest []byte) (signature *CodeSignature, err error) {
+	err = withSignable(path, os.O_RDONLY, func(_ *os.File, file signable) error {
+		now, err := file.digest(crypto.SHA256)
+		if err != nil {
+			return err
+		}
+		if !bytes.Equal(now, digest) {
+			return errors.New("more than the signature changed")
+		}
+		signature, err = signatureOf(file)
+		return err
+	})
+	return signature, err
+}
+
+// quoteOutput indents the end of a hook's output. Hooks echo their command lines, so the
+// values of variables that look like credentials are masked.
+func quoteOutput(output []byte) string {
+	credential := regexp.MustCompile(`(?i)PASS|_PWD|SECRET|TOKEN|KEY|PIN|CREDENTIAL|PFX|P12`)
+	var secrets []string
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); credential.MatchString(name) {
+			secrets = append(secrets, strings.FieldsFunc(value, func(r rune) bool { return r == '\r' || r == '\n' })...)
+		}
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	text := strings.TrimSpace(strings.ReplaceAll(string(output), "\r", ""))
+	for _, secret := range secrets {
+		if len(secret) >= 4 {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	if text == "" {
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	return "\n  " + strings.Join(lines[max(0, len(lines)-hookOutputLines):], "\n  ")
+}

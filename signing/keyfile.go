@@ -1,0 +1,173 @@
+package signing
+
+import (
+	"crypto"
+	"crypto/elliptic"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
+	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/textfile"
+)
+
+// ErrWrongPassword reports a key that the password does not open.
+var ErrWrongPassword = errors.New("wrong password")
+
+// PasswordFunc supplies a key's password. It is called only for an encrypted key.
+type PasswordFunc func() ([]byte, error)
+
+// KeyPair is the contents of a new key's two files.
+type KeyPair struct {
+	Private, Public []byte
+	Fingerprint     string
+}
+
+// GenerateKey makes a P-256 key pair in the form of `cosign generate-key-pair`. With a nil
+// password the private key is plain PKCS#8, which loads at once but which cosign must import.
+func GenerateKey(password PasswordFunc) (KeyPair, error) {
+	var ask cryptoutils.PassFunc
+	if password != nil {
+		ask = func(bool) ([]byte, error) {
+			secret, err := password()
+			return append([]byte{}, secret...), err // the library takes nil for "do not encrypt"
+		}
+	}
+	private, public, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), ask)
+	if err != nil {
+		return KeyPair{}, err
+	}
+	keys, err := parsePublicKeys(public)
+	if err != nil {
+		return KeyPair{}, err
+	}
+	return KeyPair{private, public, keys[0].Fingerprint()}, nil
+}
+
+// LoadKey reads a private key from a file or env://NAME: cosign's format, PEM (encrypted or
+// not), or PKCS#12 (binary or base64).
+func LoadKey(ref string, password PasswordFunc) (*Key, error) {
+	locked, err := ReadKey(ref, password)
+	if err != nil {
+		return nil, err
+	}
+	return locked.Unlock()
+}
+
+// LockedKey is a private key that has been read, along with its password.
+type LockedKey struct {
+	ref          string
+	block        *pem.Block // nil for PKCS#12
+	pkcs12       []byte
+	certificates []*x509.Certificate
+	password     []byte
+	noPassword   error // why none could be had; the empty password is still tried
+}
+
+// ReadKey is the first half of [LoadKey]: it reads the file and asks for the password.
+// The slow half, [LockedKey.Unlock], can then run beside other work.
+func ReadKey(ref string, password PasswordFunc) (*LockedKey, error) {
+	data, err := readRef(ref)
+	if err != nil {
+		return nil, err
+	}
+	key := &LockedKey{ref: ref}
+	if err := key.parse(data); err != nil {
+		return nil, fault.Inputf("%s: %w", ref, err)
+	}
+	if key.encrypted() {
+		key.noPassword = errors.New("no password was given")
+		if password != nil {
+			key.password, key.noPassword = password()
+		}
+	}
+	return key, nil
+}
+
+func (k *LockedKey) parse(data []byte) error {
+	blocks, err := pemBlocks(data)
+	if err != nil {
+		return err
+	}
+	if len(blocks) == 0 {
+		k.pkcs12 = data
+		if text, err := textfile.Decode(data); err == nil {
+			k.pkcs12, _ = base64.StdEncoding.DecodeString(strings.TrimSpace(text)) // other text fails as PKCS#12
+		}
+		return nil
+	}
+	at := slices.IndexFunc(blocks, func(block *pem.Block) bool { return strings.HasSuffix(block.Type, "PRIVATE KEY") })
+	if at < 0 {
+		return fmt.Errorf("holds a %s, expected a private key", strings.ToLower(blocks[0].Type))
+	}
+	k.block = blocks[at]
+	k.certificates, err = certificatesIn(blocks)
+	return err
+}
+
+func (k *LockedKey) encrypted() bool {
+	if k.block != nil {
+		return strings.HasPrefix(k.block.Type, "ENCRYPTED ") || k.block.Headers["DEK-Info"] != ""
+	}
+	_, _, _, err := pkcs12.DecodeChain(k.pkcs12, "")
+	return errors.Is(err, pkcs12.ErrIncorrectPassword)
+}
+
+// Unlock decrypts the key.
+func (k *LockedKey) Unlock() (*Key, error) {
+	private, certificates, err := k.decode()
+	if errors.Is(err, ErrWrongPassword) && k.noPassword != nil {
+		return nil, fmt.Errorf("%s is encrypted: %w", k.ref, k.noPassword)
+	}
+	if err != nil {
+		return nil, fault.Inputf("%s: %w", k.ref, err)
+	}
+	signer, ok := private.(crypto.Signer)
+	if !ok {
+		return nil, fault.Inputf("%s: this kind of key cannot sign; expected ECDSA, RSA or Ed25519", k.ref)
+	}
+	key, err := NewKey(signer)
+	if err != nil {
+		return nil, fault.Inputf("%s: %w", k.ref, err)
+	}
+	key.Certificates = certificates
+	return key, nil
+}
+
+func (k *LockedKey) decode() (crypto.PrivateKey, []*x509.Certificate, error) {
+	if k.block == nil {
+		return decodePKCS12(k.pkcs12, string(k.password))
+	}
+	password := cryptoutils.StaticPasswordFunc(append([]byte{}, k.password...))
+	private, err := cryptoutils.UnmarshalPEMToPrivateKey(pem.EncodeToMemory(k.block), password)
+	if err != nil && k.encrypted() && !isUnsupported(err) {
+		err = ErrWrongPassword
+	}
+	return private, k.certificates, err
+}
+
+// isUnsupported tells a cipher that the libraries lack from a failed decryption. They have
+// no error values for either.
+func isUnsupported(err error) bool {
+	return strings.Contains(err.Error(), "supported") || strings.Contains(err.Error(), "unknown")
+}
+
+func decodePKCS12(data []byte, password string) (crypto.PrivateKey, []*x509.Certificate, error) {
+	private, first, others, err := pkcs12.DecodeChain(data, password)
+	switch {
+	case errors.Is(err, pkcs12.ErrIncorrectPassword):
+		return nil, nil, ErrWrongPassword
+	case err != nil && strings.Contains(err.Error(), "error reading P12 data"):
+		return nil, nil, errors.New("is neither a PEM private key nor a PKCS#12 file")
+	case err != nil:
+		return nil, nil, err
+	}
+	return private, append([]*x509.Certificate{first}, others...), nil
+}

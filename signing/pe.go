@@ -1,0 +1,144 @@
+package signing
+
+import (
+	"crypto"
+	"debug/pe"
+	"encoding/asn1"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/sassoftware/relic/v8/lib/authenticode"
+)
+
+const (
+	peHeaderPointer   = 0x3c
+	peChecksumOffset  = 88 // from the PE header
+	certificateHeader = 8
+	directoryEntry    = 8
+)
+
+// peFile locates the three parts of a PE file that its digest leaves out: the checksum, the
+// certificate table and the table's directory entry.
+type peFile struct {
+	r                   *io.SectionReader
+	checksumAt, entryAt int64
+	tableAt, tableSize  int64
+}
+
+func openPE(r *io.SectionReader) (signable, error) {
+	var pointer [4]byte
+	if _, err := r.ReadAt(pointer[:], peHeaderPointer); err != nil {
+		return nil, truncatedPE(err)
+	}
+	start := int64(binary.LittleEndian.Uint32(pointer[:]))
+	var header [24 + 112 + 5*directoryEntry]byte
+	if _, err := r.ReadAt(header[:], start); err != nil {
+		return nil, truncatedPE(err)
+	}
+	var directories int
+	switch string(header[:4]) + string(header[24:26]) {
+	case "PE\x00\x00\x0b\x01":
+		directories = 24 + 96
+	case "PE\x00\x00\x0b\x02":
+		directories = 24 + 112
+	default:
+		return nil, ErrNotSignable
+	}
+	if binary.LittleEndian.Uint32(header[directories-4:]) <= pe.IMAGE_DIRECTORY_ENTRY_SECURITY {
+		return nil, fmt.Errorf("%w: its PE header has no room for a signature", ErrNotSignable)
+	}
+	entry := directories + pe.IMAGE_DIRECTORY_ENTRY_SECURITY*directoryEntry
+	file := &peFile{r: r, checksumAt: start + peChecksumOffset, entryAt: start + int64(entry), tableAt: r.Size()}
+	if file.tableSize = int64(binary.LittleEndian.Uint32(header[entry+4:])); file.signed() {
+		file.tableAt = int64(binary.LittleEndian.Uint32(header[entry:]))
+	}
+	return file, nil
+}
+
+func truncatedPE(err error) error {
+	if errors.Is(err, io.EOF) {
+		return ErrNotSignable
+	}
+	return err
+}
+
+func (f *peFile) signed() bool { return f.tableSize != 0 }
+
+// checkTable refuses a table that is not the file's tail: no digest covers bytes after it.
+func (f *peFile) checkTable() error {
+	if f.tableAt < f.entryAt+directoryEntry || f.tableAt+f.tableSize != f.r.Size() {
+		return fmt.Errorf("%w: the header puts it at bytes %d to %d, but the file ends at %d",
+			ErrBadSignature, f.tableAt, f.tableAt+f.tableSize, f.r.Size())
+	}
+	return nil
+}
+
+func (f *peFile) digest(hash crypto.Hash) ([]byte, error) {
+	if err := f.checkTable(); err != nil {
+		return nil, err
+	}
+	h := hash.New()
+	for _, part := range [][2]int64{{0, f.checksumAt}, {f.checksumAt + 4, f.entryAt}, {f.entryAt + directoryEntry, f.tableAt}} {
+		if err := copyRange(h, f.r, part[0], part[1]); err != nil {
+			return nil, err
+		}
+	}
+	h.Write(padding(f.tableAt))
+	return h.Sum(nil), nil
+}
+
+func (f *peFile) signedDigest(hash crypto.Hash) ([]byte, error) { return f.digest(hash) }
+
+func (f *peFile) signature() ([]byte, error) {
+	if err := f.checkTable(); err != nil {
+		return nil, err
+	}
+	table, err := readSignature(f.r, f.tableAt, f.tableSize)
+	if err != nil {
+		return nil, err
+	}
+	if len(table) > certificateHeader {
+		if length := int64(binary.LittleEndian.Uint32(table)); length > certificateHeader && length <= f.tableSize {
+			return table[certificateHeader:length], nil
+		}
+	}
+	return nil, fmt.Errorf("%w: the certificate table is damaged", ErrBadSignature)
+}
+
+func (f *peFile) subject(digest []byte) ([]byte, error) {
+	subject, err := (&authenticode.PEDigest{Imprint: digest, Hash: crypto.SHA256}).GetIndirect()
+	if err != nil {
+		return nil, err
+	}
+	return asn1.Marshal(subject)
+}
+
+func (f *peFile) attach(file *os.File, signature []byte) error {
+	const revision2, signedData = 0x0200, 0x0002
+	signature = append(signature, padding(int64(len(signature)))...)
+	tail := padding(f.tableAt)
+	tableAt, tableSize := f.tableAt+int64(len(tail)), int64(certificateHeader+len(signature))
+	if tableAt+tableSize > math.MaxUint32 {
+		return errors.New("a signed PE file cannot be larger than 4 GiB")
+	}
+	tail = binary.LittleEndian.AppendUint32(tail, uint32(tableSize))
+	tail = binary.LittleEndian.AppendUint32(tail, signedData<<16|revision2)
+	if _, err := file.WriteAt(append(tail, signature...), f.tableAt); err != nil {
+		return err
+	}
+	if err := file.Truncate(tableAt + tableSize); err != nil {
+		return err
+	}
+	entry := binary.LittleEndian.AppendUint64(nil, uint64(tableSize)<<32|uint64(tableAt))
+	if _, err := file.WriteAt(entry, f.entryAt); err != nil {
+		return err
+	}
+	return authenticode.FixPEChecksum(file)
+}
+
+// padding returns the zeros that bring a length to a multiple of eight.
+func padding(length int64) []byte { return make([]byte, -length&7) }

@@ -1,0 +1,102 @@
+package signing
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/textfile"
+)
+
+// EnvScheme starts a reference to an environment variable, usable wherever a key or
+// certificate file is.
+const EnvScheme = "env://"
+
+const pemStart = "-----BEGIN"
+
+// readRef returns the bytes of a file or of the variable in env://NAME.
+func readRef(ref string) ([]byte, error) {
+	if strings.Contains(ref, pemStart) {
+		// The text may be a private key, so the message must not quote it.
+		return nil, fault.Usagef("PEM text stands where a file name is expected").
+			Hintf("give the name of a file, or env://NAME for a variable that holds the text")
+	}
+	name, inEnv := strings.CutPrefix(ref, EnvScheme)
+	if !inEnv {
+		return os.ReadFile(ref)
+	}
+	value := os.Getenv(name)
+	if value == "" {
+		return nil, fault.Unavailablef("%s: the environment variable %s is empty or not set", ref, name)
+	}
+	return []byte(value), nil
+}
+
+// pemBlocks returns the blocks of a PEM text, and none for binary data.
+func pemBlocks(data []byte) ([]*pem.Block, error) {
+	decoded, err := textfile.Decode(data)
+	if err != nil && bytes.Contains(data, []byte(pemStart)) {
+		return nil, err
+	}
+	var text []byte
+	for line := range strings.Lines(decoded) {
+		text = append(text, strings.TrimSpace(line)+"\n"...)
+	}
+	var blocks []*pem.Block
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		blocks = append(blocks, block)
+	}
+	// pem.Decode passes over a damaged block without a word.
+	if len(blocks) != bytes.Count(text, []byte(pemStart)) {
+		return nil, errors.New("a PEM block is cut short, damaged, or has lost its line breaks")
+	}
+	return blocks, nil
+}
+
+// LoadCertificates reads the PEM or DER certificates in a file or env://NAME.
+func LoadCertificates(ref string) ([]*x509.Certificate, error) {
+	data, err := readRef(ref)
+	if err != nil {
+		return nil, err
+	}
+	certificates, err := parseCertificates(data)
+	if err != nil {
+		return nil, fault.Inputf("%s: %w", ref, err)
+	}
+	return certificates, nil
+}
+
+func parseCertificates(data []byte) ([]*x509.Certificate, error) {
+	blocks, err := pemBlocks(data)
+	if err != nil {
+		return nil, err
+	}
+	certificates, err := certificatesIn(blocks)
+	if err != nil || len(certificates) > 0 {
+		return certificates, err
+	}
+	if certificates, _ = x509.ParseCertificates(data); len(certificates) == 0 {
+		return nil, errors.New("holds no PEM or DER certificate")
+	}
+	return certificates, nil
+}
+
+func certificatesIn(blocks []*pem.Block) ([]*x509.Certificate, error) {
+	var certificates []*x509.Certificate
+	for _, block := range blocks {
+		if block.Type != "CERTIFICATE" {
+			continue
+		}
+		certificate, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			return nil, fmt.Errorf("certificate %d: %w", len(certificates)+1, err)
+		}
+		certificates = append(certificates, certificate)
+	}
+	return certificates, nil
+}

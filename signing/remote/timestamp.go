@@ -1,0 +1,207 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"crypto"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/asn1"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/digitorus/timestamp"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+const (
+	requestTimeout  = 20 * time.Second
+	maxResponseSize = 1 << 20
+	// A server that fails is tried again after 0.25, 0.5, 1 and 2 s.
+	firstBackoff = 250 * time.Millisecond
+	maxFailures  = 5
+	// A server that limits its rate is waited for, this long at most for one file.
+	maxThrottle = 5 * time.Minute
+)
+
+// timestamper asks RFC 3161 servers in order. Requests go one at a time, so that what one
+// file learns about a server's state spares the others, and a rate limit is not made worse.
+type timestamper struct {
+	servers []*timestampServer
+	backoff time.Duration
+	notify  func(format string, args ...any)
+	busy    sync.Mutex
+}
+
+type timestampServer struct {
+	url       *url.URL
+	failures  int // since its last success
+	throttled time.Duration
+	notBefore time.Time
+	lastError error
+}
+
+// refusal is an HTTP answer other than a token.
+type refusal struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func (r *refusal) Error() string {
+	text := fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
+	if r.retryAfter > 0 {
+		text += fmt.Sprintf(", retry after %s", r.retryAfter.Round(time.Second))
+	}
+	return text
+}
+
+func newTimestamper(addresses []string, notify func(format string, args ...any)) (*timestamper, error) {
+	t := &timestamper{backoff: firstBackoff, notify: notify}
+	for i, address := range addresses {
+		parsed, err := url.Parse(address)
+		if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+			return nil, fault.Usagef("timestamp server %d is not an http:// or https:// address", i+1)
+		}
+		t.servers = append(t.servers, &timestampServer{url: parsed})
+	}
+	return t, nil
+}
+
+// name leaves out the parts of an address that can hold a credential.
+func (s *timestampServer) name() string { return s.url.Scheme + "://" + s.url.Host + s.url.Path }
+
+func (t *timestamper) String() string {
+	names := make([]string, len(t.servers))
+	for i, server := range t.servers {
+		names[i] = server.name()
+	}
+	return strings.Join(names, " ")
+}
+
+func (t *timestamper) Timestamp(ctx context.Context, signature []byte) ([]byte, error) {
+	t.busy.Lock()
+	defer t.busy.Unlock()
+	for {
+		server := t.next()
+		if server == nil {
+			return nil, t.allFailed()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Until(server.notBefore)):
+		}
+		token, err := requestToken(ctx, server.url.String(), signature)
+		if err == nil {
+			server.failures, server.throttled, server.notBefore = 0, 0, time.Time{}
+			return token, nil
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		t.notify("timestamp server %s: %v", server.name(), err)
+		server.recordFailure(err, t.backoff)
+	}
+}
+
+// next picks the server that can be asked soonest. Of those that have not failed, that is
+// the first in the list.
+func (t *timestamper) next() *timestampServer {
+	usable := slices.DeleteFunc(slices.Clone(t.servers), func(server *timestampServer) bool {
+		return server.failures >= maxFailures || server.throttled > maxThrottle
+	})
+	if len(usable) == 0 {
+		return nil
+	}
+	return slices.MinFunc(usable, func(a, b *timestampServer) int { return a.notBefore.Compare(b.notBefore) })
+}
+
+func (s *timestampServer) recordFailure(err error, backoff time.Duration) {
+	wait := backoff << s.failures
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		if refused.status == http.StatusTooManyRequests && refused.retryAfter == 0 {
+			wait *= 4 // public servers count requests over about 15 s
+		}
+		wait = max(wait, refused.retryAfter)
+	}
+	s.failures++
+	s.throttled += wait
+	s.notBefore = time.Now().Add(wait)
+	s.lastError = err
+}
+
+func (t *timestamper) allFailed() error {
+	reasons := make([]string, len(t.servers))
+	for i, server := range t.servers {
+		reasons[i] = fmt.Sprintf("%s: %v", server.name(), server.lastError)
+	}
+	return fault.Unavailablef("no timestamp server answered: %s", strings.Join(reasons, "; ")).
+		Hintf("run the build again, which reuses the finished signatures, or list a second server under `timestamp`")
+}
+
+func requestToken(ctx context.Context, address string, signature []byte) ([]byte, error) {
+	nonce, err := rand.Int(rand.Reader, new(big.Int).Lsh(big.NewInt(1), 63))
+	if err != nil {
+		return nil, err
+	}
+	digest := sha256.Sum256(signature)
+	query, err := (&timestamp.Request{HashAlgorithm: crypto.SHA256, HashedMessage: digest[:], Certificates: true, Nonce: nonce}).Marshal()
+	if err != nil {
+		return nil, err
+	}
+	body, err := fetch(ctx, http.MethodPost, address, http.Header{"Content-Type": {"application/timestamp-query"}}, query)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := timestamp.ParseResponse(body)
+	switch _, malformed := errors.AsType[asn1.StructuralError](err); {
+	case malformed:
+		return nil, errors.New("the answer is no RFC 3161 timestamp")
+	case err != nil:
+		return nil, fmt.Errorf("the answer is no valid timestamp: %w", err)
+	case !bytes.Equal(reply.HashedMessage, digest[:]) || reply.Nonce == nil || reply.Nonce.Cmp(nonce) != 0:
+		return nil, errors.New("the timestamp answers another request")
+	case len(reply.Certificates) == 0:
+		return nil, errors.New("the timestamp lacks its certificate")
+	}
+	return reply.RawToken, nil
+}
+
+// fetch returns the body of a 200 answer. Its errors do not quote the address.
+func fetch(ctx context.Context, method, address string, header http.Header, body []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	request.Header = header
+	response, err := (&http.Client{Timeout: requestTimeout}).Do(request)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, &refusal{response.StatusCode, parseRetryAfter(response.Header.Get("Retry-After"))}
+	}
+	return io.ReadAll(io.LimitReader(response.Body, maxResponseSize))
+}
+
+// parseRetryAfter reads a number of seconds or an HTTP date.
+func parseRetryAfter(value string) time.Duration {
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(value); err == nil {
+		return max(0, time.Until(date))
+	}
+	return 0
+}
