@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 )
 
@@ -42,11 +43,9 @@ func checkMovable(name, dir string) error {
 		return fault.Inputf("%s: a mount point cannot be replaced whole", name).
 			Hintf("name a directory inside it")
 	}
-	if cwd, err := resolve("."); err == nil {
-		if rel, err := filepath.Rel(dir, cwd); err == nil && filepath.IsLocal(rel) {
-			return fault.Inputf("%s: holds the current directory, so it cannot be replaced whole", name).
-				Hintf("name a new directory, or run the command from outside this one")
-		}
+	if cwd, err := resolve("."); err == nil && content.Inside(cwd, dir) {
+		return fault.Inputf("%s: holds the current directory, so it cannot be replaced whole", name).
+			Hintf("name a new directory, or run the command from outside this one")
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/content"
 )
 
 func TestFileAppearsOnlyOnCommit(t *testing.T) {
@@ -73,16 +75,16 @@ func TestCopyIsIndependentOfSource(t *testing.T) {
 	require.NoError(t, err)
 	defer f.Discard()
 
+	source, err := content.Stat("source", filepath.Join(dir, "source"))
+	require.NoError(t, err)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err = Copy(cancelled, f.File, filepath.Join(dir, "source"))
-	require.ErrorIs(t, err, context.Canceled)
+	require.ErrorIs(t, Copy(cancelled, f.File, source), context.Canceled)
 
-	n, err := Copy(t.Context(), f.File, filepath.Join(dir, "source"))
-	require.NoError(t, err)
+	require.NoError(t, Copy(t.Context(), f.File, source))
 	require.NoError(t, f.Commit())
 	require.NoError(t, os.Truncate(filepath.Join(dir, "source"), 0))
-	assert.EqualValues(t, len(data), n)
+	require.ErrorContains(t, Copy(t.Context(), f.File, source), "changed")
 	assert.Equal(t, tree{"source": "", "copy": data}, readTree(t, dir))
 }
 

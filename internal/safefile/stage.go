@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 )
 
@@ -136,24 +137,13 @@ func (s *Staging) Create(name string, mode fs.FileMode) (*Writer, error) {
 	return &Writer{File: f, writeback: startWriteback(f)}, nil
 }
 
-// WriteFile makes a new file in Dir that holds data.
-func (s *Staging) WriteFile(name string, data []byte, mode fs.FileMode) error {
-	w, err := s.Create(name, mode)
+// Add copies file into Dir, under its path and with its mode. It is safe for concurrent use.
+func (s *Staging) Add(ctx context.Context, file content.File) error {
+	w, err := s.Create(file.Path, file.Mode())
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(data)
-	return errors.Join(err, w.Close())
-}
-
-// Copy makes a new file in Dir that is a copy of the file at source.
-func (s *Staging) Copy(ctx context.Context, name, source string, mode fs.FileMode) error {
-	w, err := s.Create(name, mode)
-	if err != nil {
-		return err
-	}
-	_, err = Copy(ctx, w.File, source)
-	return errors.Join(err, w.Close())
+	return errors.Join(Copy(ctx, w.File, file), w.Close())
 }
 
 // Commit syncs Dir and puts it in the place of the destination. All files in Dir

@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/content"
 )
 
 var (
@@ -28,7 +30,7 @@ func stageTree(t *testing.T, dest string, files tree) *Staging {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	for name, data := range files {
-		require.NoError(t, s.WriteFile(name, []byte(data), 0o644))
+		require.NoError(t, s.Add(t.Context(), content.Bytes(name, []byte(data))))
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(s.Scratch, "pack"), nil, 0o644))
 	return s
@@ -99,8 +101,8 @@ func TestCurrentDirectoryIsRefused(t *testing.T) {
 
 func TestStagedNamesCannotEscape(t *testing.T) {
 	s := stageTree(t, filepath.Join(tempDir(t), "out"), newTree)
-	require.Error(t, s.WriteFile("../../x", nil, 0o644))
-	assert.ErrorIs(t, s.WriteFile("list", nil, 0o644), fs.ErrExist)
+	require.Error(t, s.Add(t.Context(), content.Bytes("../../x", nil)))
+	assert.ErrorIs(t, s.Add(t.Context(), content.Bytes("list", nil)), fs.ErrExist)
 }
 
 func TestResumeKeepsStagedFiles(t *testing.T) {
@@ -108,8 +110,8 @@ func TestResumeKeepsStagedFiles(t *testing.T) {
 	dest := filepath.Join(dir, "out")
 	s, err := Stage(dest, StageOptions{Resume: true})
 	require.NoError(t, err)
-	require.NoError(t, s.WriteFile("wanted", []byte("half"), 0o644))
-	require.NoError(t, s.WriteFile("stale/file", nil, 0o644))
+	require.NoError(t, s.Add(t.Context(), content.Bytes("wanted", []byte("half"))))
+	require.NoError(t, s.Add(t.Context(), content.Bytes("stale/file", nil)))
 	require.NoError(t, s.Close())
 	assert.NoDirExists(t, dest)
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/content"
 )
 
 func modeOf(t *testing.T, path ...string) fs.FileMode {
@@ -24,7 +26,9 @@ func TestModesIgnoreUmask(t *testing.T) {
 	dir := t.TempDir()
 	dest := filepath.Join(dir, "out")
 	s := stageTree(t, dest, newTree)
-	require.NoError(t, s.Copy(t.Context(), "sub/a", filepath.Join(s.Dir, "list"), 0o755))
+	program := content.Bytes("sub/a", nil)
+	program.Executable = true
+	require.NoError(t, s.Add(t.Context(), program))
 	require.NoError(t, s.Commit())
 	require.NoError(t, s.Close())
 	writeTree(t, dir, tree{"single": ""})

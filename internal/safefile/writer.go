@@ -2,11 +2,12 @@ package safefile
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"sync"
 	"time"
+
+	"github.com/fopack/fopack/internal/content"
 )
 
 // Writer is a file of a staged directory. Staging.Commit syncs it.
@@ -57,26 +58,21 @@ func (w *writeback) stop() {
 	}
 }
 
-// Copy appends the file at source to dst and returns its size. Where it can, the
-// kernel does the work, or shares the blocks; the result is never a hard link.
-func Copy(ctx context.Context, dst *os.File, source string) (int64, error) {
-	src, err := os.Open(source)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = src.Close() }()
-
-	const step = 64 << 20 // how often cancellation is noticed
-	var total int64
-	for ctx.Err() == nil {
-		n, err := io.CopyN(dst, src, step)
-		total += n
-		if errors.Is(err, io.EOF) {
-			return total, nil
+// Copy appends source to dst, and fails if source has changed since it was listed.
+// Where it can, the kernel does the work or shares the blocks; the result is never
+// a hard link.
+func Copy(ctx context.Context, dst *os.File, source content.File) error {
+	return source.Read(func(r *content.Reader) error {
+		var from io.Reader = r
+		if handle := r.Handle(); handle != nil {
+			from = handle
 		}
-		if err != nil {
-			return total, err
+		const step = 64 << 20 // how often cancellation is noticed
+		for left := source.Size; left > 0 && ctx.Err() == nil; left -= step {
+			if _, err := io.CopyN(dst, from, min(left, step)); err != nil {
+				return err
+			}
 		}
-	}
-	return total, ctx.Err()
+		return ctx.Err()
+	})
 }
