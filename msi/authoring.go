@@ -1,0 +1,130 @@
+package msi
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/google/uuid"
+	gomsi "go.digitalxero.dev/go-msi"
+)
+
+const (
+	installDir  = "INSTALLDIR"
+	mainFeature = "MainProgram"
+	menuDir     = "GameMenuFolder"
+	iconName    = "AppIcon.ico"
+	// unsetGUID stands in until identify has seen the finished contents.
+	unsetGUID = "{00000000-0000-0000-0000-000000000000}"
+)
+
+func braced(id uuid.UUID) string { return "{" + strings.ToUpper(id.String()) + "}" }
+
+// authorDatabase returns the product's database, as yet without files.
+func authorDatabase(p Product) (*database, error) {
+	written, err := authorWithGoMSI(p)
+	if err != nil {
+		return nil, err
+	}
+	container, err := openContainer(bytes.NewReader(written), int64(len(written)))
+	if err != nil {
+		return nil, err
+	}
+	reader, err := newDatabaseReader(container)
+	if err != nil {
+		return nil, err
+	}
+	db, err := reader.all()
+	if err != nil {
+		return nil, err
+	}
+	db.tables["Directory"].remove("INSTALLFOLDER") // go-msi's default, unused here
+	db.tables["Feature"].set(mainFeature, "Feature_Parent", "Complete")
+	db.tables["File"].rows, db.tables["Media"].rows = nil, nil
+	adaptStockDialogs(db)
+	return db, nil
+}
+
+func authorWithGoMSI(p Product) ([]byte, error) {
+	upgradeCode, err := uuid.Parse(p.UpgradeCode)
+	if err != nil {
+		return nil, err
+	}
+	// The tests validate the finished installer; this one is only its first half.
+	b := gomsi.NewPackage().WithSkipValidation().
+		WithProductName(p.name()).WithManufacturer(p.name()).WithVersion(p.Version).
+		WithProductCode(unsetGUID).WithUpgradeCode(braced(upgradeCode)).
+		WithPlatform(p.platform()).WithAllUsers(false).WithProperty("ARPNOMODIFY", "1")
+	b.MajorUpgrade().AllowSameVersionUpgrades().RemoveAfter("InstallValidate").
+		DowngradeErrorMessage("A newer version is already installed.")
+	b.Feature("Complete").WithLevel(1)
+	b.Feature(mainFeature).WithLevel(1)
+	if len(p.Icon) > 0 {
+		b.Icon(iconName, gomsi.FileSourceFromBytes(p.Icon)).WithProperty("ARPPRODUCTICON", iconName)
+	}
+	authorComponents(b, p)
+	authorRememberedDirectory(b, p)
+	authorReinstall(b)
+	authorDialogs(b)
+	built, err := b.Build()
+	if err != nil {
+		return nil, err
+	}
+	var written bytes.Buffer
+	err = built.WriteMSI(&written)
+	return written.Bytes(), err
+}
+
+// authorComponents declares the shortcuts and registry values. In a per-user
+// installer, each component's key path must be a value under HKCU.
+func authorComponents(b gomsi.PackageBuilder, p Product) {
+	root := b.RootDirectory("TARGETDIR", "SourceDir")
+	install := root.Subdirectory("LocalAppDataFolder", ".").Subdirectory(installDir, p.NiceName)
+	root.Subdirectory("ProgramMenuFolder", ".").Subdirectory(menuDir, p.shortcutName())
+	root.Subdirectory("DesktopFolder", ".")
+	component := func(dir gomsi.DirectoryBuilder, id, key, name, value string) gomsi.ComponentBuilder {
+		c := dir.Component(id).AssociateToFeature(mainFeature)
+		c.RegistryKey(gomsi.RegistryRootHKCU, key).Value(name, value).AsKeyPath()
+		return c
+	}
+
+	// The file makes go-msi write the File and Media tables; authorDatabase empties them.
+	component(install, "InstallLocation", `Software\`+literal(p.NiceName), "InstallLocation", "[INSTALLDIR]").
+		WithFile(MarkerName, gomsi.FileSourceFromBytes([]byte{0})).WithVersion("")
+
+	program := "[INSTALLDIR]" + literal(p.MainBase) + ".exe"
+	for _, place := range []struct{ name, dir string }{{"StartMenu", menuDir}, {"Desktop", "DesktopFolder"}} {
+		component(b.Directory(place.dir), place.name+"Shortcut", `Software\Microsoft\`+p.gameKey(), place.name+"Installed", "#1").
+			Shortcut(p.shortcutName(), program).InDirectory(place.dir).WorkingDirectory(installDir)
+	}
+
+	if p.URIScheme != "" {
+		key := `Software\Classes\` + p.URIScheme
+		component(install, "UriScheme", key, "", "URL:"+p.URIScheme+" Protocol").
+			WithRegistry(gomsi.RegistryRootHKCU, key, "URL Protocol", "").
+			WithRegistry(gomsi.RegistryRootHKCU, key+`\shell\open\command`, "", `"`+program+`" --DeepLinkUri "%1"`)
+	}
+}
+
+// authorRememberedDirectory makes upgrades, repairs and removal find a folder that the player chose.
+func authorRememberedDirectory(b gomsi.PackageBuilder, p Product) {
+	b.Search("PREVIOUSINSTALLDIR").InRegistry(gomsi.RegistryRootHKCU, `Software\`+literal(p.NiceName), "InstallLocation").AsDirectory()
+	b.WithProperty("SecureCustomProperties", "INSTALLDIR;PREVIOUSINSTALLDIR")
+	setEarly(b, installDir, "[PREVIOUSINSTALLDIR]", "PREVIOUSINSTALLDIR AND (Installed OR NOT INSTALLDIR)")
+	b.CustomAction("SetARPINSTALLLOCATION").SetProperty("ARPINSTALLLOCATION", "[INSTALLDIR]").
+		ScheduleAfter(gomsi.InstallExecuteSequence, "CostFinalize", "")
+}
+
+// authorReinstall makes every run but a removal write every file. By default
+// Windows keeps a file that is newer or was changed, as a self-updated one is,
+// and does nothing when an installer is run a second time.
+func authorReinstall(b gomsi.PackageBuilder) {
+	setEarly(b, "REINSTALL", "ALL", "Installed AND NOT REMOVE AND NOT REINSTALL")
+	setEarly(b, "REINSTALLMODE", "amus", "NOT REMOVE")
+}
+
+// setEarly sets a property before costing, with and without dialogs.
+func setEarly(b gomsi.PackageBuilder, property, value, condition string) {
+	b.CustomAction("Set"+property).SetProperty(property, value).
+		ScheduleAfter(gomsi.InstallUISequence, "AppSearch", condition).
+		ScheduleAfter(gomsi.InstallExecuteSequence, "AppSearch", condition)
+}

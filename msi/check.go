@@ -1,0 +1,121 @@
+package msi
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/safefile"
+)
+
+const (
+	// MaxFiles is the most files in an installer, the marker included: the File table counts in 16 bits.
+	MaxFiles = 32767
+	// MaxSize bounds the files' total size. It leaves room for the tables under the format's 2 GiB.
+	MaxSize = 2000 << 20
+
+	maxNameLength = 63
+	// maxPathLength leaves 59 of Windows Installer's 259 characters to C:\Users\<user>\AppData\Local\.
+	maxPathLength = 200
+)
+
+var (
+	versionSyntax = regexp.MustCompile(`^[0-9]{1,5}(\.[0-9]{1,5}){1,3}$`)
+	guidSyntax    = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+	schemeSyntax  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]{0,63}$`)
+)
+
+// Check reports everything that would keep [Write] from making an installer. It reads
+// only each file's Path and Size, so a file that is yet to be made can stand in with a
+// Size of 0. The marker is not among the files.
+func Check(p Product, files []content.File) error {
+	return errors.Join(checkVersion(p.Version), checkIdentity(p), checkNames(p), checkFiles(p, files))
+}
+
+func checkVersion(version string) error {
+	fits := versionSyntax.MatchString(version)
+	if fits {
+		limits := []int{255, 255, 65535, 65535}
+		for i, field := range strings.Split(version, ".") {
+			number, _ := strconv.Atoi(field)
+			fits = fits && number <= limits[i]
+		}
+	}
+	if !fits {
+		return fault.Inputf("an installer cannot hold the version %q: it takes two to four numbers, at most 255.255.65535.65535", version).
+			Hintf("set msi_version on the package, for example 1.4.0, or change Common.GameVersion")
+	}
+	return nil
+}
+
+func checkIdentity(p Product) error {
+	var problems []error
+	if !guidSyntax.MatchString(p.UpgradeCode) {
+		problems = append(problems, fault.Inputf("Packaging.MsiUpgradeCode is %q; an installer needs a GUID of 8-4-4-4-12 hex digits, without braces", p.UpgradeCode).
+			Hintf("make one with uuidgen or New-Guid, and keep it for every release"))
+	}
+	if p.platform() == 0 {
+		problems = append(problems, fault.Inputf("an installer cannot be made for the arch %q", p.Arch).Hintf("use one of win32, win64 and arm64"))
+	}
+	if p.URIScheme != "" && !schemeSyntax.MatchString(p.URIScheme) {
+		problems = append(problems, fault.Inputf("Auth.UriScheme is %q; a scheme is a letter and then up to 63 letters, digits, +, - or .", p.URIScheme).
+			Hintf("write it without ://, or leave it empty to register none"))
+	}
+	if len(p.Icon) > 0 && !bytes.HasPrefix(p.Icon, []byte{0, 0, 1, 0}) {
+		problems = append(problems, fault.Inputf("Packaging.AppIcon is not a Windows icon").Hintf("convert the image to .ico; renaming it is not enough"))
+	}
+	return errors.Join(problems...)
+}
+
+func checkNames(p Product) error {
+	var problems []error
+	if err := checkWindowsPath(p.NiceName); err != nil || strings.Contains(p.NiceName, "/") {
+		problems = append(problems, fault.Inputf("the nice name %q cannot name a folder on Windows", p.NiceName).Hintf("change nice_name, and FO_NICE_NAME with it"))
+	}
+	switch name := p.name(); {
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		problems = append(problems, fault.Inputf("the game's name %q is not one line of UTF-8 text", name).Hintf("check Common.GameName, and save the .fomain as UTF-8"))
+	case windowsLength(name) > maxNameLength:
+		problems = append(problems, fault.Inputf("the game's name has %d characters; an installer holds %d", windowsLength(name), maxNameLength).Hintf("shorten Common.GameName"))
+	}
+	return errors.Join(problems...)
+}
+
+func checkFiles(p Product, files []content.File) error {
+	var problems []error
+	if len(files) >= MaxFiles {
+		problems = append(problems, fault.Inputf("the package has %d files; an installer holds %d", len(files), MaxFiles-1).
+			Hintf("move loose files into a resource pack, or ship this package as Zip"))
+	}
+	if size := content.TotalSize(files); size > MaxSize-Marker().Size {
+		problems = append(problems, fault.Inputf("the package has %d MiB; an installer holds less than %d MiB", size>>20, MaxSize>>20).
+			Hintf("ship this package as Zip"))
+	}
+	if program := p.MainBase + ".exe"; !slices.ContainsFunc(files, func(f content.File) bool { return f.Path == program }) {
+		problems = append(problems, fault.Inputf("the package has no %s for the installer's shortcuts to start", program).Hintf("Wix cannot be combined with Lib"))
+	}
+	var paths []string
+	for _, f := range files {
+		if top, _, _ := strings.Cut(f.Path, "/"); strings.EqualFold(top, MarkerName) {
+			problems = append(problems, fault.Inputf("%s: the installer writes its own %s", f.Path, MarkerName).Hintf("leave it out of the package"))
+		}
+		if length := windowsLength(p.NiceName + "/" + f.Path); length > maxPathLength {
+			problems = append(problems, fault.Inputf("%s: with the game's folder the path has %d characters; an installer holds %d", f.Path, length, maxPathLength).
+				Hintf("shorten it, or move the file into a resource pack"))
+		}
+		paths = append(paths, f.Path)
+	}
+	return errors.Join(append(problems, safefile.CheckNames(paths, safefile.Windows))...)
+}
+
+func checkWindowsPath(name string) error { return safefile.CheckName(name, safefile.Windows) }
+
+func windowsLength(text string) int { return len(utf16.Encode([]rune(text))) }
