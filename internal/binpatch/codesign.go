@@ -88,16 +88,14 @@ func (d codeDirectory) hashPages(r *reader, part Range) (hashes []byte, at int64
 	return hashes, d.hashesAt + first*d.hashSize
 }
 
-// renewPageHashes brings a slice's signature up to date with the edits so far.
+// renewPageHashes brings a slice's signature up to date with a changed part.
 // Nothing else in an ad-hoc signature depends on the code.
-func (s *Slice) renewPageHashes(file *editedFile) error {
+func (s *Slice) renewPageHashes(file *editedFile, changed Range) error {
 	r := newReader(file, s.Range)
-	for _, edit := range file.edits {
-		for _, directory := range s.codeDirectories {
-			if directory.code.contains(edit.Offset) {
-				hashes, at := directory.hashPages(r, edit.Range)
-				file.put(at, hashes)
-			}
+	for _, directory := range s.codeDirectories {
+		if directory.code.contains(changed.Offset) {
+			hashes, at := directory.hashPages(r, changed)
+			file.put(at, hashes)
 		}
 	}
 	return r.err

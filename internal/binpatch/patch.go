@@ -49,20 +49,36 @@ func (image *Image) Write(dst io.Writer, src io.ReaderAt, patch Patch) error {
 	}
 	file := &editedFile{src: src, size: image.Size, edits: edits}
 	if image.pe != nil && len(edits) > 0 {
-		err = image.pe.finish(file)
+		image.pe.dropSignature(file)
+		if image.pe.checksum != 0 {
+			err = image.pe.renewChecksum(file)
+		}
 	}
 	for _, slice := range image.Slices {
-		err = errors.Join(err, slice.renewPageHashes(file))
+		for _, edit := range edits {
+			err = errors.Join(err, slice.renewPageHashes(file, edit.Range))
+		}
 	}
 	if err != nil {
 		return err
 	}
-	r := newReader(file, Range{0, file.size})
-	r.chunks(r.Range, chunkSize, func(chunk []byte) bool {
-		_, err = dst.Write(chunk)
-		return err == nil
-	})
-	return errors.Join(r.err, err)
+	return file.writeTo(dst)
+}
+
+// Reseal copies src, which was changed in place after it was linked, to dst
+// with a right PE checksum or right Mach-O page hashes.
+func (image *Image) Reseal(dst io.Writer, src io.ReaderAt) (err error) {
+	file := &editedFile{src: src, size: image.Size}
+	if image.pe != nil {
+		err = image.pe.renewChecksum(file)
+	}
+	for _, slice := range image.Slices {
+		err = errors.Join(err, slice.renewPageHashes(file, slice.Range))
+	}
+	if err != nil {
+		return err
+	}
+	return file.writeTo(dst)
 }
 
 func (image *Image) plan(patch Patch) ([]edit, error) {
@@ -178,35 +194,4 @@ func (p *editPlan) checkSignature(image *Image, patch Patch) {
 	if inside {
 		p.refuse("its Authenticode signature cannot be removed: it is not the last thing in the file")
 	}
-}
-
-// edit replaces a range with data, and then with fill to its end.
-type edit struct {
-	Range
-	data []byte
-	fill byte
-}
-
-// editedFile reads as src would after the edits, later ones on top.
-type editedFile struct {
-	src   io.ReaderAt
-	size  int64
-	edits []edit
-}
-
-func (f *editedFile) put(offset int64, data []byte) {
-	f.edits = append(f.edits, edit{Range: Range{offset, int64(len(data))}, data: data})
-}
-
-func (f *editedFile) ReadAt(buffer []byte, offset int64) (int, error) {
-	n, err := f.src.ReadAt(buffer, offset)
-	for _, e := range f.edits {
-		for at := max(e.Offset, offset); at < min(e.End(), offset+int64(n)); at++ {
-			buffer[at-offset] = e.fill
-			if index := at - e.Offset; index < int64(len(e.data)) {
-				buffer[at-offset] = e.data[index]
-			}
-		}
-	}
-	return n, err
 }

@@ -130,16 +130,15 @@ func (p *peLayout) exports(r *reader, symbol string) bool {
 	return found
 }
 
-// finish drops the Authenticode signature, which no edit survives, and renews
-// the checksum if the linker wrote one.
-func (p *peLayout) finish(file *editedFile) error {
+// dropSignature removes the Authenticode signature, which no edit survives.
+func (p *peLayout) dropSignature(file *editedFile) {
 	if p.certificates.Size > 0 {
 		file.size = p.certificates.Offset
 		file.put(p.securityAt, make([]byte, 8))
 	}
-	if p.checksum == 0 {
-		return nil
-	}
+}
+
+func (p *peLayout) renewChecksum(file *editedFile) error {
 	file.put(p.checksumAt, make([]byte, 4))
 	r := newReader(file, Range{0, file.size})
 	file.put(p.checksumAt, binary.LittleEndian.AppendUint32(nil, peChecksum(r)))
