@@ -1,0 +1,151 @@
+package layout
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+)
+
+const (
+	classicConfigsPack = "Configs"
+	fullConfig         = ".fomain-"
+	embeddedConfig     = ".fomain-embedded-"
+)
+
+// BakedConfig is a config that the baker wrote.
+type BakedConfig struct {
+	*fomain.Config
+	Path string
+	Text string
+}
+
+// Configs is how one side is configured.
+type Configs struct {
+	Full        BakedConfig // what the program runs on
+	Patched     BakedConfig // what goes into its binary
+	Directories Directories
+	// Compatibility is empty when the layout does not record it.
+	Compatibility string
+}
+
+func (b *Bake) configName(dir, kind string, side fomain.Side) string {
+	return filepath.Join(dir, b.Config+kind+string(side))
+}
+
+// Configs reads a side's baked configs, and checks them against each other and the main config.
+// With an error it also returns them, if they could be read.
+func (b *Bake) Configs(side fomain.Side) (*Configs, error) {
+	dir := classicConfigsPack
+	if b.Layout.MetadataConfigs {
+		dir = fomain.MetadataPack
+	}
+	full, err := b.readConfig(b.configName(dir, fullConfig, side))
+	patched := full
+	if b.Layout.EmbeddedConfigs {
+		var embeddedErr error
+		patched, embeddedErr = b.readConfig(b.configName(dir, embeddedConfig, side))
+		patched.Text = resourcesPathFirst(patched.Text)
+		err = errors.Join(err, embeddedErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	configs := &Configs{Full: full, Patched: patched, Directories: DirectoriesOf(full.Config)}
+	if b.Layout.MetadataConfigs {
+		configs.Compatibility = Compatibility(full.Text)
+	}
+	return configs, errors.Join(
+		fault.In(full.Path, errors.Join(b.checkDirectories(full.Config, side), b.checkPacks(full.Config, side))),
+		configs.checkAgreement(),
+	)
+}
+
+func (b *Bake) readConfig(name string) (BakedConfig, error) {
+	path := filepath.Join(b.Dir, name)
+	text, err := b.readText(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fault.Inputf("%s: the baked config is missing", path).Hintf("bake the game again; it must have the sub-config %s", b.Config)
+	} else if err == nil && strings.TrimSpace(text) == "" {
+		err = fault.Inputf("%s: the baked config is empty", path)
+	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	return BakedConfig{fomain.Parse(text), path, text}, err
+}
+
+// resourcesPathFirst moves that setting to the first line, where a starting program looks for it.
+func resourcesPathFirst(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if strings.HasPrefix(line, "[") {
+			break
+		}
+		if strings.HasPrefix(line, resourcesPathKey+"=") {
+			return strings.Join(slices.Concat([]string{line}, lines[:i], lines[i+1:]), "\n")
+		}
+	}
+	return text
+}
+
+const staleHint = "the bake is older than the .fomain; bake the game again"
+
+// checkPacks matters because packs are written from the main config's list, and mounted from the baked one.
+func (b *Bake) checkPacks(baked *fomain.Config, side fomain.Side) error {
+	for _, mounted := range slices.Compact([]fomain.Side{side, fomain.Client}) {
+		if got, want := baked.Packs(mounted), b.Main.Packs(mounted); !slices.Equal(got, want) {
+			return fault.Inputf("lists the %s packs [%s], the main config has [%s]", mounted, strings.Join(got, " "), strings.Join(want, " ")).Hintf(staleHint)
+		}
+	}
+	return nil
+}
+
+func (b *Bake) checkDirectories(baked *fomain.Config, side fomain.Side) error {
+	if _, bakedWith := baked.Lookup(resourcesPathKey); bakedWith && !b.Layout.ResourcesPath {
+		return baked.Problemf(resourcesPathKey, "is baked, but the main config does not have it").Hintf(staleHint)
+	}
+	settings, _ := b.Main.WithSubConfig(b.Config)
+	got, want := DirectoriesOf(baked), DirectoriesOf(&fomain.Config{Section: *settings})
+	type directory struct{ key, got, want string }
+	directories := []directory{
+		{clientResourcesKey, got.Client, want.Client},
+		{serverResourcesKey, got.Server, want.Server},
+		{platformBinariesKey, got.PlatformBinaries, want.PlatformBinaries},
+	}
+	if b.Layout.ResourcesPath {
+		if baked.Get(resourcesPathKey) == "" {
+			return baked.Problemf(resourcesPathKey, "is empty, expected the directory of the packs, such as Resources")
+		}
+		directories = []directory{{resourcesPathKey, got.Client, got.Client}, {platformBinariesPathKey, got.PlatformBinaries, want.PlatformBinaries}}
+	}
+	if side == fomain.Client {
+		directories = directories[:1]
+	}
+	var problems []error
+	for _, dir := range directories {
+		if !fs.ValidPath(dir.got) || dir.got == "." || strings.ContainsAny(dir.got, ":$") || strings.Contains(baked.Get(dir.key), "..") {
+			problems = append(problems, baked.Problemf(dir.key, "is %q, expected a plain relative path inside the package", baked.Get(dir.key)))
+		} else if dir.got != dir.want && !strings.Contains(dir.want, "$") {
+			problems = append(problems, baked.Problemf(dir.key, "gives the directory %q, the main config has %q", dir.got, dir.want).Hintf(staleHint))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkAgreement catches a binary that would not find the full config, or would throw it away.
+func (c *Configs) checkAgreement() error {
+	var problems []error
+	for _, setting := range [][3]string{
+		{resourcesPathKey, c.Patched.Get(resourcesPathKey), c.Full.Get(resourcesPathKey)},
+		{"the compatibility version", BuiltInCompatibility(c.Patched.Text), BuiltInCompatibility(c.Full.Text)},
+	} {
+		if setting[1] != setting[2] {
+			problems = append(problems, fault.Inputf("%s: %s is %q, but %q in %s", c.Patched.Path, setting[0], setting[1], setting[2], filepath.Base(c.Full.Path)).
+				Hintf("bake the game again"))
+		}
+	}
+	return errors.Join(problems...)
+}
