@@ -87,12 +87,16 @@ func (r *Release) Written() []string {
 }
 
 // File finds a listed file in a decoded release.
-func (r *Release) File(path string) (File, bool) {
-	i, found := slices.BinarySearchFunc(r.Files, path, comparePath)
-	if !found {
-		return File{}, false
+func (r *Release) File(path string) (File, bool) { return find(r.Files, path) }
+
+// Member finds a listed member of a decoded archive or installer.
+func (f File) Member(path string) (File, bool) { return find(f.Members, path) }
+
+func find(sorted []File, path string) (File, bool) {
+	if i, found := slices.BinarySearchFunc(sorted, path, comparePath); found {
+		return sorted[i], true
 	}
-	return r.Files[i], true
+	return File{}, false
 }
 
 func comparePath(file File, path string) int { return strings.Compare(file.Path, path) }

@@ -1,0 +1,196 @@
+// Package packaged says what a package or a packaged program is, from its own bytes and never from a manifest.
+package packaged
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/postfix"
+)
+
+// Package is a client, a server or a tool.
+type Package struct {
+	Tree release.Tree
+	// Programs holds the binaries that the package runs or loads, companions too, but not a server's payloads.
+	Programs []*Program
+	// Main is the first patched program, a host before a runtime. It is nil in a package without resources,
+	// and nothing below is set then.
+	Main *Program
+
+	Side   fomain.Side
+	Packed PackedConfig
+	// Config is what Main runs on: the packed config if it accepts that, else the one patched in.
+	Config        *fomain.Config
+	Compatibility string // "" when the config does not tell
+	Directories   layout.Directories
+	// Resources is the tree in which Directories lie. It differs from Tree on Web and Android.
+	Resources release.Tree
+
+	reader *Reader
+}
+
+// Open reads a package. On an error in its Metadata pack it also returns the package as the patched config describes it.
+func Open(tree release.Tree) (*Package, error) {
+	return new(Reader).Open(tree)
+}
+
+// Open is like the function of that name.
+func (r *Reader) Open(tree release.Tree) (*Package, error) {
+	p := &Package{Tree: tree, Resources: tree, reader: r}
+	p.findPrograms()
+	if p.Main == nil {
+		return p, nil
+	}
+	p.Side = fomain.Client
+	if p.Main.Role == Server {
+		p.Side = fomain.Server
+	}
+	p.Directories = layout.DirectoriesOf(p.Main.Config)
+	err := p.findResources()
+	if file, found := p.Resources.Find(path.Join(p.packDirectory(), fomain.MetadataPack+PackExtension)); found {
+		err = ReadPack(file, func(pack *fores.Pack) (err error) {
+			p.Packed, err = ReadPackedConfig(pack)
+			return err
+		})
+	}
+	text := p.Main.RunsOn(p.Packed)
+	p.Config, p.Compatibility = fomain.Parse(text), layout.Compatibility(text)
+	p.Directories = layout.DirectoriesOf(p.Config)
+	return p, err
+}
+
+func (p *Package) findPrograms() {
+	for _, file := range p.Tree.Files {
+		android := isAndroidLibrary(file.Path)
+		if strings.Contains(file.Path, "/") && !android {
+			continue
+		}
+		program := p.reader.Program(file)
+		if android {
+			program.Role = Runtime
+			program.setPlatform(postfix.Android)
+		}
+		if program.Image != nil || program.Role != Companion || Stem(file.Path) != file.Path || file.Executable {
+			p.Programs = append(p.Programs, program)
+		}
+	}
+	p.pairHostsAndRuntimes()
+	for _, program := range p.Programs {
+		if program.Patched != nil && (p.Main == nil || p.Main.Role == Runtime && program.Role != Runtime) {
+			p.Main = program
+		}
+	}
+}
+
+// pairHostsAndRuntimes follows the host, which loads whatever library has its own name.
+// So a file keeps its role when it is swapped for one that looks like something else.
+func (p *Package) pairHostsAndRuntimes() {
+	libraries := map[string][]*Program{}
+	for _, program := range p.Programs {
+		if name := program.File.Path; hasLibraryExtension(name) {
+			libraries[Stem(name)] = append(libraries[Stem(name)], program)
+		}
+	}
+	for _, host := range p.Programs {
+		if hasLibraryExtension(host.File.Path) {
+			continue
+		}
+		for _, library := range libraries[Stem(host.File.Path)] {
+			if host.Role == Host || library.Role == Runtime {
+				host.Role, library.Role = Host, Runtime
+			}
+		}
+	}
+}
+
+// WithRole returns the programs that have a role.
+func (p *Package) WithRole(role Role) []*Program {
+	return slices.DeleteFunc(slices.Clone(p.Programs), func(program *Program) bool { return program.Role != role })
+}
+
+// RuntimeOf returns the library that a host loads, or nil.
+func (p *Package) RuntimeOf(host *Program) *Program { return p.partner(host, Runtime) }
+
+// HostOf returns the program that loads a runtime, or nil.
+func (p *Package) HostOf(runtime *Program) *Program { return p.partner(runtime, Host) }
+
+func (p *Package) partner(of *Program, role Role) *Program {
+	for _, program := range p.Programs {
+		if program.Role == role && Stem(program.File.Path) == Stem(of.File.Path) {
+			return program
+		}
+	}
+	return nil
+}
+
+func (p *Package) packDirectory() string {
+	if p.Side == fomain.Server {
+		return p.Directories.Server
+	}
+	return p.Directories.Client
+}
+
+// Packs returns the packs that the package mounts, in order. Missing ones are left out, and joined in the error.
+func (p *Package) Packs() ([]release.File, error) { return p.packs(p.Side, p.packDirectory()) }
+
+// Served returns the packs that a server offers to clients of an update target, in mounting order.
+// A target's own pack replaces the common one. Missing ones are left out, and joined in the error.
+func (p *Package) Served(updateTarget string) ([]release.File, error) {
+	files, err := p.packs(fomain.Client, p.Directories.Served)
+	for i, common := range files {
+		if own, found := p.Tree.Find(path.Join(p.Directories.PlatformBinaries, updateTarget, path.Base(common.Path))); found && updateTarget != "" {
+			files[i] = own
+		}
+	}
+	return files, err
+}
+
+func (p *Package) packs(side fomain.Side, dir string) (files []release.File, err error) {
+	var missing []error
+	for _, name := range p.Config.PackFiles(side) {
+		if file, found := p.Resources.Find(path.Join(dir, name+PackExtension)); found {
+			files = append(files, file)
+		} else {
+			missing = append(missing, fault.Inputf("%s: is missing, and the config of %s needs it",
+				p.Resources.Where(path.Join(dir, name+PackExtension)), path.Base(p.Main.File.Path)))
+		}
+	}
+	return files, errors.Join(missing...)
+}
+
+// ServedTargets returns the update targets for which a server has a directory.
+func (p *Package) ServedTargets() (targets []string) {
+	for _, file := range p.Tree.Sub(p.Directories.PlatformBinaries).Files {
+		if target, _, inDirectory := strings.Cut(file.Path, "/"); inDirectory {
+			targets = append(targets, target)
+		}
+	}
+	return slices.Compact(targets)
+}
+
+// Payloads returns the native files that a server offers to an update target, by their bare names.
+func (p *Package) Payloads(updateTarget string) release.Tree {
+	packs := p.Config.PackFiles(fomain.Client)
+	return p.Tree.Sub(path.Join(p.Directories.PlatformBinaries, updateTarget)).Filter(func(file release.File) bool {
+		name, isPack := strings.CutSuffix(file.Path, PackExtension)
+		return !isPack || !slices.Contains(packs, name)
+	})
+}
+
+// MetadataVersion is like the function of that name, for files that Packs or Served returned.
+// It also returns the pack that decides.
+func (p *Package) MetadataVersion(side fomain.Side, packs []release.File) (string, release.File, error) {
+	for _, file := range slices.Backward(packs) {
+		if version, err := p.reader.metadataVersion(file, side); version != "" || err != nil {
+			return version, file, err
+		}
+	}
+	return "", release.File{}, nil
+}

@@ -1,0 +1,79 @@
+package packaged
+
+import (
+	"io"
+	"path"
+	"sync"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/release"
+)
+
+// Reader opens packages. It reads equal content once, going by the SHA256 of the files that it is given,
+// so share one only among trees whose digests were computed. The zero value is ready, and safe for concurrent use.
+type Reader struct {
+	programs memo[programKey, *Program]
+	versions memo[versionKey, string]
+}
+
+type programKey struct {
+	digest content.Digest
+	name   string
+}
+
+type versionKey struct {
+	digest content.Digest
+	side   fomain.Side
+}
+
+// Program reads one file as a binary by itself.
+func (r *Reader) Program(file release.File) *Program {
+	name := path.Base(file.Path)
+	shared, err := r.programs.get(programKey{file.SHA256, name}, !file.SHA256.IsZero(), func() (*Program, error) {
+		source, err := file.Open()
+		if err != nil {
+			return nil, err
+		}
+		defer source.Close()
+		return ReadProgram(name, io.NewSectionReader(source, 0, file.Size)), nil
+	})
+	program := Program{Role: Companion, Problem: err}
+	if err == nil {
+		program = *shared
+	}
+	program.File = file
+	return &program
+}
+
+func (r *Reader) metadataVersion(file release.File, side fomain.Side) (string, error) {
+	return r.versions.get(versionKey{file.SHA256, side}, !file.SHA256.IsZero(), func() (version string, err error) {
+		err = ReadPack(file, func(pack *fores.Pack) error {
+			version, err = MetadataVersion(side, pack)
+			return err
+		})
+		return version, err
+	})
+}
+
+// ReadPack mounts a pack for the time of a call. Errors name the file.
+func ReadPack(file release.File, use func(*fores.Pack) error) error {
+	return file.Read(func(r *io.SectionReader) error {
+		pack, err := fores.Open(r, r.Size())
+		if err != nil {
+			return err
+		}
+		return use(pack)
+	})
+}
+
+type memo[K comparable, V any] struct{ results sync.Map }
+
+func (m *memo[K, V]) get(key K, keyIsKnown bool, compute func() (V, error)) (V, error) {
+	if !keyIsKnown {
+		return compute()
+	}
+	once, _ := m.results.LoadOrStore(key, sync.OnceValues(compute))
+	return once.(func() (V, error))()
+}

@@ -1,0 +1,75 @@
+package manifests
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/postfix"
+)
+
+// Selection narrows a release to some of its packages. The zero value is the whole release.
+type Selection struct {
+	// WithoutServer keeps client packages, less any root or archive that they share with another package.
+	WithoutServer bool
+	Packages      []string // if any, only these
+}
+
+// Part is what a Selection leaves of a release.
+type Part struct {
+	Packages []Package // each with the artifacts that are left
+	Files    []File    // sorted; Release.Derived belongs to every part too
+	Partial  bool      // something is left out
+}
+
+// Select returns a part of a decoded release. Included files belong to no package, so only the whole has them.
+func (r *Release) Select(selection Selection) (Part, error) {
+	for _, name := range selection.Packages {
+		if _, found := r.Package(name); !found {
+			return Part{}, fault.Usagef("the release has no package %q", name).Hintf("it has: %s", strings.Join(r.PackageNames(), ", "))
+		}
+	}
+	private := func(p Package) bool { return selection.WithoutServer && p.Target != string(postfix.Client) }
+	var part Part
+	for _, p := range r.Packages {
+		artifacts := slices.DeleteFunc(slices.Clone(p.Artifacts), func(artifact Artifact) bool {
+			return len(selection.Packages) > 0 && !slices.Contains(selection.Packages, p.Name) ||
+				slices.ContainsFunc(r.Packages, func(other Package) bool { return private(other) && slices.Contains(other.Artifacts, artifact) })
+		})
+		part.Partial = part.Partial || len(artifacts) < len(p.Artifacts)
+		if p.Artifacts = artifacts; len(artifacts) > 0 {
+			part.Packages = append(part.Packages, p)
+		}
+	}
+	if len(part.Packages) == 0 {
+		return Part{}, fault.Usagef("without its servers and tools, nothing of the release is left").
+			Hintf("a root or a single ZIP that holds a server counts as that server's")
+	}
+	part.Files = slices.DeleteFunc(slices.Clone(r.Files), func(file File) bool {
+		return part.Partial && file.Path != SBOMFile && !slices.ContainsFunc(part.Packages, func(p Package) bool {
+			return slices.ContainsFunc(p.Artifacts, func(artifact Artifact) bool { return p.Holds(artifact, file) })
+		})
+	})
+	return part, nil
+}
+
+// PackageNames returns the name of each package, in order.
+func (r *Release) PackageNames() []string {
+	names := make([]string, len(r.Packages))
+	for i, p := range r.Packages {
+		names[i] = p.Name
+	}
+	return names
+}
+
+// Holds reports whether a listed file is one of the package's artifacts, or lies in it.
+func (p Package) Holds(artifact Artifact, file File) bool {
+	switch artifact.Kind {
+	case Directory:
+		return strings.HasPrefix(file.Path, artifact.Path+"/")
+	case Root:
+		return slices.Contains(file.Packages, p.Name) &&
+			!slices.ContainsFunc(p.Artifacts, func(other Artifact) bool { return other.Kind != Root && p.Holds(other, file) })
+	}
+	return file.Path == artifact.Path
+}
