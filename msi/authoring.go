@@ -25,15 +25,7 @@ func authorDatabase(p Product) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	container, err := openContainer(bytes.NewReader(written), int64(len(written)))
-	if err != nil {
-		return nil, err
-	}
-	reader, err := newDatabaseReader(container)
-	if err != nil {
-		return nil, err
-	}
-	db, err := reader.all()
+	_, db, err := readDatabase(written)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,11 @@
 package msi
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 
 	"github.com/abemedia/go-cfb"
@@ -24,13 +26,17 @@ type databaseReader struct {
 	schema    map[string][]column
 }
 
-func newDatabaseReader(container *cfb.Reader) (*databaseReader, error) {
+func newDatabaseReader(installer io.ReaderAt, size int64) (*databaseReader, error) {
+	container, err := openContainer(io.NewSectionReader(installer, 0, size), size)
+	if err != nil {
+		return nil, err
+	}
 	tables, columns := catalogTables()
 	r := &databaseReader{container: container, schema: map[string][]column{"_Tables": tables.columns, "_Columns": columns.columns}}
 	if err := r.readPool(); err != nil {
 		return nil, err
 	}
-	columns, err := r.table("_Columns")
+	columns, err = r.table("_Columns")
 	if err != nil {
 		return nil, err
 	}
@@ -163,15 +169,17 @@ func (r *databaseReader) query(name string, columnNames ...string) ([]row, error
 	return selected, nil
 }
 
-// all decodes every table.
-func (r *databaseReader) all() (*database, error) {
+// readDatabase decodes every table of an installer.
+func readDatabase(installer []byte) (*cfb.Reader, *database, error) {
+	r, err := newDatabaseReader(bytes.NewReader(installer), int64(len(installer)))
+	if err != nil {
+		return nil, nil, err
+	}
 	db := &database{tables: map[string]*table{}, pool: r.pool[1:]}
 	for name := range r.schema {
-		t, err := r.table(name)
-		if err != nil {
-			return nil, err
+		if db.tables[name], err = r.table(name); err != nil {
+			return nil, nil, err
 		}
-		db.tables[name] = t
 	}
-	return db, nil
+	return r.container, db, nil
 }

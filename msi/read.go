@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strconv"
 	"strings"
 
-	"github.com/abemedia/go-cfb"
+	"github.com/fopack/fopack/internal/safefile"
 )
 
 // maxPathBytes is the most that Windows' 260 characters take in UTF-8.
@@ -60,11 +59,7 @@ func (in *Installer) Walk(visit func(File, io.Reader) error) error {
 // one whose tables and cabinet disagree, or that installs a file twice or outside
 // its directory.
 func Open(r io.ReaderAt, size int64) (*Installer, error) {
-	container, err := openContainer(io.NewSectionReader(r, 0, size), size)
-	if err != nil {
-		return nil, err
-	}
-	db, err := newDatabaseReader(container)
+	db, err := newDatabaseReader(r, size)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +71,7 @@ func Open(r io.ReaderAt, size int64) (*Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	members, err := readMedia(db, container)
+	members, err := readMedia(db)
 	if err != nil {
 		return nil, err
 	}
@@ -135,17 +130,20 @@ func readFileTable(db *databaseReader) (map[string]File, error) {
 	if tree.names, err = lookupTable(db, "Directory", "Directory", "DefaultDir"); err != nil {
 		return nil, err
 	}
-	files, seen := make(map[string]File, len(rows)), map[string]bool{}
+	files, names := make(map[string]File, len(rows)), safefile.NewNameSet(safefile.Windows)
 	for _, r := range rows {
 		installed, err := tree.installPath(components[r[1]], r[2])
 		if err != nil {
 			return nil, fmt.Errorf("file %.80q: %w", longName(r[2]), err)
 		}
-		if _, repeated := files[r[0]]; repeated || seen[strings.ToUpper(installed)] {
-			return nil, fmt.Errorf("file %q is listed twice", installed)
+		if err := names.Add(installed); err != nil {
+			return nil, err
+		}
+		if _, repeated := files[r[0]]; repeated {
+			return nil, errors.New("table File repeats a key")
 		}
 		size, _ := strconv.ParseInt(r[3], 10, 64) // held against the cabinet later
-		files[r[0]], seen[strings.ToUpper(installed)] = File{Path: installed, Size: size}, true
+		files[r[0]] = File{Path: installed, Size: size}
 	}
 	return files, nil
 }
@@ -171,16 +169,13 @@ func (t directoryTree) installPath(directory, fileName string) (string, error) {
 		}
 		directory = t.parents[directory]
 	}
-	if installed != path.Clean(installed) {
-		return "", fmt.Errorf("%q is not a plain relative path", installed)
-	}
-	return installed, checkWindowsPath(installed)
+	return installed, nil
 }
 
 // longName drops the alias from "ALIAS|name".
 func longName(name string) string { return name[strings.IndexByte(name, '|')+1:] }
 
-func readMedia(db *databaseReader, container *cfb.Reader) ([]member, error) {
+func readMedia(db *databaseReader) ([]member, error) {
 	media, err := db.query("Media", "Cabinet")
 	if err != nil {
 		return nil, err
@@ -189,7 +184,7 @@ func readMedia(db *databaseReader, container *cfb.Reader) ([]member, error) {
 		return nil, errors.New("the installer does not keep its files in one embedded cabinet")
 	}
 	name := media[0][0][1:]
-	cabinet, err := container.OpenStream(streamName(name))
+	cabinet, err := db.container.OpenStream(streamName(name))
 	if err != nil {
 		return nil, fmt.Errorf("cabinet %.80q: %w", name, err)
 	}

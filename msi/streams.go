@@ -19,6 +19,8 @@ const (
 	maxIndexBytes = 512 << 10
 )
 
+var errCutShort = errors.New("the file is cut short: it describes more data than it holds")
+
 // streamName packs a name as Windows Installer does, two characters to a UTF-16 unit.
 func streamName(name string) string {
 	const alphabet = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz._"
@@ -56,16 +58,21 @@ func openContainer(r io.ReaderAt, size int64) (*cfb.Reader, error) {
 	sector := int64(1) << shift
 	fatBytes := int64(binary.LittleEndian.Uint32(header[44:])) * sector
 	var root [128]byte
-	if _, err := r.ReadAt(root[:], (int64(binary.LittleEndian.Uint32(header[48:]))+1)*sector); err != nil {
-		return nil, fmt.Errorf("the file is cut short: %w", err)
+	if _, err := r.ReadAt(root[:], (int64(binary.LittleEndian.Uint32(header[48:]))+1)*sector); errors.Is(err, io.EOF) {
+		return nil, errCutShort
+	} else if err != nil {
+		return nil, err
 	}
 	miniBytes := int64(binary.LittleEndian.Uint32(root[120:]))
 	if shift == 12 && binary.LittleEndian.Uint32(root[124:]) != 0 || miniBytes > size || fatBytes > size/(sector/4)+4*sector {
-		return nil, errors.New("the file is cut short: its header describes more data than it holds")
+		return nil, errCutShort
 	}
 	metered := &meteredReader{ReaderAt: r, left: fatBytes + fatBytes/64 + maxIndexBytes}
 	container, err := cfb.NewReader(metered)
 	metered.lifted = true
+	if errors.Is(err, io.EOF) {
+		return nil, errCutShort
+	}
 	return container, err
 }
 
