@@ -1,0 +1,121 @@
+package oci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+)
+
+// blob is some bytes as a registry names them.
+type blob struct {
+	digest content.Digest
+	size   int64
+}
+
+func (b blob) name() string { return "sha256:" + b.digest.String() }
+
+func (b blob) wrongBytes(found content.Digest) error {
+	return fault.Inputf("the registry returned wrong bytes: found SHA-256 %s, expected %s", found, b.digest)
+}
+
+func (c *client) hasBlob(ctx context.Context, b blob) (bool, error) {
+	var found answer
+	err := c.retry(ctx, func() (err error) {
+		found, err = c.call(ctx, request{method: http.MethodHead, url: c.url("blobs/" + b.name())}, http.StatusOK, http.StatusNotFound)
+		return err
+	})
+	return found.status == http.StatusOK, err
+}
+
+// upload sends a blob in one request. The registry keeps it only if it has the digest.
+func (c *client) upload(ctx context.Context, b blob, body func() io.Reader) error {
+	return c.retry(ctx, func() error {
+		session, err := c.call(ctx, request{method: http.MethodPost, url: c.url("blobs/uploads/")}, http.StatusAccepted)
+		if err != nil {
+			return err
+		}
+		if session.location == nil {
+			return fault.Unavailablef("the registry did not say where to upload")
+		}
+		query := session.location.Query()
+		query.Set("digest", b.name())
+		session.location.RawQuery = query.Encode()
+		_, err = c.call(ctx, request{
+			method: http.MethodPut, url: session.location, header: http.Header{"Content-Type": {"application/octet-stream"}},
+			body: body, size: b.size,
+		}, http.StatusCreated)
+		// The session is gone, or its token has run out: a new one may do.
+		if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusUnauthorized) {
+			return &transientError{err: err}
+		}
+		return err
+	})
+}
+
+// download writes the bytes from offset to end of a blob to w, and picks up where
+// it was after a failure. The caller checks the digest.
+func (c *client) download(ctx context.Context, b blob, offset, end int64, w io.Writer) error {
+	return c.retry(ctx, func() error {
+		if offset == end {
+			return nil
+		}
+		body, err := c.openRange(ctx, b, offset, end)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = body.Close() }()
+		n, err := copyLarge(w, io.LimitReader(transientReader{body}, end-offset))
+		offset += n
+		if transient, ok := errors.AsType[*transientError](err); ok {
+			transient.advanced = n >= 64<<10
+		}
+		if err == nil && offset < end {
+			return fault.Inputf("the registry returned wrong bytes: found %d, expected %d", offset, b.size)
+		}
+		return err
+	})
+}
+
+func (c *client) openRange(ctx context.Context, b blob, offset, end int64) (io.ReadCloser, error) {
+	get := request{method: http.MethodGet, url: c.url("blobs/" + b.name())}
+	if end-offset < b.size {
+		get.header = http.Header{"Range": {fmt.Sprintf("bytes=%d-%d", offset, end-1)}}
+	}
+	response, err := c.send(ctx, get, http.StatusOK, http.StatusPartialContent)
+	if hasStatus(err, http.StatusNotFound) {
+		return nil, fault.Inputf("the registry has lost the blob %s", b.name()).Hintf("publish the release again")
+	}
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusPartialContent {
+		if got := response.Header.Get("Content-Range"); !strings.HasPrefix(got, fmt.Sprintf("bytes %d-", offset)) {
+			err = fault.Inputf("the registry returned wrong bytes: found the range %.80q, expected one from %d", got, offset)
+		}
+	} else if get.header != nil {
+		c.ignoresRanges.Store(true)
+		_, err = io.CopyN(io.Discard, transientReader{response.Body}, offset)
+	}
+	if err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// transientReader marks the network's errors, to tell them from those of the disk.
+type transientReader struct{ body io.Reader }
+
+func (r transientReader) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	if err != nil && err != io.EOF {
+		err = &transientError{err: fmt.Errorf("the download broke off: %w", err)}
+	}
+	return n, err
+}

@@ -1,0 +1,79 @@
+// Package oci keeps releases in OCI registries.
+//
+// A release is an artifact with one titled layer for each of its files, so equal
+// files are one blob and any OCI client can fetch it. The registry is trusted for
+// nothing: what a release holds is settled by its signed release.json.
+package oci
+
+import (
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+const scheme = "oci://"
+
+var validTag = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+
+// IsReference reports whether text names a release in a registry rather than on disk.
+func IsReference(text string) bool { return strings.HasPrefix(strings.ToLower(text), scheme) }
+
+// Reference names a release in a registry, by tag or by digest.
+type Reference struct {
+	parsed    name.Reference
+	plainHTTP bool
+}
+
+// ParseReference reads oci://HOST/REPOSITORY:TAG or oci://HOST/REPOSITORY@DIGEST.
+// There is no default host or tag. plainHTTP allows HTTP without TLS beyond loopback.
+func ParseReference(text string, plainHTTP bool) (Reference, error) {
+	const form = "write oci://HOST/REPOSITORY:TAG or oci://HOST/REPOSITORY@sha256:..., with the repository in lower case"
+	if !IsReference(text) {
+		return Reference{}, fault.Usagef("%q does not start with %s", text, scheme).Hintf(form)
+	}
+	rest := text[len(scheme):]
+	host, _, _ := strings.Cut(rest, "/")
+	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.Contains(rest[at:], "/") {
+		return Reference{}, fault.Usagef("a reference cannot hold a user name or password").Hintf("use docker login")
+	}
+	options := []name.Option{name.StrictValidation}
+	if plainHTTP || isLoopback(host) {
+		options = append(options, name.Insecure)
+	}
+	parsed, err := name.ParseReference(rest, options...)
+	if err != nil {
+		return Reference{}, fault.Usagef("%q is not a complete registry reference", text).Hintf(form)
+	}
+	return Reference{parsed, plainHTTP}, nil
+}
+
+func (r Reference) String() string { return scheme + r.parsed.Name() }
+
+// WithTag returns another tag of the same repository.
+func (r Reference) WithTag(tag string) (Reference, error) {
+	if !validTag.MatchString(tag) {
+		return Reference{}, fault.Usagef("%q is not a tag", tag).
+			Hintf("a tag is a word such as stable: up to 128 letters, digits, dots, dashes and underscores")
+	}
+	return Reference{r.parsed.Context().Tag(tag), r.plainHTTP}, nil
+}
+
+func (r Reference) withDigest(digest string) Reference {
+	return Reference{r.parsed.Context().Digest(digest), r.plainHTTP}
+}
+
+func (r Reference) isDigest() bool {
+	_, is := r.parsed.(name.Digest)
+	return is
+}
+
+func isLoopback(hostAndPort string) bool {
+	host := (&url.URL{Host: hostAndPort}).Hostname()
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
+}
