@@ -1,6 +1,10 @@
 package deflate
 
-import "slices"
+import (
+	"bytes"
+	"math/bits"
+	"slices"
+)
 
 // RFC 1951 lets a block that uses one match distance, or none, describe an
 // incomplete distance code. zlib never writes one, and cabinet readers such as
@@ -41,10 +45,17 @@ func completeDistanceCode(stream []byte) (mended []byte, ok bool) {
 	var out bitWriter
 	out.write(kind, 3)
 	out.codeLengths(literals, distances)
-	for in.position < 8*len(stream) {
+	for end := bitLength(stream); in.position < end; {
 		out.write(in.read(1), 1)
 	}
 	return out.data, true
+}
+
+// bitLength leaves out the padding of a stream's last byte. The stream ends with
+// an empty fixed block, whose last set bit is followed by eight clear ones.
+func bitLength(stream []byte) int {
+	stream = bytes.TrimRight(stream, "\x00")
+	return 8*(len(stream)-1) + bits.Len8(stream[len(stream)-1]) + 8
 }
 
 type bitReader struct {

@@ -1,0 +1,181 @@
+package deflate
+
+import (
+	"bytes"
+	"compress/flate"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/content"
+)
+
+func noise(seed byte, size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return data
+}
+
+func prose(size int) []byte {
+	var text []byte
+	for i := 0; len(text) < size; i++ {
+		text = fmt.Appendf(text, "critter %d stands at hex %d\n", i, i*i%977)
+	}
+	return text[:size]
+}
+
+// pixels has short runs of a few colours.
+func pixels(size int) []byte {
+	var data []byte
+	for _, b := range noise(9, size/4+1) {
+		data = append(data, bytes.Repeat([]byte{b & 0x3c, b & 0xf0, 0, 0xff}, 1+int(b%4))...)
+	}
+	return data[:size]
+}
+
+// decode uses the standard library as the judge, and refuses bytes after the stream.
+func decode(t testing.TB, stream []byte) []byte {
+	input := bytes.NewReader(stream)
+	data, err := io.ReadAll(flate.NewReader(input))
+	require.NoError(t, err)
+	require.Zero(t, input.Len())
+	return data
+}
+
+func streamOf(t *testing.T, options Options, produce func(*Writer) error) []byte {
+	var out bytes.Buffer
+	require.NoError(t, Stream(t.Context(), &out, options, produce))
+	return out.Bytes()
+}
+
+func writing(data []byte) func(*Writer) error {
+	return func(w *Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+func TestStreamDependsOnInputAlone(t *testing.T) {
+	for _, size := range []int{0, 1, ChunkSize, 2*ChunkSize + 5} {
+		data := slices.Concat(prose(size/2), noise(1, size-size/2))
+		want := streamOf(t, Options{Level: 6, Jobs: 1}, writing(data))
+		assert.True(t, bytes.Equal(data, decode(t, want)))
+		assert.True(t, bytes.Equal(want, streamOf(t, Options{Level: 6, Jobs: 5}, func(w *Writer) error {
+			_, err := io.Copy(w, iotest.HalfReader(bytes.NewReader(data)))
+			return err
+		})))
+	}
+}
+
+func TestStreamStoresWhatItIsToldTo(t *testing.T) {
+	packed := bytes.Repeat([]byte("packed "), 5000)
+	stream := streamOf(t, Options{Level: 6}, func(w *Writer) error {
+		for i, part := range [][]byte{prose(ChunkSize / 2), packed, prose(ChunkSize)} {
+			w.SetStored(i == 1)
+			require.NoError(t, writing(part)(w))
+		}
+		return nil
+	})
+	assert.True(t, bytes.Equal(slices.Concat(prose(ChunkSize/2), packed, prose(ChunkSize)), decode(t, stream)))
+	assert.True(t, bytes.Contains(stream, packed))
+	assert.Less(t, len(stream), ChunkSize/2)
+}
+
+func TestStreamRefusesABadLevel(t *testing.T) {
+	assert.ErrorContains(t, Stream(t.Context(), io.Discard, Options{Level: -1}, writing(nil)), "level is -1")
+}
+
+func TestBlocksStandAloneWithCompleteCodes(t *testing.T) {
+	kinds := [][]byte{make([]byte, BlockSize), bytes.Repeat([]byte("host "), BlockSize), prose(BlockSize), noise(1, BlockSize), noise(2, BlockSize)}
+	for i := range kinds[4] {
+		kinds[4][i] &= 0x3f // skewed, with no matches
+	}
+	var data []byte
+	for i := range 40 {
+		data = append(data, kinds[i%len(kinds)][:BlockSize]...)
+	}
+	data = append(data, prose(100)...)
+	for _, level := range []int{0, 1, 6, 9} {
+		var decoded []byte
+		var total int
+		require.NoError(t, Blocks(t.Context(), Options{Level: level}, func(size int, block []byte) error {
+			piece := decode(t, block)
+			require.Len(t, piece, size)
+			require.LessOrEqual(t, len(block), size+storedBlockHeader)
+			if in := (bitReader{data: block}); in.read(3)>>1 == dynamicBlock {
+				_, distances := in.codeLengths()
+				require.Greater(t, len(slices.DeleteFunc(distances, func(n int) bool { return n == 0 })), 1)
+			}
+			decoded, total = append(decoded, piece...), total+len(block)
+			return nil
+		}, writing(data)))
+		assert.True(t, bytes.Equal(data, decoded))
+		assert.Equal(t, level > 0, total < len(data)/2, "level %d", level)
+	}
+}
+
+func TestFilesComeInOrderAsOneStreamEach(t *testing.T) {
+	files := []content.File{content.Bytes("", nil), content.Bytes("", prose(2*ChunkSize+1)), content.Bytes("", noise(1, ChunkSize))}
+	for size := range 2 * maxPieces {
+		files = append(files, content.Bytes("", prose(size)))
+	}
+	var stream []byte
+	done := 0
+	require.NoError(t, Files(t.Context(), files, 3, func(batch *Batch) (func() error, error) {
+		for i := range batch.Pieces {
+			batch.Deflate(&batch.Pieces[i], 1)
+			assert.NoError(t, batch.Pieces[i].Check())
+		}
+		return func() error {
+			for _, piece := range batch.Pieces {
+				require.Equal(t, done, piece.File)
+				if stream = append(stream, piece.Deflated...); piece.Last {
+					require.Equal(t, files[done].SHA256, content.Bytes("", decode(t, stream)).SHA256)
+					stream, done = nil, done+1
+				}
+			}
+			return nil
+		}, nil
+	}))
+	assert.Len(t, files, done)
+}
+
+func TestCheckCatchesAWrongStream(t *testing.T) {
+	data := prose(1000)
+	for name, piece := range map[string]Piece{
+		"other bytes":    {Data: data, Last: true, Deflated: Append(nil, pixels(1000), 6, true)},
+		"shorter":        {Data: data, Last: true, Deflated: Append(nil, data[:999], 6, true)},
+		"longer":         {Data: data[:999], Last: true, Deflated: Append(nil, data, 6, true)},
+		"no final block": {Data: data, Last: true, Deflated: Append(nil, data, 6, false)},
+		"ends too early": {Data: data, Deflated: Append(nil, data, 6, true)},
+	} {
+		assert.Error(t, piece.Check(), name)
+	}
+}
+
+func TestIncompressible(t *testing.T) {
+	for _, size := range []int{600, 10_000, ChunkSize} {
+		assert.True(t, Incompressible(noise(1, size)), size)
+		assert.False(t, Incompressible(prose(size)), size)
+		assert.False(t, Incompressible(slices.Concat(noise(1, size-size/8), make([]byte, size/8))), size)
+	}
+	for _, period := range []int{256, 4096, 30_000} {
+		assert.False(t, Incompressible(bytes.Repeat(noise(1, period), 200_000/period)), period)
+	}
+}
+
+func FuzzAppend(f *testing.F) {
+	f.Add(prose(300), uint8(6))
+	f.Add(make([]byte, 5000), uint8(1))
+	f.Add(pixels(2000), uint8(9))
+	f.Fuzz(func(t *testing.T, data []byte, level uint8) {
+		data = data[:min(len(data), BlockSize)]
+		require.True(t, bytes.Equal(data, decode(t, appendBlock(nil, data, int(level%10), false))))
+	})
+}
