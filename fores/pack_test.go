@@ -168,3 +168,11 @@ func FuzzPack(f *testing.F) {
 		assert.NotEqual(t, "pack_hash", failsAt(t, data))
 	})
 }
+
+func TestTwins(t *testing.T) {
+	files := []content.File{{Path: "Ёж"}, {Path: "ёж"}, {Path: "cafe\u0301"}, {Path: "caf\u00e9"}, {Path: "cafe"}}
+	twins := Twins(files)
+	require.Equal(t, []Twin{{"Ёж", "ёж"}, {"cafe\u0301", "caf\u00e9"}}, twins)
+	assert.Contains(t, twins[0].String(), "only in case")
+	assert.Contains(t, twins[1].String(), `"caf\u00e9" look alike`)
+}

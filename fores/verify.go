@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 )
@@ -20,7 +18,7 @@ func (p *Pack) Verify(ctx context.Context, options ReadOptions) error {
 // Compare makes the checks of Verify, and also proves byte for byte that the
 // pack holds the given files and no others.
 func (p *Pack) Compare(ctx context.Context, files []content.File, options ReadOptions) error {
-	files = sortedByPath(files)
+	files = content.Sorted(files)
 	if len(files) != len(p.Entries) {
 		return fmt.Errorf("the pack has %d files, expected %d", len(p.Entries), len(files))
 	}
@@ -53,14 +51,4 @@ func (p *Pack) verify(ctx context.Context, options ReadOptions, visit Visitor) e
 		return fmt.Errorf("the pack is damaged: its hash is %s, the header says %s", found, p.Header.PackHash)
 	}
 	return err
-}
-
-// sortedByPath leaves the caller's slice as it is, and copies it only if needed.
-func sortedByPath(files []content.File) []content.File {
-	byPath := func(a, b content.File) int { return strings.Compare(a.Path, b.Path) }
-	if !slices.IsSortedFunc(files, byPath) {
-		files = slices.Clone(files)
-		slices.SortFunc(files, byPath)
-	}
-	return files
 }

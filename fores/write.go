@@ -10,6 +10,9 @@ import (
 	"github.com/fopack/fopack/internal/deflate"
 )
 
+// Identity names the bytes that Write gives for given files and settings, for cache keys.
+const Identity = "fopack fores 1, " + deflate.Identity
+
 // The defaults of the engine's packager.
 const (
 	DefaultLevel   = 1
@@ -44,7 +47,7 @@ type Output interface {
 
 // CheckFiles reports every reason why the files cannot make a pack.
 func CheckFiles(files []content.File) error {
-	files = sortedByPath(files)
+	files = content.Sorted(files)
 	var problems []error
 	var sum totals
 	for i := range files {
@@ -67,7 +70,7 @@ func CheckFiles(files []content.File) error {
 // header. Equal files share one payload. Whatever is deflated is decoded and
 // compared with its source before it is written. Write does not sync or close out.
 func Write(ctx context.Context, out Output, files []content.File, options Options) (Header, error) {
-	files = sortedByPath(files)
+	files = content.Sorted(files)
 	if err := errors.Join(options.Check(), CheckFiles(files)); err != nil {
 		return Header{}, err
 	}
@@ -77,6 +80,11 @@ func Write(ctx context.Context, out Output, files []content.File, options Option
 	if err != nil {
 		return Header{}, err
 	}
+	return w.finish(ctx, entries)
+}
+
+// finish ends a pack whose payloads are written.
+func (w *writer) finish(ctx context.Context, entries []Entry) (Header, error) {
 	catalog, err := w.writeCatalog(ctx, entries)
 	if err != nil {
 		return Header{}, err
@@ -92,10 +100,10 @@ func Write(ctx context.Context, out Output, files []content.File, options Option
 		DataSize:         catalog.offset - HeaderSize,
 		ContentHash:      catalog.contentHash,
 	}
-	if _, err := out.WriteAt(seal(Magic, header), 0); err != nil {
+	if _, err := w.body.out.WriteAt(seal(Magic, header), 0); err != nil {
 		return Header{}, err
 	}
-	return header, out.Truncate(header.Size())
+	return header, w.body.out.Truncate(header.Size())
 }
 
 // A writer appends payloads and a catalog to a file.
