@@ -1,0 +1,19 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+func jobsFlag() cli.Flag {
+	return &cli.IntFlag{
+		Name: "jobs", Usage: "use `N` cores; the output is the same", DefaultText: "every core",
+		Action: func(_ *cli.Context, jobs int) error {
+			if jobs < 0 {
+				return fault.Usagef("--jobs is %d, expected 1 or more", jobs)
+			}
+			return nil
+		},
+	}
+}
