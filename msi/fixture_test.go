@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/testtool"
 )
 
 // tree is the contents of a directory, by slash path.
@@ -39,6 +40,12 @@ func (tr tree) with(more tree) tree {
 }
 
 func (tr tree) installed() tree { return tr.with(tree{MarkerName: "installed\n"}) }
+
+func (tr tree) write(t testing.TB, dir string) {
+	for name, data := range tr {
+		testtool.WriteFile(t, dir, name, data)
+	}
+}
 
 func readTree(t testing.TB, dir string) tree {
 	t.Helper()

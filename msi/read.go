@@ -18,6 +18,9 @@ type Installer struct {
 	Properties
 	// Files is in the order that is fastest to read.
 	Files []File
+
+	db   *databaseReader
+	size int64
 }
 
 // Properties identify an installer's product.
@@ -79,7 +82,7 @@ func Open(r io.ReaderAt, size int64) (*Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Installer{Properties: properties, Files: files}, nil
+	return &Installer{Properties: properties, Files: files, db: db, size: size}, nil
 }
 
 func readProperties(db *databaseReader) (Properties, error) {

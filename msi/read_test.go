@@ -165,6 +165,7 @@ func FuzzOpen(f *testing.F) {
 		if err != nil {
 			return
 		}
+		_, _ = installer.AuthoringDigest()
 		for _, file := range installer.Files {
 			require.True(t, filepath.IsLocal(file.Path), file.Path)
 			requireWhole(t, file)
@@ -180,4 +181,25 @@ func FuzzCabinet(f *testing.F) {
 			requireWhole(t, File{Size: m.size, member: m})
 		}
 	})
+}
+
+func TestAuthoringDigestIgnoresContentsAndSignatureOnly(t *testing.T) {
+	digest := func(data []byte) content.Digest {
+		installer, _, err := unpack(data)
+		require.NoError(t, err)
+		sum, err := installer.AuthoringDigest()
+		require.NoError(t, err)
+		return sum
+	}
+	p := testProduct()
+	unsigned := testtool.ReadFile(t, build(t, p, testClient()))
+	signed := build(t, p, testClient().with(tree{"MyGame.exe": "a longer or shorter host"}))
+	sign(t, signed)
+	assert.Equal(t, digest(unsigned), digest(testtool.ReadFile(t, signed)))
+
+	assert.NotEqual(t, digest(altered(t, unsigned, func(*database, []byte) {})), digest(altered(t, unsigned, func(db *database, _ []byte) {
+		db.tables["CustomAction"].set("SetREINSTALL", "Type", "34")
+	})))
+	p.Icon = append(p.Icon, 1)
+	assert.NotEqual(t, digest(unsigned), digest(testtool.ReadFile(t, build(t, p, testClient()))))
 }
