@@ -1,0 +1,45 @@
+package clientdir
+
+import (
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/packaged"
+)
+
+// Settings is what the client would run on if it started now.
+type Settings struct {
+	Config *fomain.Config
+	// Packed reports that Config comes from the Metadata pack, and not from the program.
+	Packed        bool
+	Compatibility string   // "" when the config does not tell
+	Packs         []string // file names, in mounting order
+	// MetadataVersion is "" when the packs do not give one.
+	MetadataVersion string
+}
+
+// Settings reads the client's config and metadata from its packs as they are
+// now. Like the engine, it passes over what it cannot read.
+func (in *Install) Settings() Settings {
+	var packed packaged.PackedConfig
+	if metadata, err := in.Pair(fomain.MetadataPack + packaged.PackExtension); err == nil {
+		if readable, err := packaged.ReadPackedConfig(metadata.Pack); err == nil {
+			packed = readable
+		}
+	}
+	text := in.Program.RunsOn(packed)
+	settings := Settings{Config: fomain.Parse(text), Packed: in.Program.Accepts(packed), Compatibility: layout.Compatibility(text)}
+
+	var mounted []*fores.Pack
+	for _, pack := range settings.Config.PackFiles(fomain.Client) {
+		name := pack + packaged.PackExtension
+		settings.Packs = append(settings.Packs, name)
+		if pair, err := in.Pair(name); err == nil {
+			mounted = append(mounted, pair.Pack)
+		}
+	}
+	if settings.MetadataVersion = settings.Config.Get("Network.ForceMetadataVersion"); settings.MetadataVersion == "" {
+		settings.MetadataVersion, _ = packaged.MetadataVersion(fomain.Client, mounted...)
+	}
+	return settings
+}
