@@ -27,9 +27,5 @@ func openRelease(c *cli.Context, ui *console, text string) (*release.Release, er
 	if err != nil {
 		return nil, err
 	}
-	store, err := oci.Registry{Reporter: ui}.Open(c.Context, ref)
-	if err != nil {
-		return nil, err
-	}
-	return release.FromStore(ref.String(), store)
+	return oci.Registry{Reporter: ui}.Open(c.Context, ref)
 }

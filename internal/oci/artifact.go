@@ -28,8 +28,17 @@ const (
 
 // layer is one file of a release.
 type layer struct {
-	path string
+	path       string
+	executable bool // known only from release.json
 	blob
+}
+
+func pathsOf(layers []layer) []string {
+	paths := make([]string, len(layers))
+	for i, l := range layers {
+		paths[i] = l.path
+	}
+	return paths
 }
 
 // The parts of an OCI image manifest that a release uses. Their encoding decides
@@ -82,15 +91,15 @@ func decodeArtifact(data []byte) ([]layer, error) {
 		return nil, fault.Inputf("the OCI manifest is damaged: %w", err)
 	}
 	layers := make([]layer, 0, len(manifest.Layers))
-	var paths []string
 	for _, d := range manifest.Layers {
 		l := layer{path: d.Annotations.Title, blob: blob{size: d.Size}}
 		hex, isSHA256 := strings.CutPrefix(d.Digest, "sha256:")
 		if !isSHA256 || l.digest.UnmarshalText([]byte(hex)) != nil || l.size < 0 || l.size > maxBlobSize {
 			return nil, fault.Inputf("the layer %.80q has the digest %.80q and the size %d, expected a SHA-256 and at most 1 TiB", l.path, d.Digest, d.Size)
 		}
-		layers, paths = append(layers, l), append(paths, l.path)
+		layers = append(layers, l)
 	}
+	paths := pathsOf(layers)
 	// The artifact type is not asked for: a release that another client pushed is as good.
 	if !slices.Contains(paths, manifests.ReleaseFile) {
 		return nil, fault.Inputf("is not a fopack release: it has no layer titled %s", manifests.ReleaseFile)

@@ -50,6 +50,9 @@ func (c *client) upload(ctx context.Context, b blob, body func() io.Reader) erro
 			method: http.MethodPut, url: session.location, header: http.Header{"Content-Type": {"application/octet-stream"}},
 			body: body, size: b.size,
 		}, http.StatusCreated)
+		if hasStatus(err, http.StatusBadRequest) {
+			return fault.Unavailablef("%w", err).Hintf("the file may have changed since it was verified; run the command again")
+		}
 		// The session is gone, or its token has run out: a new one may do.
 		if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusUnauthorized) {
 			return &transientError{err: err}

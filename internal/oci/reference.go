@@ -6,6 +6,7 @@
 package oci
 
 import (
+	"io/fs"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -33,20 +34,20 @@ type Reference struct {
 // There is no default host or tag. plainHTTP allows HTTP without TLS beyond loopback.
 func ParseReference(text string, plainHTTP bool) (Reference, error) {
 	const form = "write oci://HOST/REPOSITORY:TAG or oci://HOST/REPOSITORY@sha256:..., with the repository in lower case"
+	if at := strings.LastIndex(text, "@"); at >= 0 && strings.Contains(text[at:], "/") {
+		return Reference{}, fault.Usagef("a reference cannot hold a user name or password").Hintf("use docker login")
+	}
 	if !IsReference(text) {
 		return Reference{}, fault.Usagef("%q does not start with %s", text, scheme).Hintf(form)
 	}
 	rest := text[len(scheme):]
 	host, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.Contains(rest[at:], "/") {
-		return Reference{}, fault.Usagef("a reference cannot hold a user name or password").Hintf("use docker login")
-	}
 	options := []name.Option{name.StrictValidation}
 	if plainHTTP || isLoopback(host) {
 		options = append(options, name.Insecure)
 	}
 	parsed, err := name.ParseReference(rest, options...)
-	if err != nil {
+	if err != nil || !fs.ValidPath(parsed.Context().RepositoryStr()) {
 		return Reference{}, fault.Usagef("%q is not a complete registry reference", text).Hintf(form)
 	}
 	return Reference{parsed, plainHTTP}, nil
@@ -54,8 +55,8 @@ func ParseReference(text string, plainHTTP bool) (Reference, error) {
 
 func (r Reference) String() string { return scheme + r.parsed.Name() }
 
-// WithTag returns another tag of the same repository.
-func (r Reference) WithTag(tag string) (Reference, error) {
+// withTag returns another tag of the same repository.
+func (r Reference) withTag(tag string) (Reference, error) {
 	if !validTag.MatchString(tag) {
 		return Reference{}, fault.Usagef("%q is not a tag", tag).
 			Hintf("a tag is a word such as stable: up to 128 letters, digits, dots, dashes and underscores")

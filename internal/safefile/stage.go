@@ -137,6 +137,21 @@ func (s *Staging) Create(name string, mode fs.FileMode) (*Writer, error) {
 	return &Writer{File: f, writeback: startWriteback(f)}, nil
 }
 
+// Continue is Create for a file that an earlier run may have begun. It leaves the
+// bytes that are there, and the offset at 0.
+func (s *Staging) Continue(name string, mode fs.FileMode) (*Writer, error) {
+	w, err := s.Create(name, mode)
+	if !errors.Is(err, fs.ErrExist) {
+		return w, err
+	}
+	f, err := os.OpenFile(filepath.Join(s.Dir, name), os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	_ = f.Chmod(mode) // see createExact
+	return &Writer{File: f, writeback: startWriteback(f)}, nil
+}
+
 // Add copies file into Dir, under its path and with its mode. It is safe for concurrent use.
 func (s *Staging) Add(ctx context.Context, file content.File) error {
 	w, err := s.Create(file.Path, file.Mode())
