@@ -73,6 +73,10 @@ func (p *Pair) Plan(ctx context.Context, target []Entry, options PlanOptions) (*
 	return plan, plan.encode(ctx, position, options)
 }
 
+// SmallerThan is the updater's rule: a patch is worth having only while it is
+// smaller than the pack that it stands for.
+func (p *Plan) SmallerThan(packSize int64) bool { return p.Commit.CommittedSize < uint64(packSize) }
+
 func keyOf(e Entry) contentKey { return contentKey{e.Hash, e.Size} }
 
 // reusable returns the local payload for each content of target that has a sound one.

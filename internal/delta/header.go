@@ -5,9 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"io"
+	"strings"
 
+	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 )
 
 const (
@@ -27,8 +30,8 @@ type Kind uint8
 
 // The kinds of part.
 const (
-	Pack   Kind = iota // named without its extension
-	Native             // named by what follows the program's name, such as ".dll"
+	Pack   Kind = iota // shared by all programs; named without its extension
+	Native             // a runtime or its symbols; named as in the package
 )
 
 func (k Kind) String() string { return [...]string{"pack", "native"}[k] }
@@ -52,9 +55,6 @@ func (s State) String() string { return [...]string{"kept", "changed", "added", 
 // MarshalText implements encoding.TextMarshaler.
 func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-func (s State) hasBase() bool   { return s == Changed || s == Removed }
-func (s State) hasResult() bool { return s == Changed || s == Added }
-
 // A Part is a pack or a native file of the client.
 type Part struct {
 	Kind   Kind           `json:"kind"`
@@ -64,36 +64,41 @@ type Part struct {
 	Result content.Digest `json:"result,omitzero"`
 	Size   int64          `json:"size"` // of its section of the body
 
-	// hint starts the digest of a Kept part. It proves nothing; it lets an error name the part.
+	// hint starts the digest of a kept pack. It proves nothing; it lets an error name the part.
 	hint [hintSize]byte
+}
+
+// Kept packs share one digest, which keeps the header short however many a game has.
+func (p Part) isKeptPack() bool { return p.Kind == Pack && p.State == Kept }
+func (p Part) hasBase() bool    { return p.State != Added && !p.isKeptPack() }
+func (p Part) hasResult() bool  { return p.State == Changed || p.State == Added }
+
+// FileName is the name that the part has in a package.
+func (p Part) FileName() string {
+	if p.Kind == Pack {
+		return p.Name + packaged.PackExtension
+	}
+	return p.Name
 }
 
 // A Header is what a delta says about itself. None of it is to be believed until the signature is checked.
 type Header struct {
-	Version   int            `json:"version"`
-	BuildName string         `json:"build_name"`
-	Target    string         `json:"target"`
-	Parts     []Part         `json:"parts"`
-	Kept      content.Digest `json:"kept"` // of the digests of the Kept parts
-	Body      content.Digest `json:"body"`
+	Version    int            `json:"version"`
+	BuildNames []string       `json:"build_names"` // of the package's programs
+	Target     string         `json:"target"`
+	Parts      []Part         `json:"parts"`
+	Kept       content.Digest `json:"kept"` // of the digests of the kept packs
+	Body       content.Digest `json:"body"`
 
 	signed, signature []byte
 	bodyOffset        int64
 }
 
-// FileName is the name that a part has in a package.
-func (h *Header) FileName(part Part) string {
-	if part.Kind == Pack {
-		return part.Name + ".fores"
-	}
-	return h.BuildName + part.Name
-}
-
-// keptDigest sums up the Kept parts, given the digest of every part.
+// keptDigest sums up the kept packs, given the digest of every part.
 func keptDigest(parts []Part, digestOf func(int) content.Digest) content.Digest {
 	hash := sha256.New()
 	for i, part := range parts {
-		if part.State == Kept {
+		if part.isKeptPack() {
 			digest := digestOf(i)
 			hash.Write(digest[:])
 		}
@@ -103,17 +108,20 @@ func keptDigest(parts []Part, digestOf func(int) content.Digest) content.Digest 
 
 // statement returns the bytes that the signature covers.
 func (h *Header) statement() []byte {
-	out := appendCounted(appendCounted(nil, []byte(h.BuildName)), []byte(h.Target))
+	out := binary.AppendUvarint(appendCounted(nil, []byte(h.Target)), uint64(len(h.BuildNames)))
+	for _, name := range h.BuildNames {
+		out = appendCounted(out, []byte(name))
+	}
 	out = append(append(out, h.Kept[:]...), h.Body[:]...)
 	for _, part := range h.Parts {
 		out = appendCounted(append(out, byte(part.Kind)<<4|byte(part.State)), []byte(part.Name))
-		if part.State == Kept {
+		if part.isKeptPack() {
 			out = append(out, part.hint[:]...)
 		}
-		if part.State.hasBase() {
+		if part.hasBase() {
 			out = append(out, part.Base[:]...)
 		}
-		if part.State.hasResult() {
+		if part.hasResult() {
 			out = binary.AppendUvarint(append(out, part.Result[:]...), uint64(part.Size))
 		}
 	}
@@ -160,7 +168,10 @@ func readEnvelope(file io.ReaderAt, size int64) (h *Header, statement []byte, er
 
 func (h *Header) parse(statement []byte, size int64) error {
 	in := fields{rest: statement}
-	h.BuildName, h.Target = string(in.counted()), string(in.counted())
+	h.Target = string(in.counted())
+	for count := in.number(); count > 0 && !in.bad; count-- {
+		h.BuildNames = append(h.BuildNames, string(in.counted()))
+	}
 	h.Kept, h.Body = in.digest(), in.digest()
 	missing := -(size - h.bodyOffset)
 	for len(in.rest) > 0 && !in.bad {
@@ -214,14 +225,15 @@ func (f *fields) digest() (digest content.Digest) {
 func (f *fields) part() Part {
 	tag := f.take(1)[0]
 	part := Part{Kind: Kind(tag >> 4), State: State(tag & 15), Name: string(f.counted())}
-	f.bad = f.bad || part.Kind > Native || part.State > Removed
-	if part.State == Kept {
+	f.bad = f.bad || part.Kind > Native || part.State > Removed || fores.CheckPath(part.Name) != nil ||
+		part.Kind == Native && (part.State == Removed || strings.Contains(part.Name, "/"))
+	if part.isKeptPack() {
 		copy(part.hint[:], f.take(hintSize))
 	}
-	if part.State.hasBase() {
+	if part.hasBase() {
 		part.Base = f.digest()
 	}
-	if part.State.hasResult() {
+	if part.hasResult() {
 		part.Result, part.Size = f.digest(), int64(f.number())
 	}
 	return part

@@ -23,7 +23,8 @@ type File struct {
 	Open func() (io.ReadCloser, error)
 }
 
-func (f File) read(use func(io.Reader) error) error {
+// Read opens the file, hands it to use, and closes it.
+func (f File) Read(use func(io.Reader) error) error {
 	r, err := f.Open()
 	if err != nil {
 		return err
@@ -90,7 +91,7 @@ func (e *encoding) add(ctx context.Context, change Change) error {
 	}
 	var large *largeFile
 	if change.Old.Size > windowSize {
-		err := change.Old.read(func(r io.Reader) (err error) {
+		err := change.Old.Read(func(r io.Reader) (err error) {
 			large, err = spill(e.scratch, e.spilled, r, change.Old.Size)
 			return err
 		})
@@ -99,7 +100,7 @@ func (e *encoding) add(ctx context.Context, change Change) error {
 		}
 		e.spilled += change.Old.Size
 	}
-	return change.New.read(func(r io.Reader) error {
+	return change.New.Read(func(r io.Reader) error {
 		for position := int64(0); position < change.New.Size; {
 			size := int(min(blockSize, change.New.Size-position))
 			w := e.workerWithRoom(ctx, size)

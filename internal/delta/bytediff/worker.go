@@ -61,7 +61,7 @@ func (w *worker) load(p piece) error {
 	if size == 0 {
 		return nil
 	}
-	return p.change.Old.read(func(r io.Reader) error {
+	return p.change.Old.Read(func(r io.Reader) error {
 		_, err := io.ReadFull(r, w.window.data)
 		return err
 	})

@@ -105,7 +105,7 @@ func guessRules(n rename) []rule {
 }
 
 func leading(where place, from, to string) step {
-	n := sharedSuffix(from, to)
+	n := SharedSuffix(from, to)
 	return step{where, from[:len(from)-n], to[:len(to)-n]}
 }
 
@@ -118,7 +118,7 @@ func trailing(from, to string) step {
 func inner(from, to string) step {
 	start := strings.LastIndexByte(from[:sharedPrefix(from, to)], '/') + 1
 	from, to = from[start:], to[start:]
-	tail := from[len(from)-sharedSuffix(from, to):]
+	tail := from[len(from)-SharedSuffix(from, to):]
 	_, rest, _ := strings.Cut(tail, "/")
 	return step{everywhere, from[:len(from)-len(rest)], to[:len(to)-len(rest)]}
 }
@@ -136,7 +136,8 @@ func sharedPrefix(a, b string) (n int) {
 	return n
 }
 
-func sharedSuffix(a, b string) (n int) {
+// SharedSuffix returns how many bytes at the end of two paths are equal.
+func SharedSuffix(a, b string) (n int) {
 	for n < min(len(a), len(b)) && a[len(a)-1-n] == b[len(b)-1-n] {
 		n++
 	}

@@ -258,7 +258,7 @@ func (w *writer) runLength() (count int) {
 func (w *writer) spell(name, model string) {
 	previous := w.previousPath()
 	prefix := sharedPrefix(previous, name)
-	suffix := sharedSuffix(model, name[prefix:])
+	suffix := SharedSuffix(model, name[prefix:])
 	w.bits.number(uint64(len(previous) - prefix))
 	w.bits.number(uint64(suffix))
 	w.literal(name[prefix : len(name)-suffix])

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/delta"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/signing"
+)
+
+func init() { register(newApplyCommand) }
+
+func newApplyCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "apply",
+		Usage:     "update a client from a .fodelta file",
+		ArgsUsage: "FILE.fodelta CLIENT_EXE",
+		Description: `Checks the signature, the client and every result before it changes a file, and then
+writes what the engine's updater would. If it is interrupted, run it again.
+
+Example:
+   fopack apply v1-v2.fodelta MyGame/MyGame.exe --key release.pub`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "key", Usage: "trust deltas signed by the public key `PUB` (required)"},
+			&cli.StringFlag{Name: "root", Usage: "the client's writable `DIR`", DefaultText: "as the client chooses"},
+			jobsFlag(),
+		},
+		Action: action(2, 2, runApply),
+	}
+}
+
+func runApply(c *cli.Context, ui *console) error {
+	if c.String("key") == "" {
+		return fault.Unavailablef("there is no trusted key to check the delta with").Hintf("give the signer's public key with --key")
+	}
+	key, err := signing.LoadPublicKey(c.String("key"))
+	if err != nil {
+		return err
+	}
+	options := delta.ApplyOptions{Key: key, Root: c.String("root"), Jobs: c.Int("jobs"), Reporter: ui}
+	applied, err := delta.Apply(c.Context, c.Args().Get(0), c.Args().Get(1), options)
+	if err != nil {
+		return err
+	}
+	for _, other := range applied.Others {
+		ui.Infof("the delta also holds the runtime of %s; apply it to that program to update it", printable(other))
+	}
+	return printResult(ui, applied, func(w io.Writer) {
+		for _, file := range applied.Written {
+			_, _ = fmt.Fprintf(w, "%-8s  %s\n", file.Method, printable(file.Name))
+		}
+		outcome := "is updated"
+		if len(applied.Written) == 0 {
+			outcome = "was up to date already"
+		}
+		_, _ = fmt.Fprintf(w, "%s (%s) %s\n", printable(applied.BuildName), applied.Target, outcome)
+	})
+}

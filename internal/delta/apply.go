@@ -1,0 +1,165 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/clientdir"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/signing"
+)
+
+// ApplyOptions are the settings of Apply.
+type ApplyOptions struct {
+	Key      *signing.PublicKey
+	Root     string // the client's writable root, as in clientdir.Options
+	Jobs     int    // 0 for every core
+	Reporter progress.Reporter
+	Disk     clientdir.Disk // nil for the real one
+}
+
+// A Method is the way in which a part was brought up to date.
+type Method string
+
+// The methods, which are those of the engine's updater.
+const (
+	Patched  Method = "patched"  // a commit was appended to the pack's patch
+	Replaced Method = "replaced" // the file was replaced whole
+)
+
+// A Written is a file that Apply brought up to date.
+type Written struct {
+	Name   string `json:"name"`
+	Method Method `json:"method"`
+}
+
+// Applied is the result of Apply. Written is empty if the client was up to date.
+type Applied struct {
+	BuildName string    `json:"build_name"`
+	Target    string    `json:"target"`
+	Written   []Written `json:"written"`
+	// Others are the package's other programs whose runtimes the delta holds too.
+	Others []string `json:"other_programs,omitempty"`
+}
+
+// Apply brings the client whose executable is at exePath up to date with a delta.
+//
+// It checks the signature, then the client, and then every result, before it
+// changes a file. After that each part is replaced whole or not at all, and a
+// later call finishes what an interrupted one began.
+func Apply(ctx context.Context, deltaPath, exePath string, options ApplyOptions) (applied *Applied, err error) {
+	file, err := content.Stat(deltaPath, deltaPath)
+	if err != nil {
+		return nil, err
+	}
+	err = file.Read(func(delta *content.Reader) error {
+		header, err := authenticate(delta.SectionReader, options.Key)
+		if err != nil {
+			return fault.In(deltaPath, err)
+		}
+		client, err := clientdir.Locate(exePath)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(header.BuildNames, client.Host.BuildName) || !slices.Contains(client.Host.UpdateTargets, header.Target) {
+			return fault.Inputf("%s: is for %s on %s, and %s is %s on %s", deltaPath,
+				strings.Join(header.BuildNames, ", "), header.Target, exePath, client.Host.BuildName, client.Target())
+		}
+		install, err := client.Open(ctx, clientdir.Options{Root: options.Root, Reporter: options.Reporter, Disk: options.Disk})
+		if err != nil {
+			return err
+		}
+		defer install.Close()
+		a := &application{options: options, header: header, delta: delta, install: install}
+		applied, err = a.run(ctx)
+		return err
+	})
+	return applied, err
+}
+
+// authenticate returns the header of a delta whose every byte key vouches for.
+func authenticate(delta *io.SectionReader, key *signing.PublicKey) (*Header, error) {
+	header, statement, err := readEnvelope(delta, delta.Size())
+	if err != nil {
+		return nil, err
+	}
+	if err := key.VerifyPayload(payloadType, header.signed, header.signature); err != nil {
+		return nil, fault.Inputf("%w: the delta was changed, or was not signed by key %s", err, key.Fingerprint())
+	}
+	if err := header.parse(statement, delta.Size()); err != nil {
+		return nil, err
+	}
+	body, err := content.DigestOf(io.NewSectionReader(delta, header.bodyOffset, delta.Size()-header.bodyOffset))
+	if err == nil && body != header.Body {
+		err = damaged("its body does not have the SHA-256 that was signed")
+	}
+	return header, err
+}
+
+// An application is one run of Apply.
+type application struct {
+	options ApplyOptions
+	header  *Header
+	delta   io.ReaderAt
+	install *clientdir.Install
+
+	// catalogs holds, by number, those that are known; one that the client no longer has is nil.
+	catalogs []catalog
+	pending  []*update
+	temps    []*clientdir.Temp // to be removed, unless they were committed or a later run needs them
+}
+
+// An update is a part that is not at its result yet.
+type update struct {
+	Part
+	index int
+	// lenders are the parts whose present content it is made from, and which must therefore outlast it.
+	lenders []int
+	// temp is the finished file, if the part is replaced whole and that is written already.
+	temp *clientdir.Temp
+}
+
+func (a *application) run(ctx context.Context) (*Applied, error) {
+	defer a.removeTemps()
+	if err := a.survey(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.prepare(ctx); err != nil {
+		return nil, err
+	}
+	written, err := a.commit(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.removeTemps()
+	if err := errors.Join(a.install.RemovePackTemps(nil), a.copyHostSymbols()); err != nil {
+		return nil, err
+	}
+	own := a.install.Host.BuildName
+	others := slices.DeleteFunc(slices.Clone(a.header.BuildNames), func(name string) bool {
+		return name == own || !slices.ContainsFunc(a.header.Parts, func(p Part) bool { return p.Kind == Native && p.hasResult() && p.isFor(name) })
+	})
+	return &Applied{BuildName: own, Target: a.header.Target, Written: written, Others: others}, nil
+}
+
+// open takes charge of a temporary file and empties it.
+func (a *application) open(temp *clientdir.Temp, err error) (*clientdir.Temp, error) {
+	if err != nil {
+		return nil, err
+	}
+	a.temps = append(a.temps, temp)
+	return temp, temp.Truncate(0)
+}
+
+func (a *application) removeTemps() {
+	for _, temp := range a.temps {
+		_, _ = temp.Close(), os.Remove(temp.Path) // both fail for one that was committed
+	}
+	a.temps = nil
+}

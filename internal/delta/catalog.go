@@ -1,0 +1,144 @@
+package delta
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/delta/bytediff"
+	"github.com/fopack/fopack/internal/delta/head"
+	"github.com/fopack/fopack/internal/parallel"
+)
+
+// A file is an entry of a pack with the digest of its content.
+type file struct {
+	fores.Borrowed
+	sum content.Digest
+}
+
+func (f file) content() bytediff.File {
+	return bytediff.File{Size: f.Size, Open: func() (io.ReadCloser, error) { return io.NopCloser(f.Pack.Open(f.Entry)), nil }}
+}
+
+// A catalog is the decoded content of a pack, sorted by path.
+type catalog []file
+
+// Each part has two catalogs that a head can name.
+func oldCatalog(part int) int { return 2 * part }
+func newCatalog(part int) int { return 2*part + 1 }
+
+func catalogOf(pack *fores.Pack) catalog {
+	files := make(catalog, len(pack.Entries))
+	for i, e := range pack.Entries {
+		files[i].Borrowed = fores.Borrowed{Entry: e, Pack: pack}
+	}
+	return files
+}
+
+func (c catalog) find(path string) (int, bool) {
+	return slices.BinarySearchFunc(c, path, func(f file, path string) int { return strings.Compare(f.Path, path) })
+}
+
+// hash fills in the digests that are missing. The files are all of one pack.
+func (c catalog) hash(ctx context.Context, options fores.ReadOptions) error {
+	if len(c) == 0 {
+		return nil
+	}
+	unknown := *c[0].Pack
+	unknown.Entries = nil
+	for _, f := range c {
+		if f.sum.IsZero() {
+			unknown.Entries = append(unknown.Entries, f.Entry)
+		} else if options.Progress != nil {
+			options.Progress(f.Size)
+		}
+	}
+	return unknown.Each(ctx, options, func(e fores.Entry, decoded io.Reader) (err error) {
+		i, _ := c.find(e.Path)
+		c[i].sum, err = content.DigestOf(decoded)
+		return err
+	})
+}
+
+// A contentKey is how the engine tells contents apart. It can be forged.
+type contentKey struct {
+	hash fores.Hash
+	size int64
+}
+
+func keyOf(e fores.Entry) contentKey { return contentKey{e.Hash, e.Size} }
+
+// inherit takes the digest of each file whose payload is, byte for byte, that
+// of a known one. Comparing is several times faster than decoding.
+func (c catalog) inherit(ctx context.Context, jobs int, known map[contentKey]*file) error {
+	return parallel.Each(ctx, jobs, len(c), func(i int) error {
+		if twin := known[keyOf(c[i].Entry)]; twin != nil && c[i].SamePayload(twin.Borrowed) {
+			c[i].sum = twin.sum
+		}
+		return nil
+	})
+}
+
+// digest names the paths and contents, and nothing of how they are stored.
+func (c catalog) digest() content.Digest {
+	hash := sha256.New()
+	var record []byte
+	for _, f := range c {
+		record = binary.AppendUvarint(appendCounted(record[:0], []byte(f.Path)), uint64(f.Size))
+		hash.Write(append(record, f.sum[:]...))
+	}
+	return content.Digest(hash.Sum(nil))
+}
+
+func (c catalog) headEntries() []head.Entry {
+	entries := make([]head.Entry, len(c))
+	for i, f := range c {
+		entries[i] = head.Entry{Path: f.Path, Size: f.Size}
+	}
+	return entries
+}
+
+// catalogsFor returns the catalogs that the head of a part may name, fetching each at most once.
+func catalogsFor(part, partCount int, get func(number int) (catalog, error)) head.Catalogs {
+	fetched := map[int][]head.Entry{}
+	return head.Catalogs{
+		Count: 2 * partCount, Old: oldCatalog(part), New: newCatalog(part),
+		Get: func(number int) ([]head.Entry, error) {
+			if _, found := fetched[number]; !found {
+				files, err := get(number)
+				if err != nil {
+					return nil, err
+				}
+				fetched[number] = files.headEntries()
+			}
+			return fetched[number], nil
+		},
+	}
+}
+
+// storedSize is the size of the payloads, with each content counted once.
+func (c catalog) storedSize() (size int64) {
+	counted := make(map[content.Digest]bool, len(c))
+	for _, f := range c {
+		if !counted[f.sum] {
+			counted[f.sum] = true
+			size += f.StoredSize
+		}
+	}
+	return size
+}
+
+// payloads returns the encoded bytes of some of the files, back to back.
+func (c catalog) payloads(entries []fores.Entry) io.Reader {
+	readers := make([]io.Reader, len(entries))
+	for i, e := range entries {
+		at, _ := c.find(e.Path)
+		readers[i] = c[at].Pack.Payload(c[at].Entry)
+	}
+	return io.MultiReader(readers...)
+}

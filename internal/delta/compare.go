@@ -1,0 +1,154 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/delta/bytediff"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+)
+
+// A comparison holds two packages open, part by part. Its slices are indexed by catalog number.
+type comparison struct {
+	options  CreateOptions
+	header   *Header
+	files    []*release.File // nil where a package lacks the part
+	catalogs []catalog
+	natives  []bytediff.File
+	digests  []content.Digest
+	opened   []io.Closer
+}
+
+func newComparison(from, to *client, options CreateOptions) *comparison {
+	c := &comparison{options: options, header: &Header{Version: Version, Target: to.target, BuildNames: from.sharedBuildNames(to)}}
+	removed := slices.DeleteFunc(slices.Clone(from.parts), func(part Part) bool {
+		return part.Kind == Native || slices.Contains(to.parts, part)
+	})
+	for _, part := range slices.Concat(removed, to.parts) {
+		if !part.isFor(c.header.BuildNames...) {
+			continue
+		}
+		c.header.Parts = append(c.header.Parts, part)
+		for _, side := range []*client{from, to} {
+			c.files = append(c.files, nil)
+			if file, found := side.files[part]; found {
+				c.files[len(c.files)-1] = &file
+			}
+		}
+	}
+	c.catalogs, c.natives, c.digests = make([]catalog, len(c.files)), make([]bytediff.File, len(c.files)), make([]content.Digest, len(c.files))
+	return c
+}
+
+func (c *comparison) close() (err error) {
+	for _, file := range c.opened {
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}
+
+// scan hashes the decoded content of both packages, and fills in all of the header but the body's part.
+func (c *comparison) scan(ctx context.Context) error {
+	var total int64
+	err := c.eachFile(func(number int, file *release.File) error {
+		size, err := c.open(number, file)
+		total += size
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	task := c.options.Reporter.Start("Reading", total)
+	defer task.Done()
+	options := fores.ReadOptions{Jobs: c.options.Jobs, Progress: task.Add}
+	known := map[contentKey]*file{}
+	if err := c.eachFile(func(number int, _ *release.File) error { return c.hash(ctx, number, known, options) }); err != nil {
+		return err
+	}
+	for i := range c.header.Parts {
+		c.judge(i)
+	}
+	c.header.Kept = keptDigest(c.header.Parts, func(part int) content.Digest { return c.digests[oldCatalog(part)] })
+	return nil
+}
+
+func (c *comparison) eachFile(use func(number int, file *release.File) error) error {
+	for number, file := range c.files {
+		if file == nil {
+			continue
+		}
+		if err := use(number, file); err != nil {
+			return fault.In(file.Where, err)
+		}
+	}
+	return nil
+}
+
+// open returns the file's decoded size.
+func (c *comparison) open(number int, file *release.File) (int64, error) {
+	reader, err := file.Open()
+	if err != nil {
+		return 0, err
+	}
+	c.opened = append(c.opened, reader)
+	if c.header.Parts[number/2].Kind == Native {
+		c.natives[number] = bytediff.File{Size: file.Size, Open: func() (io.ReadCloser, error) {
+			return io.NopCloser(io.NewSectionReader(reader, 0, file.Size)), nil
+		}}
+		return file.Size, nil
+	}
+	pack, err := fores.Open(reader, file.Size)
+	if err != nil {
+		return 0, err
+	}
+	c.catalogs[number] = catalogOf(pack)
+	return pack.DecodedSize(), nil
+}
+
+func (c *comparison) hash(ctx context.Context, number int, known map[contentKey]*file, options fores.ReadOptions) error {
+	if native := c.natives[number]; native.Open != nil {
+		defer options.Progress(native.Size)
+		return native.Read(func(r io.Reader) (err error) {
+			c.digests[number], err = content.DigestOf(r)
+			return err
+		})
+	}
+	files := c.catalogs[number]
+	if err := files.inherit(ctx, options.Jobs, known); err != nil {
+		return err
+	}
+	if err := files.hash(ctx, options); err != nil {
+		return err
+	}
+	for i := range files {
+		known[keyOf(files[i].Entry)] = &files[i]
+	}
+	c.digests[number] = files.digest()
+	return nil
+}
+
+func (c *comparison) judge(i int) {
+	part, base, result := &c.header.Parts[i], c.digests[oldCatalog(i)], c.digests[newCatalog(i)]
+	switch {
+	case base.IsZero():
+		part.State = Added
+	case result.IsZero():
+		part.State = Removed
+	case base != result:
+		part.State = Changed
+	}
+	if part.isKeptPack() {
+		copy(part.hint[:], base[:])
+	}
+	if part.hasBase() {
+		part.Base = base
+	}
+	if part.hasResult() {
+		part.Result = result
+	}
+}

@@ -1,0 +1,119 @@
+package delta
+
+import (
+	"path"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/delta/head"
+)
+
+// A sourceFinder decides, for each new file, what the receiver can make it from.
+type sourceFinder struct {
+	catalogs []catalog // by number
+	// holders lists the entries that have each content: those that left their
+	// path first, since they are the ones that were renamed.
+	holders map[content.Digest][]head.Ref
+	// orphans lists the entries whose path and content are both gone, by file name.
+	orphans map[string][]head.Ref
+	used    map[head.Ref]bool
+}
+
+func newSourceFinder(catalogs []catalog) *sourceFinder {
+	s := &sourceFinder{catalogs, map[content.Digest][]head.Ref{}, map[string][]head.Ref{}, map[head.Ref]bool{}}
+	wanted := map[content.Digest]bool{}
+	for part := range len(catalogs) / 2 {
+		for _, f := range catalogs[newCatalog(part)] {
+			wanted[f.sum] = true
+		}
+	}
+	var staying []head.Ref
+	for part := range len(catalogs) / 2 {
+		for i, f := range catalogs[oldCatalog(part)] {
+			ref := head.Ref{Catalog: oldCatalog(part), Index: i}
+			switch _, stays := catalogs[newCatalog(part)].find(f.Path); {
+			case stays:
+				staying = append(staying, ref)
+			case wanted[f.sum]:
+				s.holders[f.sum] = append(s.holders[f.sum], ref)
+			default:
+				s.orphans[stem(f.Path)] = append(s.orphans[stem(f.Path)], ref)
+			}
+		}
+	}
+	for _, ref := range staying {
+		if sum := s.at(ref).sum; s.holders[sum] == nil {
+			s.holders[sum] = []head.Ref{ref}
+		}
+	}
+	return s
+}
+
+func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
+
+func (s *sourceFinder) at(ref head.Ref) *file { return &s.catalogs[ref.Catalog][ref.Index] }
+
+// items describes the new catalog of a part. Parts are taken in order, because
+// content that one of them sends becomes a source for all that follows.
+func (s *sourceFinder) items(part int) []head.Item {
+	files := s.catalogs[newCatalog(part)]
+	items := make([]head.Item, len(files))
+	next := head.Ref{Catalog: oldCatalog(part)}
+	for i, f := range files {
+		item := &items[i]
+		item.Entry = head.Entry{Path: f.Path, Size: f.Size}
+		item.Origin, item.Source = s.find(part, f, next)
+		if item.Origin != head.Fresh && s.at(item.Source).Path != f.Path {
+			next = head.Ref{Catalog: item.Source.Catalog, Index: item.Source.Index + 1}
+		}
+		if item.Origin != head.Same {
+			s.holders[f.sum] = []head.Ref{{Catalog: newCatalog(part), Index: i}}
+		}
+	}
+	return items
+}
+
+// find prefers next, the entry after the last one renamed, which continues a run.
+func (s *sourceFinder) find(part int, f file, next head.Ref) (head.Origin, head.Ref) {
+	index, existed := s.catalogs[oldCatalog(part)].find(f.Path)
+	namesake := head.Ref{Catalog: oldCatalog(part), Index: index}
+	holders := s.holders[f.sum]
+	switch {
+	case existed && s.at(namesake).sum == f.sum:
+		return head.Same, namesake
+	case existed && f.Size == 0:
+		return head.Edited, namesake
+	case len(holders) > 0 && next.Catalog == oldCatalog(next.Catalog/2) &&
+		next.Index < len(s.catalogs[next.Catalog]) && s.at(next).sum == f.sum:
+		s.used[next] = true
+		return head.Same, next
+	case len(holders) > 0 && f.Size > 0:
+		for len(holders) > 1 && s.used[holders[0]] {
+			holders = holders[1:]
+		}
+		s.holders[f.sum] = holders
+		return head.Same, s.likeliest(holders, f)
+	case existed:
+		return head.Edited, namesake
+	case len(s.orphans[stem(f.Path)]) > 0 && f.Size > 0:
+		return head.Edited, s.likeliest(s.orphans[stem(f.Path)], f)
+	}
+	return head.Fresh, head.Ref{}
+}
+
+// likeliest picks the candidate whose path ends most like that of f; of equals, the first unused.
+func (s *sourceFinder) likeliest(candidates []head.Ref, f file) head.Ref {
+	const maxCandidates = 256
+	best, highest := candidates[0], -1
+	for _, ref := range candidates[:min(len(candidates), maxCandidates)] {
+		score := 2 * head.SharedSuffix(s.at(ref).Path, f.Path)
+		if !s.used[ref] {
+			score++
+		}
+		if score > highest {
+			best, highest = ref, score
+		}
+	}
+	s.used[best] = true
+	return best
+}
