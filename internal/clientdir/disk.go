@@ -55,6 +55,25 @@ func (System) SyncDir(dir string) error { return safefile.SyncDir(dir) }
 // FreeSpace implements Disk.
 func (System) FreeSpace(dir string) (int64, error) { return safefile.FreeSpace(dir) }
 
+// Scratch is the real Disk without syncs, for copies that need not outlive a power cut.
+type Scratch struct{ System }
+
+// Open implements Disk.
+func (s Scratch) Open(path string) (File, error) {
+	file, err := s.System.Open(path)
+	return unsynced{file}, err
+}
+
+// Rename implements Disk.
+func (Scratch) Rename(from, to string) error { return os.Rename(from, to) }
+
+// SyncDir implements Disk.
+func (Scratch) SyncDir(string) error { return nil }
+
+type unsynced struct{ File }
+
+func (unsynced) Sync() error { return nil }
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)

@@ -1,0 +1,136 @@
+package updater
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/updater/channelkey"
+	"github.com/fopack/fopack/internal/updater/wire"
+	"github.com/fopack/fopack/postfix"
+)
+
+// Offer is what a server hands out. The Path of each file is the name that clients see.
+type Offer struct {
+	// Compatibility is the string that a client must send to keep its runtime.
+	Compatibility   string
+	MetadataVersion string
+	Uncompressed    bool // the game has the zlib layer turned off
+	// Pins are the server keys that the game's clients accept, if its config tells.
+	Pins []channelkey.Public
+
+	Packs []release.File
+	// Own holds the files of each update target: native ones, and packs that replace common ones.
+	Own map[string][]release.File
+}
+
+// OpenOffer returns the offer of a server package, or of the first server in a
+// release. It can be served for as long as r is open.
+func OpenOffer(ctx context.Context, r *release.Release) (*Offer, error) {
+	for _, name := range r.PackageNames() {
+		if r.Manifest != nil {
+			if p, _ := r.Manifest.Package(name); p.Target != string(postfix.Server) || slices.Contains(p.Tokens, "NoRes") {
+				continue
+			}
+		}
+		tree, err := r.Package(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		server, err := packaged.Open(tree)
+		if err != nil {
+			return nil, err
+		}
+		offer, err := OfferOf(server)
+		if err == nil && r.Manifest != nil {
+			offer.Compatibility = cmp.Or(offer.Compatibility, r.Manifest.Compatibility)
+		}
+		return offer, err
+	}
+	return nil, fault.Inputf("%s: has no server package, and updates come from one", r.Name).
+		Hintf("add a package with the target Server to the profile")
+}
+
+// OfferOf returns what the engine would offer from a server package. It fails
+// where the engine would refuse to start.
+func OfferOf(server *packaged.Package) (*Offer, error) {
+	if server.Main == nil || server.Main.Role != packaged.Server {
+		return nil, fault.Inputf("%s: holds no packaged server", server.Tree.Name).
+			Hintf("name a package that was built for the target Server, with its resources")
+	}
+	packs, err := server.Served("")
+	if err != nil {
+		return nil, err
+	}
+	offer := &Offer{
+		Compatibility: server.Compatibility,
+		Uncompressed:  server.Config.Bool("Network.DisableZlibCompression"),
+		Own:           map[string][]release.File{},
+	}
+	offer.Pins, _ = channelkey.ParsePins(server.Config.Get("ClientNetwork.ChannelServerKeys"))
+	for _, pack := range packs {
+		pack.Path = strings.TrimPrefix(pack.Path, server.Directories.Served+"/")
+		offer.Packs = append(offer.Packs, pack)
+	}
+	offer.MetadataVersion, err = agreedMetadata(server, packs)
+	problems := []error{err}
+	for _, target := range server.ServedTargets() {
+		offer.Own[target] = server.Tree.Sub(path.Join(server.Directories.PlatformBinaries, target)).Files
+		for _, file := range offer.Own[target] {
+			if strings.Contains(file.Path, "/") {
+				problems = append(problems, fault.Inputf("%s: lies in a subdirectory of an update target, which stops the engine's server", file.Where))
+			}
+		}
+	}
+	return offer, errors.Join(problems...)
+}
+
+func agreedMetadata(server *packaged.Package, served []release.File) (string, error) {
+	own, err := server.Packs()
+	if err != nil {
+		return "", err
+	}
+	runs, _, err := server.MetadataVersion(fomain.Server, own)
+	if err != nil {
+		return "", err
+	}
+	serves, _, err := server.MetadataVersion(fomain.Client, served)
+	if err == nil && serves != runs {
+		err = fault.Inputf("%s: its client packs have metadata version %q, and its own packs %q", server.Tree.Name, serves, runs).
+			Hintf("package both sides from one bake")
+	}
+	return runs, err
+}
+
+// Targets lists the update targets that have files of their own.
+func (o *Offer) Targets() []string { return slices.Sorted(maps.Keys(o.Own)) }
+
+// Files lists what a client of a target is offered: the common packs that the
+// target does not replace, and then its own files.
+func (o *Offer) Files(target string) []release.File {
+	own := o.Own[target]
+	common := slices.DeleteFunc(slices.Clone(o.Packs), func(pack release.File) bool { return hasName(own, pack.Path) })
+	return append(common, own...)
+}
+
+// IsPack tells the packs among a target's Files from the native files.
+func (o *Offer) IsPack(file release.File) bool { return hasName(o.Packs, file.Path) }
+
+func (o *Offer) kindOf(file release.File) wire.Kind {
+	if o.IsPack(file) {
+		return wire.Pack
+	}
+	return wire.Native
+}
+
+func hasName(files []release.File, name string) bool {
+	return slices.ContainsFunc(files, func(file release.File) bool { return file.Path == name })
+}
