@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sigstore/sigstore-go/pkg/bundle"
 	"github.com/sigstore/sigstore-go/pkg/fulcio/certificate"
 	"github.com/sigstore/sigstore-go/pkg/root"
 	"github.com/sigstore/sigstore-go/pkg/verify"
@@ -66,11 +65,11 @@ func loadVerifier(path string) (*verify.Verifier, error) {
 	return verify.NewVerifier(material, rules...)
 }
 
-func (t *Trust) verifyKeyless(parsed *bundle.Bundle, artifact verify.ArtifactPolicyOption) error {
+func (t *Trust) verifyKeyless(signed verify.SignedEntity, artifact verify.ArtifactPolicyOption) error {
 	identity, err := verify.NewShortCertificateIdentity(t.signers[0].Issuer, "", t.signers[0].Subject, "")
 	if err != nil {
 		return err
 	}
-	_, err = t.verifier.Verify(parsed, verify.NewPolicy(artifact, verify.WithCertificateIdentity(identity)))
+	_, err = t.verifier.Verify(signed, verify.NewPolicy(artifact, verify.WithCertificateIdentity(identity)))
 	return err
 }

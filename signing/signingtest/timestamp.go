@@ -1,4 +1,5 @@
-// Package signingtest provides loopback stand-ins for the services that signing needs.
+// Package signingtest provides loopback stand-ins for the services that signing needs, and
+// runs the outside tools that judge signatures.
 package signingtest
 
 import (

@@ -1,0 +1,88 @@
+//go:build unix
+
+package signing_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/signing"
+)
+
+func newHook(t *testing.T, script string) *signing.Hook {
+	path := write(t, "my hook", []byte("#!/bin/sh"+script))
+	require.NoError(t, os.Chmod(path, 0o755))
+	hook, err := signing.NewHook(path)
+	require.NoError(t, err)
+	return hook
+}
+
+// replacing returns a hook that overwrites its file with data.
+func replacing(t *testing.T, data []byte) *signing.Hook {
+	return newHook(t, "\ncp '"+write(t, "result", data)+`' "$1"`)
+}
+
+func TestHookThatSigns(t *testing.T) {
+	s := newStudio(t)
+	for name, unsigned := range signables(t) {
+		signature, err := replacing(t, sign(t, s.options(), unsigned)).Sign(t.Context(), write(t, "a $b; "+name, unsigned))
+		require.NoError(t, err, name)
+		assert.Equal(t, s.Chain[0], signature.Certificate)
+	}
+}
+
+func TestHookResultsThatAreRefused(t *testing.T) {
+	s := newStudio(t)
+	unsigned := program(t, "win64")
+	signed := sign(t, s.options(), unsigned)
+	untrusted := replacing(t, signed)
+	untrusted.Trust = codeTrust(t, newStudio(t).RootFile, "")
+	for problem, test := range map[string]struct {
+		hook *signing.Hook
+		file []byte
+	}{
+		"has no Authenticode signature":   {newHook(t, "\nexit 0"), unsigned},
+		"still has its old signature":     {newHook(t, "\nexit 0"), signed},
+		"more than the signature changed": {replacing(t, sign(t, s.options(), program(t, "win32"))), unsigned},
+		"not a Windows program":           {replacing(t, nil), unsigned},
+		"does not chain":                  {untrusted, unsigned},
+		"interpreter was not found":       {newHook(t, "\r\nexit 0\r\n"), unsigned},
+	} {
+		_, err := test.hook.Sign(t.Context(), write(t, "game.dll", test.file))
+		assert.ErrorContains(t, err, problem)
+		assert.Equal(t, fault.Input, fault.KindOf(err), problem)
+	}
+}
+
+func TestFailingHookIsQuotedWithoutCredentials(t *testing.T) {
+	t.Setenv("HSM_PASSWORD", "hunter2")
+	err := newHook(t, "\necho \"login $HSM_PASSWORD\"; echo 'no token present' >&2; exit 7").Run(t.Context(), "file")
+	assert.ErrorContains(t, err, "exit status 7\n  login ***\n  no token present")
+	assert.Equal(t, fault.Unavailable, fault.KindOf(err))
+}
+
+func TestHookGetsOneAbsolutePathAtATime(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	hook := newHook(t, "\nmkdir busy && echo \"$# $1\" >last && sleep 0.01 && rmdir busy")
+	var group errgroup.Group
+	for range 4 {
+		group.Go(func() error { return hook.Run(t.Context(), "lib.dylib") })
+	}
+	require.NoError(t, group.Wait())
+	assert.Equal(t, "1 "+filepath.Join(dir, "lib.dylib")+"\n", string(testtool.ReadFile(t, "last")))
+}
+
+func TestHookMustBeAProgram(t *testing.T) {
+	for _, path := range []string{"sh -c true", t.TempDir(), write(t, "plain", nil)} {
+		_, err := signing.NewHook(path)
+		assert.ErrorContains(t, err, path+" cannot be run")
+	}
+}

@@ -1,0 +1,53 @@
+package signingtest
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/fopack/fopack/internal/testtool"
+)
+
+// Osslsigncode requires that osslsigncode accepts a file's signature, its timestamp if it is
+// to have one, and its PE checksum.
+func Osslsigncode(t testing.TB, path, rootFile string, timestamped bool) {
+	t.Helper()
+	output := testtool.Run(t, "osslsigncode", "verify", "-CAfile", rootFile, "-TSA-CAfile", rootFile, "-in", path)
+	assert.Contains(t, output, "\nSignature verification: ok", path)
+	assert.NotContains(t, output, "invalid PE checksum", path)
+	if timestamped {
+		assert.Contains(t, output, "Timestamp Server Signature verification: ok", path)
+	}
+}
+
+// Cosign runs cosign with a key, and with flags that keep it from every online service.
+type Cosign struct {
+	t                   testing.TB
+	trustedRoot, config string
+}
+
+// NewCosign prepares an empty trusted root and an empty list of services.
+func NewCosign(t testing.TB) Cosign {
+	t.Helper()
+	dir := t.TempDir()
+	c := Cosign{t, filepath.Join(dir, "root.json"), filepath.Join(dir, "config.json")}
+	testtool.Run(t, "cosign", "trusted-root", "create", "--out", c.trustedRoot)
+	testtool.Run(t, "cosign", "signing-config", "create", "--out", c.config)
+	return c
+}
+
+// Sign runs sign-blob or attest-blob. COSIGN_PASSWORD must be set.
+func (c Cosign) Sign(command, key, bundle string, args ...string) {
+	c.t.Helper()
+	offline := []string{command, "--yes", "--key", key, "--bundle", bundle, "--signing-config", c.config, "--trusted-root", c.trustedRoot}
+	testtool.Run(c.t, "cosign", slices.Concat(offline, args)...)
+}
+
+// Verify requires that verify-blob or verify-blob-attestation succeeds.
+func (c Cosign) Verify(command, key, bundle string, args ...string) {
+	c.t.Helper()
+	offline := []string{command, "--key", key, "--bundle", bundle, "--trusted-root", c.trustedRoot, "--insecure-ignore-tlog"}
+	assert.Contains(c.t, testtool.Run(c.t, "cosign", slices.Concat(offline, args)...), "Verified OK")
+}
