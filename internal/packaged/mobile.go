@@ -12,6 +12,12 @@ func isAndroidLibrary(name string) bool {
 	return inProject || inAPK
 }
 
+// IsAndroid reports the one library of an Android client, whose file name is fixed.
+func (p *Program) IsAndroid() bool { return isAndroidLibrary(p.File.Path) }
+
+// IsDesktop reports a program of a platform where a server can replace the runtime.
+func (p *Program) IsDesktop() bool { return !p.IsAndroid() && path.Ext(p.File.Path) != ".wasm" }
+
 // findResources sets Resources on the platforms that do not keep packs beside the program.
 func (p *Package) findResources() error {
 	switch name := p.Main.File.Path; {

@@ -24,8 +24,9 @@ type Package struct {
 	// and nothing below is set then.
 	Main *Program
 
-	Side   fomain.Side
-	Packed PackedConfig
+	Side     fomain.Side
+	Metadata release.File // the package's own Metadata pack, if it has one
+	Packed   PackedConfig // the config in it
 	// Config is what Main runs on: the packed config if it accepts that, else the one patched in.
 	Config        *fomain.Config
 	Compatibility string // "" when the config does not tell
@@ -55,6 +56,7 @@ func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	p.Directories = layout.DirectoriesOf(p.Main.Config)
 	err := p.findResources()
 	if file, found := p.Resources.Find(path.Join(p.packDirectory(), fomain.MetadataPack+PackExtension)); found {
+		p.Metadata = file
 		err = ReadPack(file, func(pack *fores.Pack) (err error) {
 			p.Packed, err = ReadPackedConfig(pack)
 			return err
