@@ -80,7 +80,7 @@ func isCurrent(ctx context.Context, has holdings, entry wire.Entry) bool {
 
 // planPatch reads the offered pack's catalog and returns the commit that makes
 // pair current, or nil if the patch would be no smaller than the pack.
-func planPatch(ctx context.Context, pair *fores.Pair, entry wire.Entry, fetch func(span) io.Reader) (*fores.Plan, error) {
+func planPatch(ctx context.Context, pair *fores.Pair, entry wire.Entry, fetch func(span) io.Reader, options fores.PlanOptions) (*fores.Plan, error) {
 	header := entry.Header
 	if header.IndexStoredSize > fores.MaxCatalogSize {
 		return nil, fault.Inputf("%s: its catalog has %d bytes, the limit is %d", entry.Name, header.IndexStoredSize, fores.MaxCatalogSize)
@@ -93,8 +93,8 @@ func planPatch(ctx context.Context, pair *fores.Pair, entry wire.Entry, fetch fu
 	if err != nil {
 		return nil, fmt.Errorf("%s from the server: %w", entry.Name, err)
 	}
-	plan, err := pair.Plan(ctx, catalog, fores.PlanOptions{})
-	if err != nil || plan.Commit.CommittedSize >= uint64(entry.Size) {
+	plan, err := pair.Plan(ctx, catalog, options)
+	if err != nil || !plan.SmallerThan(entry.Size) {
 		return nil, err
 	}
 	return plan, nil

@@ -73,7 +73,9 @@ func (h *packageHoldings) predict(ctx context.Context, entry wire.Entry, served 
 		return Transfer{entry.Name, Whole, entry.Size}, nil
 	}
 	catalog := int64(entry.Header.IndexStoredSize)
-	plan, err := planPatch(ctx, pair, entry, func(s span) io.Reader { return io.NewSectionReader(served, s.offset, s.size) })
+	fetch := func(s span) io.Reader { return io.NewSectionReader(served, s.offset, s.size) }
+	undamaged := fores.PlanOptions{Reusable: func(_, _ fores.Entry) bool { return true }}
+	plan, err := planPatch(ctx, pair, entry, fetch, undamaged)
 	if plan == nil {
 		return Transfer{entry.Name, Whole, catalog + entry.Size}, err
 	}

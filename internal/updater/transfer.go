@@ -35,7 +35,8 @@ func (u *update) transfer(ctx context.Context, entry wire.Entry) (Method, error)
 		return Whole, u.fetchBase(ctx, entry)
 	}
 	task := u.reporter.Start("comparing "+entry.Name, int64(entry.Header.IndexStoredSize))
-	plan, err := planPatch(ctx, pair, entry, func(catalog span) io.Reader { return u.session.fetch(&entry, []span{catalog}, task.Add) })
+	fetch := func(catalog span) io.Reader { return u.session.fetch(&entry, []span{catalog}, task.Add) }
+	plan, err := planPatch(ctx, pair, entry, fetch, fores.PlanOptions{})
 	task.Done()
 	if err != nil {
 		return "", err
