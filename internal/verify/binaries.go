@@ -1,0 +1,178 @@
+package verify
+
+import (
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/archive"
+	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/postfix"
+)
+
+// The tokens that lower what a manifest asks for. They never lower what the files ask for.
+const (
+	noResToken = "NoRes"
+	libToken   = "Lib"
+)
+
+// checkBinaries wants each of the game's programs to be what its place says.
+func (v *verifier) checkBinaries() Check {
+	var t tally
+	for _, view := range v.views {
+		view.checkPrograms(&t)
+		for _, program := range view.gamePrograms() {
+			if view.needsPatches() {
+				t.compared++
+				t.fail(v.checkPatched(program))
+			}
+			t.fail(checkImage(program))
+		}
+		if view.is(fomain.Server) {
+			view.checkPayloadDirectories(&t)
+		}
+		for _, payload := range view.payloads {
+			t.compared++
+			t.fail(errors.Join(v.checkPatched(payload.Program), checkImage(payload.Program), payload.check()))
+		}
+	}
+	return t.result("binaries", count(t.compared, "binary")+" patched, each with its own name", v.lacking("package with resources"))
+}
+
+// needsPatches is false only if nothing suggests that the package has resources.
+func (w *view) needsPatches() bool {
+	return w.Main != nil || slices.ContainsFunc(w.Tree.Files, func(file release.File) bool { return isPack(file.Path) }) ||
+		w.declared.Tokens != nil && !slices.Contains(w.declared.Tokens, noResToken)
+}
+
+// gamePrograms leaves out the companions. The engine's library is no companion where it has brought its PDB.
+func (w *view) gamePrograms() []*packaged.Program {
+	return slices.DeleteFunc(slices.Clone(w.Programs), func(program *packaged.Program) bool {
+		_, hasPDB := w.Tree.Find(packaged.Stem(program.File.Path) + ".pdb")
+		return program.Role == packaged.Companion && (!program.HasMarkers() || !hasPDB || w.needsPatches())
+	})
+}
+
+// checkPrograms wants the programs that the package needs to be there.
+func (w *view) checkPrograms(t *tally) {
+	where := strings.TrimSuffix(w.Tree.Where(""), "/")
+	if where == "" {
+		where = w.Tree.Name
+	}
+	switch target := w.declared.Target; {
+	case len(w.gamePrograms()) == 0 && (w.needsPatches() || !slices.ContainsFunc(w.Programs, (*packaged.Program).HasMarkers)):
+		t.failf("%s: holds no program of the game", where)
+	case w.is(fomain.Client) && target != clientTarget, w.is(fomain.Server) && target != serverTarget:
+		t.failf("%s: is a %s, expected a %s", w.Main.File.Where, w.Side, strings.ToLower(target))
+	}
+	for _, host := range w.WithRole(packaged.Host) {
+		t.fail(w.checkHost(host))
+	}
+	for _, runtime := range w.WithRole(packaged.Runtime) {
+		if runtime.Image == nil || !runtime.IsDesktop() {
+			continue
+		}
+		t.fail(checkExport(runtime))
+		if w.HostOf(runtime) == nil && !w.standsAlone(runtime) {
+			host := packaged.Stem(runtime.File.Path) + runtime.Image.Platform().ExecutableExt()
+			t.failf("%s: is missing, and nothing else loads %s", w.Tree.Where(host), runtime.File.Path)
+		}
+	}
+}
+
+func (w *view) checkHost(host *packaged.Program) error {
+	if host.Image == nil {
+		return nil
+	}
+	name := packaged.Stem(host.File.Path) + host.Image.Platform().LibraryExt()
+	i := slices.IndexFunc(w.Programs, func(program *packaged.Program) bool { return program.File.Path == name })
+	if i < 0 {
+		return fault.Inputf("%s: is missing, and %s cannot start without it", w.Tree.Where(name), host.File.Where)
+	}
+	runtime := w.Programs[i].Image
+	if runtime != nil && !slices.ContainsFunc(host.Image.Archs(), func(arch postfix.Arch) bool { return runtime.RunsOn(host.Image.Platform(), arch) }) {
+		return in(w.Programs[i].File, "is for %s %s, and its host for %s %s", runtime.Platform(), runtime.Archs(), host.Image.Platform(), host.Image.Archs())
+	}
+	return nil
+}
+
+// standsAlone reports a Windows library that ships in place of a program. A packager leaves its PDB name as it was.
+func (w *view) standsAlone(library *packaged.Program) bool {
+	if library.Role == packaged.Companion {
+		return true
+	}
+	image := library.Image
+	return library.Role == packaged.Runtime && image != nil && image.CodeView != nil && image.CodeView.Path != library.File.Path+".pdb" &&
+		w.HostOf(library) == nil && (w.declared.Tokens == nil || slices.Contains(w.declared.Tokens, libToken))
+}
+
+func checkExport(runtime *packaged.Program) error {
+	if runtime.Image == nil || runtime.ExportsRuntime && runtime.Image.Library {
+		return nil
+	}
+	return in(runtime.File, "is not a library that exports %s, so no host can load it", postfix.RuntimeExport)
+}
+
+func (v *verifier) checkPatched(program *packaged.Program) error {
+	switch name := packaged.Stem(program.File.Path); {
+	case program.Image == nil:
+		return nil // checkImage says why
+	case errors.Is(program.Problem, binpatch.ErrNotPatched):
+		return in(program.File, "is not patched: it holds no config, build name or embedded resources")
+	case program.Problem != nil:
+		return in(program.File, "%w", program.Problem)
+	case program.BuildName != name && !program.IsAndroid():
+		return in(program.File, "has the build name %q, expected %q", program.BuildName, name)
+	}
+	return program.File.Read(func(r *io.SectionReader) error {
+		zip := program.Patched.EmbeddedZip
+		return fault.In("embedded resources", archive.Walk(v.ctx, io.NewSectionReader(r, zip.Offset, zip.Size), zip.Size, archive.Zip,
+			func(archive.Member, io.Reader) error { return nil }))
+	})
+}
+
+func checkImage(program *packaged.Program) error {
+	switch {
+	case program.Image == nil:
+		return in(program.File, "%w", program.Problem)
+	case program.Image.Format == binpatch.MachO:
+		return program.File.Read(func(r *io.SectionReader) error { return program.Image.CheckPageHashes(r) })
+	}
+	return nil
+}
+
+func (p payload) check() error {
+	platform, arch, known := postfix.ParseUpdateTarget(p.target)
+	if p.Image != nil && known && !p.Image.RunsOn(platform, arch) {
+		return in(p.File, "is for %s %s, and is served to %s", p.Image.Platform(), p.Image.Archs(), p.target)
+	}
+	return checkExport(p.Program)
+}
+
+// checkPayloadDirectories wants nothing there that would stop the server, or reach a client by mistake.
+func (w *view) checkPayloadDirectories(t *tally) {
+	for _, target := range w.ServedTargets() {
+		platform, _, known := postfix.ParseUpdateTarget(target)
+		files := w.Payloads(target)
+		for _, file := range files.Files {
+			runtime := packaged.Stem(strings.TrimSuffix(file.Path, ".pdb")) + platform.LibraryExt()
+			_, hasRuntime := files.Find(runtime)
+			switch {
+			case !known:
+				t.fail(in(file, "%s is no update target, so no client asks for it", target))
+			case strings.Contains(file.Path, "/"):
+				t.fail(in(file, "lies in a subdirectory, which stops the server at its start"))
+			case path.Ext(file.Path) == ".pdb" && !hasRuntime:
+				t.failf("%s: is missing, but its PDB %s is there", files.Where(runtime), file.Path)
+			case path.Ext(file.Path) != ".pdb" && file.Path != runtime:
+				t.fail(in(file, "is neither a runtime, a PDB nor one of the client's packs"))
+			}
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package verify
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
+)
+
+// checkConfigs wants each package to agree with itself: all of its programs, and its Metadata pack, come from one bake.
+func (v *verifier) checkConfigs() Check {
+	var t tally
+	for _, view := range v.views {
+		t.fail(view.problem)
+		if view.Main == nil {
+			continue
+		}
+		checkOneBake(&t, view.Programs)
+		var payloads []*packaged.Program
+		for _, payload := range view.payloads {
+			payloads = append(payloads, payload.Program)
+		}
+		checkOneBake(&t, payloads)
+		view.checkPackedConfig(&t)
+	}
+	return t.result("configs", "programs and packs of a package come from one bake", v.lacking("package with two configs"))
+}
+
+func checkOneBake(t *tally, programs []*packaged.Program) {
+	patched := slices.DeleteFunc(slices.Clone(programs), func(program *packaged.Program) bool { return program.Patched == nil })
+	plain := func(program *packaged.Program) string {
+		return strings.TrimPrefix(program.ConfigText, postfix.OpenGLLine+"\n")
+	}
+	for _, program := range patched[min(1, len(patched)):] {
+		t.compared++
+		if first := patched[0]; plain(program) != plain(first) {
+			t.fail(in(program.File, "has another config than %s", first.File.Where))
+		} else if program.Embedded != first.Embedded {
+			t.fail(in(program.File, "has other embedded resources than %s", first.File.Where))
+		}
+	}
+}
+
+func (w *view) checkPackedConfig(t *tally) {
+	if w.Packed.Path == "" {
+		return
+	}
+	t.compared++
+	where := path.Join(w.Metadata.Where, w.Packed.Path)
+	packed, patched := layout.BuiltInCompatibility(w.Packed.Text), layout.BuiltInCompatibility(w.Main.ConfigText)
+	switch {
+	case w.Packed.Side != w.Side:
+		t.failf("%s: is a %s's config, in a %s's pack", where, w.Packed.Side, w.Side)
+	case packed != patched:
+		t.failf("%s: is for compatibility %q, and %s is built for %q", where, packed, w.Main.File.Where, patched)
+	case layout.DirectoriesOf(w.Main.Config).Client != w.Directories.Client:
+		t.failf("%s: names another directory for packs than %s does", where, w.Main.File.Where)
+	}
+}
+
+// servedConfig reads the full config that a server's clients receive with their packs. The classic layout has none.
+func (w *view) servedConfig() (config packaged.PackedConfig, file release.File, err error) {
+	file, found := w.Tree.Find(path.Join(w.Directories.Served, fomain.MetadataPack+packaged.PackExtension))
+	if found {
+		err = packaged.ReadPack(file, func(pack *fores.Pack) error {
+			config, err = packaged.ReadPackedConfig(pack)
+			return err
+		})
+	}
+	return config, file, err
+}
+
+// checkCompatibility wants a server to take its own release's clients as current, and to leave their settings alone.
+func (v *verifier) checkCompatibility() Check {
+	var (
+		t      tally
+		agreed string
+	)
+	compare := func(server *view, where, compatibility string) {
+		if compatibility == "" && server.Compatibility == "" {
+			return
+		}
+		t.compared++
+		if agreed = compatibility; compatibility != server.Compatibility {
+			t.failf("%s: has compatibility %q, and %s has %q", where, compatibility, server.configSource(), server.Compatibility)
+		}
+	}
+	for _, server := range v.viewsOf(fomain.Server) {
+		served, file, err := server.servedConfig()
+		t.fail(err)
+		if served.Side == fomain.Server {
+			t.fail(in(file, "hands the server's config %s to every client", served.Path))
+		} else if served.Path != "" {
+			compare(server, file.Where, layout.Compatibility(served.Text))
+		}
+		for _, client := range v.viewsOf(fomain.Client) {
+			compare(server, client.configSource(), client.Compatibility)
+			if err == nil && client.problem == nil && client.Packed != served {
+				t.failf("%s: is not the config in %s, so the client's settings would change at its first update", client.configSource(), file.Where)
+			}
+		}
+	}
+	v.checkListedCompatibility(&t)
+	return t.result("compatibility", agreed, v.unpaired("the configs do not tell it"))
+}
+
+func (v *verifier) checkListedCompatibility(t *tally) {
+	if v.release == nil {
+		return
+	}
+	listed := v.release.Manifest.Compatibility
+	for _, view := range v.views {
+		if view.Compatibility != "" && view.Compatibility != listed {
+			t.failf("%s: has compatibility %q, %s lists %q", view.configSource(), view.Compatibility, manifests.ReleaseFile, listed)
+		}
+	}
+}
+
+// configSource names the file that holds the config on which the package runs.
+func (w *view) configSource() string {
+	if w.Main.Accepts(w.Packed) {
+		return path.Join(w.Metadata.Where, w.Packed.Path)
+	}
+	return w.Main.File.Where
+}

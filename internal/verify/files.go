@@ -1,0 +1,145 @@
+package verify
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
+)
+
+func missing(where string) *fault.Error { return fault.Inputf("%s: is missing", where) }
+
+func unlisted(where string) error {
+	return fault.Inputf("%s: is not listed in %s", where, manifests.ReleaseFile)
+}
+
+func notRegular(where string) error {
+	return fault.Inputf("%s: is a link or a special file, expected a regular file", where)
+}
+
+// checkFiles compares the files on disk with the manifest, both ways.
+func (v *verifier) checkFiles() Check {
+	var (
+		t     tally
+		total int64
+	)
+	for _, listed := range v.part.Files {
+		t.compared++
+		total += listed.Size
+		t.fail(v.checkFile(listed))
+	}
+	v.checkModes(&t)
+	for _, file := range v.release.Files {
+		if _, listed := v.release.Manifest.File(file.Path); !listed && !v.expectsRecord(file.Path) {
+			t.fail(unlisted(file.Where))
+		}
+	}
+	if _, found := v.release.Find(manifests.BundleFile); !found && v.release.Manifest.Signers.Release != nil && v.Policy.Trust == nil {
+		t.fail(missing(manifests.BundleFile))
+	}
+	t.fail(v.checkChecksums())
+	detail := fmt.Sprintf("%s, %s", count(t.compared, "file"), humanize.Bytes(uint64(total)))
+	return t.result("files", detail, skip{NotApplicable, "the release lists none"})
+}
+
+// expectsRecord also admits a bundle that was added after the build, as long as the policy will not ignore it.
+func (v *verifier) expectsRecord(path string) bool {
+	isBundle := path == manifests.BundleFile || path == manifests.ProvenanceFile
+	return slices.Contains(v.release.Manifest.Derived(), path) || isBundle && (v.Policy.Trust != nil || !v.Policy.Unsigned)
+}
+
+func (v *verifier) checkFile(listed manifests.File) error {
+	if file, read := v.scanned.tree.Find(listed.Path); read {
+		return compareListed(file, listed)
+	}
+	switch file, found := v.release.Find(listed.Path); {
+	case found && file.Special:
+		return notRegular(listed.Path)
+	case found:
+		return v.scanned.unreadable[listed.Path]
+	case !v.part.Partial && !v.isClients(listed):
+		return missing(listed.Path).Hintf("a copy that is meant to be partial needs --without-server or --package")
+	}
+	return missing(listed.Path)
+}
+
+func (v *verifier) isClients(listed manifests.File) bool {
+	return !slices.ContainsFunc(listed.Packages, func(name string) bool {
+		p, _ := v.release.Manifest.Package(name)
+		return p.Target != clientTarget
+	})
+}
+
+func compareListed(file release.File, listed manifests.File) error {
+	switch {
+	case file.Size != listed.Size:
+		return fault.Inputf("%s: has %d bytes, %s lists %d", file.Where, file.Size, manifests.ReleaseFile, listed.Size)
+	case file.SHA256 != listed.SHA256:
+		return fault.Inputf("%s: has SHA-256 %s, %s lists %s", file.Where, short(file.SHA256), manifests.ReleaseFile, short(listed.SHA256))
+	}
+	return nil
+}
+
+func wrongMode(file release.File, listed manifests.File) error {
+	return fault.Inputf("%s: has mode %s, %s lists %s", file.Where, manifests.ModeOf(file.Executable), manifests.ReleaseFile, listed.Mode)
+}
+
+// checkModes fails a loose file that became executable. One that stopped being so draws a warning,
+// because registries and CI artifacts drop modes.
+func (v *verifier) checkModes(t *tally) {
+	// Some file systems show every file as executable.
+	if manifest, _ := v.release.Find(manifests.ReleaseFile); manifest.Executable || !manifest.HasMode {
+		return
+	}
+	for _, file := range v.scanned.tree.Files {
+		switch listed, _ := v.release.Manifest.File(file.Path); {
+		case manifests.ModeOf(file.Executable) == listed.Mode:
+		case file.Executable:
+			t.fail(wrongMode(file, listed))
+		default:
+			v.Reporter.Warnf("%v: run chmod +x on it before it is used", wrongMode(file, listed))
+		}
+	}
+}
+
+func (v *verifier) checkChecksums() error {
+	file, found := v.release.Find(manifests.ChecksumsFile)
+	if !found {
+		return missing(manifests.ChecksumsFile)
+	}
+	actual, err := file.ReadAll(manifests.MaxSize)
+	expected := v.release.Manifest.Checksums(v.release.Identity)
+	if err != nil || bytes.Equal(actual, expected) {
+		return err
+	}
+	for line := range bytes.Lines(expected) {
+		var agrees bool
+		if actual, agrees = bytes.CutPrefix(actual, line); !agrees {
+			_, path, _ := strings.Cut(strings.TrimSuffix(string(line), "\n"), "  ")
+			return fault.Inputf("%s: does not follow from %s; the first difference is in the line for %s", file.Where, manifests.ReleaseFile, path)
+		}
+	}
+	return fault.Inputf("%s: has lines that do not follow from %s", file.Where, manifests.ReleaseFile)
+}
+
+func (v *verifier) checkSBOM() Check {
+	const name = "SBOM"
+	if _, listed := v.release.Manifest.File(manifests.SBOMFile); !listed {
+		return skip{NotApplicable, "the release has none"}.check(name)
+	}
+	file, found := v.scanned.tree.Find(manifests.SBOMFile)
+	if !found {
+		return skip{NotChecked, "it could not be read"}.check(name)
+	}
+	data, err := file.ReadAll(manifests.MaxSize)
+	if err == nil {
+		err = fault.In(file.Where, manifests.CheckSBOM(data, v.release.Manifest))
+	}
+	return judged(name, "lists the release's components", err)
+}

@@ -1,0 +1,120 @@
+package verify
+
+import (
+	"errors"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/signing"
+)
+
+const maxBundleSize = 16 << 20
+
+// Policy says what makes a release trustworthy. It never comes from the release.
+// The zero value trusts nobody, so nothing passes under it.
+type Policy struct {
+	Trust    *signing.Trust // who must have signed
+	Unsigned bool           // without Trust, ask for no signature
+	Expect   content.Digest // the identity that the release must have, if not zero
+
+	CodeTrust signing.CodeTrust
+	// NeedsAuthenticode fails a game binary that is not signed, whatever release.json says.
+	NeedsAuthenticode bool
+}
+
+// Check refuses a policy under which no release can pass.
+func (p Policy) Check() error {
+	if p.Trust == nil && !p.Unsigned {
+		return fault.Unavailablef("no trusted key: nothing says who must have signed the release").
+			Hintf("pass --key PUB, or --identity and --issuer, or add trust to the profile; --unsigned asks for no signature")
+	}
+	return nil
+}
+
+// Authenticate proves under the policy that a release's manifest is genuine. It reads no file but the bundle.
+func Authenticate(r *release.Release, policy Policy) error {
+	if err := errors.Join(policy.Check(), r.NeedManifest()); err != nil {
+		return err
+	}
+	var report Report
+	report.add(authenticate(r, policy)...)
+	return report.Err()
+}
+
+func authenticate(r *release.Release, policy Policy) []Check {
+	signature := checkSignature(r, policy)
+	if policy.Expect.IsZero() {
+		return []Check{signature}
+	}
+	var err error
+	if r.Identity != policy.Expect {
+		err = fault.Inputf("%s: the identity is sha256:%s, expected sha256:%s", manifests.ReleaseFile, r.Identity, policy.Expect)
+	}
+	return []Check{judged("identity", "the expected one", err), signature}
+}
+
+func checkSignature(r *release.Release, policy Policy) Check {
+	const name = "signature"
+	if policy.Trust == nil {
+		return withoutTrust(name, policy)
+	}
+	file, found := r.Find(manifests.BundleFile)
+	if !found {
+		return judged(name, "", fault.Inputf("%s: is missing, and the release must be signed by %s", manifests.BundleFile, policy.Trust).
+			Hintf("--unsigned accepts a release that has no signature"))
+	}
+	bundle, err := file.ReadAll(maxBundleSize)
+	if err != nil {
+		return judged(name, "", err)
+	}
+	signer, err := policy.Trust.VerifyBlob(bundle, r.ManifestBytes)
+	if errors.Is(err, signing.ErrChanged) {
+		return judged(name, "", fault.Inputf("%s: %w, or %s is not its signature", manifests.ReleaseFile, err, manifests.BundleFile))
+	}
+	return judged(name, "by "+signer.String(), fault.In(manifests.BundleFile, err))
+}
+
+func withoutTrust(name string, policy Policy) Check {
+	if err := policy.Check(); err != nil {
+		return judged(name, "", err)
+	}
+	return skip{NotChecked, "no signature was asked for"}.check(name)
+}
+
+func (v *verifier) checkProvenance() Check {
+	const name = "provenance"
+	file, found := v.release.Find(manifests.ProvenanceFile)
+	switch {
+	case !found && v.release.Manifest.Provenance:
+		return judged(name, "", missing(manifests.ProvenanceFile))
+	case !found:
+		return skip{NotApplicable, "the release has none"}.check(name)
+	}
+	runURL, err := v.readProvenance(file)
+	switch {
+	case err == nil && v.Policy.Trust == nil:
+		return skip{NotChecked, "it is about this release, but its signer is not known"}.check(name)
+	case runURL == "":
+		return judged(name, "a local build", err)
+	}
+	return judged(name, "built by "+runURL, err)
+}
+
+func (v *verifier) readProvenance(file release.File) (runURL string, err error) {
+	bundle, err := file.ReadAll(maxBundleSize)
+	if err != nil {
+		return "", err
+	}
+	var statement []byte
+	if v.Policy.Trust != nil {
+		statement, _, err = v.Policy.Trust.VerifyStatement(bundle)
+	} else {
+		statement, err = signing.UnverifiedStatement(bundle)
+	}
+	if err == nil {
+		runURL, err = manifests.CheckProvenance(statement, v.release.Identity)
+	}
+	return runURL, fault.In(file.Where, err)
+}

@@ -1,0 +1,149 @@
+package verify
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/postfix"
+)
+
+// checkServedRuntimes wants the runtime and PDBs that a player installs to be those that the server would send.
+func (v *verifier) checkServedRuntimes() Check {
+	var t tally
+	v.pairs(func(client, server *view) {
+		for _, library := range client.Programs {
+			// A library is compared by its name too, in case it was swapped for one that looks like a companion.
+			mustBeServed := library.Role == packaged.Runtime && library.IsDesktop() && !client.standsAlone(library)
+			for _, target := range client.targetsOf(library, server) {
+				payloads := server.Payloads(target)
+				if _, served := payloads.Find(library.File.Path); mustBeServed || served && library.Role == packaged.Companion {
+					compareServed(&t, client.Tree, payloads, library.File)
+				}
+			}
+		}
+	})
+	return t.result("served runtimes", count(t.compared, "client file")+" equal to the server's payloads", v.unpaired("no client loads a runtime"))
+}
+
+func compareServed(t *tally, client, payloads release.Tree, runtime release.File) {
+	stem := packaged.Stem(runtime.Path)
+	for _, name := range []string{runtime.Path, runtime.Path + ".pdb", stem + ".pdb"} {
+		installed, isInstalled := client.Find(name)
+		served, isServed := payloads.Find(name)
+		switch {
+		case !isInstalled && !isServed:
+			continue
+		case !isServed:
+			t.failf("%s: is missing, so the server cannot update %s", payloads.Where(name), installed.Where)
+		case !isInstalled:
+			t.failf("%s: is missing, but the server sends %s", client.Where(name), served.Where)
+		case served.SHA256 != installed.SHA256:
+			t.fail(differs(served, installed))
+		}
+		t.compared++
+	}
+}
+
+// targetsOf returns the update targets under which a client's binary asks the server for files.
+// A universal binary has several, and may be meant for only some.
+func (w *view) targetsOf(program *packaged.Program, server *view) []string {
+	targets := program.UpdateTargets
+	if host := w.HostOf(program); len(targets) == 0 && host != nil {
+		targets = host.UpdateTargets
+	}
+	meant := slices.DeleteFunc(slices.Clone(targets), func(target string) bool {
+		_, arch, _ := postfix.ParseUpdateTarget(target)
+		if w.declared.Archs == nil {
+			return !slices.Contains(server.ServedTargets(), target)
+		}
+		return !slices.Contains(w.declared.Archs, string(arch))
+	})
+	if len(meant) == 0 {
+		return targets
+	}
+	return meant
+}
+
+// checkServedPacks wants a fresh install to have exactly the packs that its update target is served.
+func (v *verifier) checkServedPacks() Check {
+	var t tally
+	v.pairs(func(client, server *view) {
+		installed, _ := client.Packs() // checkPacks reports missing ones
+		if own, offered := client.Config.PackFiles(fomain.Client), server.Config.PackFiles(fomain.Client); !slices.Equal(own, offered) {
+			t.failf("%s: mounts the packs %q, and %s serves %q", client.configSource(), own, server.configSource(), offered)
+		}
+		for _, target := range client.updateTargets(server) {
+			served, _ := server.Served(target)
+			for _, file := range served {
+				if i := slices.IndexFunc(installed, func(own release.File) bool { return path.Base(own.Path) == path.Base(file.Path) }); i >= 0 {
+					t.compared++
+					if installed[i].SHA256 != file.SHA256 {
+						t.fail(differs(file, installed[i]))
+					}
+				}
+			}
+		}
+	})
+	return t.result("served packs", count(t.compared, "client pack")+" equal to the server's", v.unpaired("the clients have no packs"))
+}
+
+// updateTargets lists a client's. One for a machine that the engine does not know is served the common packs.
+func (w *view) updateTargets(server *view) (targets []string) {
+	for _, runtime := range w.WithRole(packaged.Runtime) {
+		targets = append(targets, w.targetsOf(runtime, server)...)
+	}
+	if slices.Sort(targets); len(targets) == 0 {
+		return []string{""}
+	}
+	return slices.Compact(targets)
+}
+
+// checkMetadata wants one metadata version in a server, in what it serves to each target, and in each client.
+func (v *verifier) checkMetadata() Check {
+	var (
+		t      tally
+		agreed string
+	)
+	for _, server := range v.viewsOf(fomain.Server) {
+		packs, _ := server.Packs()
+		own, ownFile, err := server.MetadataVersion(fomain.Server, packs)
+		if t.fail(err); err != nil {
+			continue
+		}
+		agreed = own
+		compare := func(holder *view, dir string, packs []release.File) {
+			version, file, err := holder.MetadataVersion(fomain.Client, packs)
+			if version != "" || own != "" {
+				t.compared++
+			}
+			if err == nil && version != own {
+				err = fault.Inputf("%s: has %s, and %s has %s", cmp.Or(file.Where, holder.Resources.Where(dir)), describeVersion(version),
+					cmp.Or(ownFile.Where, server.Tree.Where(server.Directories.Server)), describeVersion(own)).
+					Hintf("package clients and servers from one bake")
+			}
+			t.fail(err)
+		}
+		for _, target := range append(server.ServedTargets(), "") {
+			served, _ := server.Served(target)
+			compare(server, server.Directories.Served, served)
+		}
+		for _, client := range v.viewsOf(fomain.Client) {
+			installed, _ := client.Packs()
+			compare(client, client.Directories.Client, installed)
+		}
+	}
+	return t.result("metadata version", agreed, v.unpaired("no pack holds metadata"))
+}
+
+func describeVersion(version string) string {
+	if version == "" {
+		return "no metadata"
+	}
+	return `metadata version "` + strings.ToValidUTF8(version[:min(len(version), 80)], "?") + `"`
+}

@@ -1,0 +1,121 @@
+// Package verify reads a release afresh and works out every fact about it again.
+//
+// The signature vouches for release.json, and release.json for the bytes of each file. What those
+// bytes are, and whether clients and servers agree, is judged from the files alone: the manifest
+// can ask for more, but cannot excuse anything.
+package verify
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/updater"
+	"github.com/fopack/fopack/manifests"
+)
+
+// Options says what to check.
+type Options struct {
+	Policy    Policy
+	Selection manifests.Selection
+	// Rebuild, if set, must differ from the release in signatures only.
+	Rebuild *release.Release
+	// Live, if set, is a running server that must hand out the release's bytes.
+	Live *updater.Endpoint
+	// Now is the time at which certificates are judged. Zero means the present.
+	Now      time.Time
+	Reporter progress.Reporter // may be nil
+}
+
+type verifier struct {
+	Options
+	ctx     context.Context
+	release *release.Release // nil for packages without a manifest
+	part    manifests.Part
+	scanned *scan
+	views   []*view
+	reader  packaged.Reader
+}
+
+func newVerifier(ctx context.Context, options Options) *verifier {
+	if options.Reporter == nil {
+		options.Reporter = progress.Silent{}
+	}
+	if options.Now.IsZero() {
+		options.Now = time.Now()
+	}
+	return &verifier{Options: options, ctx: ctx}
+}
+
+// Release runs every check. What is wrong with the release is in the report, and its Err;
+// the error says that there is no report.
+func Release(ctx context.Context, r *release.Release, options Options) (*Report, error) {
+	if err := r.NeedManifest(); err != nil {
+		return nil, err
+	}
+	v := newVerifier(ctx, options)
+	var err error
+	if v.part, err = r.Manifest.Select(v.Selection); err != nil {
+		return nil, err
+	}
+	v.release = r
+	v.scanned = scanRelease(ctx, r, v.part, v.Reporter)
+	v.openViews()
+
+	report := v.newReport()
+	report.Game, report.Version, report.Profile, report.Identity = r.Manifest.Game, r.Manifest.Version, r.Manifest.Profile, r.Identity
+	report.add(authenticate(r, v.Policy)...)
+	report.add(v.checkProvenance(), v.checkSBOM(), v.checkFiles(), v.checkArchives(), v.checkInstallers())
+	report.add(v.checkContents()...)
+	if v.Rebuild != nil {
+		report.add(v.checkRebuild())
+	}
+	return v.finish(report)
+}
+
+// Packages checks clients and servers that have no manifest against each other.
+func Packages(ctx context.Context, clients, servers []release.Tree, options Options) (*Report, error) {
+	v := newVerifier(ctx, options)
+	files := v.openBare(clients, servers)
+	report := v.newReport()
+	report.add(withoutTrust("signature", v.Policy), files)
+	report.add(v.checkContents()...)
+	return v.finish(report)
+}
+
+func (v *verifier) newReport() *Report {
+	report := &Report{Unsigned: v.Policy.Trust == nil && v.Policy.Unsigned, Partial: v.part.Partial}
+	for _, p := range v.part.Packages {
+		report.Packages = append(report.Packages, p.Name)
+	}
+	return report
+}
+
+// checkContents makes the checks that rest on the files alone.
+func (v *verifier) checkContents() []Check {
+	var (
+		group        sync.WaitGroup
+		authenticode []Check
+	)
+	// Hashing an installer takes one core for long, so it runs beside the packs.
+	group.Go(func() { authenticode = v.checkAuthenticode() })
+	checks := []Check{
+		v.checkPacks(), v.checkBinaries(), v.checkSymbols(), v.checkConfigs(),
+		v.checkServedRuntimes(), v.checkServedPacks(), v.checkMetadata(), v.checkCompatibility(),
+	}
+	group.Wait()
+	return append(checks, authenticode...)
+}
+
+func (v *verifier) finish(report *Report) (*Report, error) {
+	if v.Live != nil {
+		report.add(v.checkLiveServer(report.Verdict == Passed))
+	}
+	if err := v.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return report, nil
+}

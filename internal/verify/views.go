@@ -1,0 +1,188 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/parallel"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
+)
+
+const (
+	clientTarget = string(postfix.Client)
+	serverTarget = string(postfix.Server)
+)
+
+// view is a package as one of its artifacts holds it. Artifacts that hold the same bytes share one view.
+type view struct {
+	*packaged.Package
+	problem  error // from opening it
+	declared manifests.Package
+	artifact manifests.Artifact
+	unlike   *view // the package's first view, if this is another
+	payloads []payload
+}
+
+// payload is a runtime that a server offers.
+type payload struct {
+	*packaged.Program
+	target   string
+	siblings release.Tree
+}
+
+func (v *verifier) openViews() {
+	var trees []release.Tree
+	for _, p := range v.part.Packages {
+		first := len(v.views)
+		for _, artifact := range release.ByPreference(p.Artifacts) {
+			holder := v.scanned.tree
+			if artifact.Kind.IsFile() {
+				holder = v.scanned.members[artifact.Path]
+			}
+			tree := v.release.Extract(p, artifact, holder)
+			lost := len(tree.Files) == 0 && v.isLost(p, artifact)
+			if lost || slices.ContainsFunc(trees[first:], func(other release.Tree) bool { return sameFiles(tree, other) }) {
+				continue
+			}
+			next := &view{declared: p, artifact: artifact}
+			// Gradle lays an APK out anew, and strips its libraries.
+			if first < len(v.views) && artifact.Kind != manifests.APK {
+				next.unlike = v.views[first]
+			}
+			v.views, trees = append(v.views, next), append(trees, tree)
+		}
+	}
+	v.readViews(trees)
+}
+
+// isLost reports an artifact whose files other checks report as missing or unreadable.
+func (v *verifier) isLost(p manifests.Package, artifact manifests.Artifact) bool {
+	if _, read := v.scanned.members[artifact.Path]; read {
+		return false
+	}
+	return slices.ContainsFunc(v.part.Files, func(file manifests.File) bool { return p.Holds(artifact, file) })
+}
+
+func sameFiles(a, b release.Tree) bool {
+	return slices.EqualFunc(a.Files, b.Files, func(x, y release.File) bool { return x.Path == y.Path && x.SHA256 == y.SHA256 })
+}
+
+// openBare hashes packages that have no manifest, and returns the row that says so.
+func (v *verifier) openBare(clients, servers []release.Tree) Check {
+	var (
+		t     tally
+		trees []release.Tree
+	)
+	for i, tree := range slices.Concat(clients, servers) {
+		declared := manifests.Package{Name: tree.Name, Target: clientTarget}
+		if i >= len(clients) {
+			declared.Target = serverTarget
+		}
+		regular := tree.Filter(func(file release.File) bool {
+			if file.Special {
+				t.fail(notRegular(file.Where))
+			}
+			return !file.Special
+		})
+		scanned := v.hashLoose(regular)
+		for _, file := range regular.Files {
+			t.fail(scanned.unreadable[file.Path])
+		}
+		v.part.Packages = append(v.part.Packages, declared)
+		v.views, trees = append(v.views, &view{declared: declared}), append(trees, scanned.tree)
+	}
+	v.scanned = &scan{}
+	v.readViews(trees)
+	return t.result("files", "", skip{NotApplicable, "there is no manifest to compare them with"})
+}
+
+func (v *verifier) hashLoose(tree release.Tree) *scan {
+	return scanTree(v.ctx, tree, v.Reporter, func(release.File) (*io.SectionReader, error) { return nil, nil })
+}
+
+func (v *verifier) readViews(trees []release.Tree) {
+	for i, view := range v.views {
+		view.Package = &packaged.Package{Tree: trees[i]} // stays if ctx ends
+	}
+	_ = parallel.Each(v.ctx, 0, len(v.views), func(i int) error {
+		view := v.views[i]
+		view.Package, view.problem = v.reader.Open(trees[i])
+		if view.is(fomain.Server) {
+			view.payloads = v.readPayloads(view)
+		}
+		view.problem = errors.Join(view.problem, v.hashBundledPacks(view))
+		return nil
+	})
+}
+
+// hashBundledPacks gives digests to the packs of a Web client, which are no files of their own.
+func (v *verifier) hashBundledPacks(view *view) (err error) {
+	if !slices.ContainsFunc(view.Resources.Files, func(file release.File) bool { return file.SHA256.IsZero() }) {
+		return nil
+	}
+	scanned := v.hashLoose(view.Resources)
+	for _, file := range view.Resources.Files {
+		err = errors.Join(err, scanned.unreadable[file.Path])
+	}
+	view.Resources = scanned.tree
+	return err
+}
+
+func (v *verifier) readPayloads(server *view) (payloads []payload) {
+	for _, target := range server.ServedTargets() {
+		platform, _, _ := postfix.ParseUpdateTarget(target)
+		files := server.Payloads(target)
+		for _, file := range files.Files {
+			if file.Path == packaged.Stem(file.Path)+platform.LibraryExt() {
+				payloads = append(payloads, payload{v.reader.Program(file), target, files})
+			}
+		}
+	}
+	return payloads
+}
+
+// is reports whether the package's own patched programs are those of a side.
+func (w *view) is(side fomain.Side) bool { return w.Main != nil && w.Side == side }
+
+func (v *verifier) viewsOf(side fomain.Side) []*view {
+	return slices.DeleteFunc(slices.Clone(v.views), func(w *view) bool { return !w.is(side) })
+}
+
+// pairs calls compare for every client with every server.
+func (v *verifier) pairs(compare func(client, server *view)) {
+	for _, client := range v.viewsOf(fomain.Client) {
+		for _, server := range v.viewsOf(fomain.Server) {
+			compare(client, server)
+		}
+	}
+}
+
+// lacking explains a check that met nothing of its kind.
+func (v *verifier) lacking(thing string) skip {
+	if v.part.Partial {
+		return skip{NotChecked, fmt.Sprintf("no %s in this part of the release", thing)}
+	}
+	return skip{NotApplicable, "no " + thing}
+}
+
+// unpaired explains a check that needed a client and a server.
+func (v *verifier) unpaired(otherwise string) skip {
+	switch {
+	case len(v.viewsOf(fomain.Server)) == 0:
+		return v.lacking("server with resources")
+	case len(v.viewsOf(fomain.Client)) == 0:
+		return v.lacking("client with resources")
+	}
+	return skip{NotApplicable, otherwise}
+}
+
+func in(file release.File, format string, args ...any) *fault.Error {
+	return fault.Inputf("%s: %w", file.Where, fmt.Errorf(format, args...))
+}
