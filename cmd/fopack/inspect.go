@@ -1,0 +1,56 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/inspect"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
+)
+
+func init() { register(newInspectCommand) }
+
+func newInspectCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "inspect",
+		Usage:     "show what a pack, patch, binary, installer, update file, package or release holds",
+		ArgsUsage: "FILE",
+		Description: `For a binary it shows the three patch regions with their sizes against capacity, the config
+with secrets masked, the PDB's name and the signer. FILE may also be a directory, an archive
+or an oci:// reference. It reports what the file claims: 'fopack verify' judges a release.
+
+Example:
+   fopack inspect dist/release/Game-Client-PublicGame/MyGame.dll
+   fopack inspect dist/release --json`,
+		Flags:  registryFlags(),
+		Action: action(1, 1, runInspect),
+	}
+}
+
+func runInspect(c *cli.Context, ui *console) error {
+	description, err := describe(c, ui, c.Args().First())
+	if err != nil {
+		return err
+	}
+	return printResult(ui, description, func(w io.Writer) { writeDescription(w, description) })
+}
+
+func describe(c *cli.Context, ui *console, name string) (*inspect.Description, error) {
+	if info, err := os.Stat(name); err == nil && !info.IsDir() && filepath.Base(name) != manifests.ReleaseFile {
+		description, err := inspect.File(c.Context, name)
+		if !errors.Is(err, inspect.ErrUnknown) || !release.IsContainer(name) {
+			return description, err
+		}
+	}
+	r, err := openRelease(c, ui, name)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return inspect.Opened(c.Context, r)
+}

@@ -1,0 +1,209 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/delta"
+	"github.com/fopack/fopack/internal/inspect"
+)
+
+// sheet prints labelled facts in aligned columns.
+type sheet struct{ table *tabwriter.Writer }
+
+// row prints its cells, unless the second is empty.
+func (s sheet) row(cells ...string) {
+	if len(cells) > 1 && cells[1] == "" {
+		return
+	}
+	for i, cell := range cells {
+		cells[i] = printable(cell)
+	}
+	_, _ = fmt.Fprintln(s.table, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+}
+
+func (s sheet) heading(title string) { _, _ = fmt.Fprintf(s.table, "\n%s:\n", printable(title)) }
+
+func filesAndSize(files int, size int64) string {
+	return english.Plural(files, "file", "") + ", " + formatSize(size)
+}
+
+func writeDescription(w io.Writer, d *inspect.Description) {
+	s := sheet{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	switch {
+	case d.Pack != nil:
+		s.pack(d.Path, d.Pack)
+	case d.Patch != nil:
+		s.patch(d.Path, d.Patch)
+	case d.Binary != nil:
+		s.binary(d.Path, d.Binary)
+	case d.PDB != nil:
+		s.row("debug symbols", d.Path)
+		s.row("GUID and age", d.PDB.ID)
+	case d.Installer != nil:
+		s.installer(d.Path, d.Installer)
+	case d.Update != nil:
+		s.update(d.Path, d.Update)
+	case d.Package != nil:
+		s.barePackage(d.Path, d.Package)
+	case d.Release != nil:
+		s.release(d.Path, d.Release)
+	}
+	_ = s.table.Flush()
+}
+
+func (s sheet) pack(path string, d *inspect.Pack) {
+	s.row("pack", path)
+	s.row("size", formatSize(d.Size))
+	s.row("holds", fmt.Sprintf("%s; %d deflated", filesAndSize(d.Files, d.DecodedSize), d.DeflatedFiles))
+	s.row("pack hash", d.PackHash.String())
+	s.row("content hash", d.ContentHash.String())
+	s.row("metadata version", d.MetadataVersion)
+	s.config(d.ConfigFile, d.Config)
+}
+
+func (s sheet) patch(path string, d *fores.Patch) {
+	s.row("patch", path)
+	s.row("base's pack hash", d.BasePackHash.String())
+	if d.Commit == nil {
+		s.row("commit", "none, so the base is used as it is")
+		return
+	}
+	var own int
+	for _, entry := range d.Entries {
+		if entry.Source == fores.FromPatch {
+			own++
+		}
+	}
+	s.row("content hash", d.Commit.ContentHash.String())
+	s.row("committed", formatSize(int64(d.Commit.CommittedSize)))
+	s.row("files", fmt.Sprintf("%d: %d from the patch, %d from the base", len(d.Entries), own, len(d.Entries)-own))
+}
+
+func (s sheet) binary(path string, d *inspect.Binary) {
+	kind := "program"
+	if d.Library {
+		kind = "library"
+	}
+	s.row("binary", path)
+	s.row("format", fmt.Sprintf("%s %s for %s, %s", d.Format, kind, strings.Trim(fmt.Sprint(d.Archs), "[]"), formatSize(d.Size)))
+	s.row("state", string(d.State))
+	s.row("role", string(d.Role))
+	s.row("build name", d.BuildName)
+	s.row("update target", strings.Join(d.UpdateTargets, ", "))
+	if d.State == inspect.Patched {
+		s.row("embedded", english.Plural(d.EmbeddedFiles, "file", ""))
+	}
+	s.row("PDB", strings.TrimSpace(d.PDBName+" "+d.PDBID))
+	s.signature(d.Signature)
+	if len(d.Regions) > 0 {
+		s.heading("regions")
+	}
+	for _, region := range d.Regions {
+		s.row("  "+region.Name, fmt.Sprintf("%d of %d bytes", region.Used, region.Capacity), fmt.Sprintf("%d%%", 100*region.Used/max(1, region.Capacity)))
+	}
+	s.config("config", d.Config)
+}
+
+func (s sheet) config(title string, d *inspect.Config) {
+	if d == nil {
+		return
+	}
+	s.heading(title)
+	s.row("  compatibility", d.Compatibility)
+	s.row("  packs", strings.Join(d.Packs, ", "))
+	for _, setting := range d.Settings {
+		s.row("  " + setting.Key + " = " + setting.Value)
+	}
+}
+
+func (s sheet) signature(d *inspect.Signature) {
+	if d == nil {
+		s.row("signer", "none")
+		return
+	}
+	s.row("signer", d.Signer)
+	s.row("signature broken", d.Problem)
+	if d.Certificate.IsZero() {
+		return
+	}
+	s.row("issuer", d.Issuer)
+	s.row("certificate", fmt.Sprintf("sha256:%s, expires %s", d.Certificate, d.Expires.Format(time.DateOnly)))
+	if d.Timestamp.IsZero() {
+		s.row("timestamp", "none")
+	} else {
+		s.row("timestamp", d.Timestamp.Format(time.RFC3339))
+	}
+}
+
+func (s sheet) installer(path string, d *inspect.Installer) {
+	s.row("installer", path)
+	s.row("product", d.Name)
+	s.row("version", d.Version)
+	s.row("platform", d.Platform)
+	s.row("product code", d.ProductCode)
+	s.row("upgrade code", d.UpgradeCode)
+	s.signature(d.Signature)
+	s.heading("files")
+	for _, file := range d.Files {
+		s.row("  "+file.Path, formatSize(file.Size))
+	}
+}
+
+func (s sheet) update(path string, d *delta.Header) {
+	s.row("update file", path)
+	s.row("format", fmt.Sprint(d.Version))
+	s.row("for", strings.Join(d.BuildNames, ", "))
+	s.row("update target", d.Target)
+	s.row("signature", "not checked: 'fopack apply' does that")
+	s.heading("parts")
+	for _, part := range d.Parts {
+		state, _ := part.State.MarshalText()
+		s.row("  "+part.FileName(), string(state), formatSize(part.Size))
+	}
+}
+
+func (s sheet) barePackage(path string, d *inspect.Package) {
+	s.row("package", path)
+	s.row("holds", filesAndSize(d.Files, d.Size))
+	s.row("packs", strings.Join(d.Packs, ", "))
+	s.row("serves", strings.Join(d.ServedTargets, ", "))
+	s.row("compatibility", d.Compatibility)
+	s.row("metadata version", d.MetadataVersion)
+	s.heading("programs")
+	for _, program := range d.Programs {
+		s.row("  "+program.Path, string(program.Role), cmp.Or(program.BuildName, "not patched"))
+	}
+}
+
+func (s sheet) release(path string, d *inspect.Release) {
+	s.row("release", path)
+	s.row("game", d.Game)
+	s.row("version", d.Version)
+	s.row("profile", d.Profile)
+	s.row("config", d.Config)
+	s.row("identity", "sha256:"+d.Identity.String())
+	s.row("build hash", d.BuildHash)
+	s.row("compatibility", d.Compatibility)
+	s.row("made by", "fopack "+d.Tool)
+	s.row("holds", filesAndSize(d.Files, d.Size))
+	if signer := d.Signers.Release; signer != nil {
+		s.row("claimed signer", cmp.Or(signer.Key, signer.Identity+" of "+signer.Issuer)+" (not checked: 'fopack verify' does that)")
+	} else {
+		s.row("claimed signer", "none")
+	}
+	if signer := d.Signers.Authenticode; signer != nil {
+		s.row("claimed code signer", signer.Subject)
+	}
+	s.heading("packages")
+	for _, artifact := range d.Artifacts {
+		s.row("  "+artifact.Package, string(artifact.Kind), formatSize(artifact.Size), artifact.Path)
+	}
+}
