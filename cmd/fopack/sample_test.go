@@ -17,7 +17,7 @@ func init() { scriptCommands["sample"] = scriptSample }
 //
 //	layout=classic|current, or the changes by letter, as in layout=AB
 //	dev= nice= version= hash= compatibility= metadata= channel-secret= revision=N
-//	entries=Client-Linux-x64,Server-Linux-x64   companions=SDL3,Game_BakerLib   universal=true
+//	entries=Client-Linux-x64,Server-Linux-x64   companions=SDL3,Game_BakerLib   universal=true managed=true engine=true
 //	fomain=FILE                 bake for this main config
 //	pack=Music[:client|:server] declare another pack
 //	Group.Key=value             a setting of the main section
@@ -29,7 +29,7 @@ func scriptSample(ts *testscript.TestScript, _ bool, args []string) {
 		"compatibility": &game.Compatibility, "metadata": &game.MetadataVersion, "channel-secret": &game.ChannelSecret,
 	}
 	lists := map[string]*[]string{"entries": &game.Entries, "companions": &game.Companions}
-	flags := map[string]*bool{"universal": &game.Universal}
+	flags := map[string]*bool{"universal": &game.Universal, "managed": &game.Managed, "engine": &game.Engine}
 	for _, arg := range args[1:] {
 		switch key, value, _ := strings.Cut(arg, "="); {
 		case texts[key] != nil:

@@ -88,7 +88,9 @@ type Image struct {
 	Library   bool // not a program
 	Signature Signature
 	CodeView  *CodeView // nil unless this is a PE file with an RSDS record
-	Slices    []Slice
+	// Managed is the ECMA-335 metadata of a .NET assembly; empty for native code.
+	Managed Range
+	Slices  []Slice
 
 	pe *peLayout
 }

@@ -71,6 +71,11 @@ func (image *Image) readPE(r *reader) {
 		}),
 	}}
 	image.CodeView = image.pe.readCodeView(r, directory(pe.IMAGE_DIRECTORY_ENTRY_DEBUG))
+	if clr := directory(pe.IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR); clr.Size > 0 {
+		at := image.pe.offsetOf(clr.Offset)
+		image.Managed = Range{image.pe.offsetOf(r.u32(at + 8)), r.u32(at + 12)}
+		r.need(image.Managed)
+	}
 }
 
 func (p *peLayout) readSections(r *reader, table, count int64) []Section {

@@ -28,6 +28,9 @@ func (g Game) writeBake(root *tree, config *fomain.Config) error {
 	if err := g.bakeConfigs(files, config, root.dir); err != nil {
 		return err
 	}
+	if g.Managed {
+		addScripts(root, func(name string, data []byte) { files["Core/"+name] = data })
+	}
 	maps.Copy(files, g.Files)
 	bake := path.Join(OutputDir, cmp.Or(config.Get("Baking.BakeOutput"), "Baking"))
 	put := func(name string, data []byte) {

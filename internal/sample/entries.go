@@ -15,6 +15,9 @@ func (g Game) writeEntries(root *tree) error {
 			return err
 		}
 		w := entryWriter{g, root, entry, path.Join(BinariesDir, name)}
+		if g.Managed {
+			addClassLibraries(root, string(entry.Platform), func(name string, data []byte) { root.put(w.dir+"/"+name, data) })
+		}
 		switch client := g.DevName + "_Client"; entry.Platform {
 		case postfix.Android:
 			w.engineBinary(Library, client, "lib"+client+".so")
@@ -105,8 +108,6 @@ func (w entryWriter) standIn(kind Kind, identity string) Binary {
 		machine = "macOS-universal"
 	}
 	binary, err := StandIn(machine, kind, identity)
-	if w.root.err == nil {
-		w.root.err = err
-	}
+	w.root.fail(err)
 	return binary
 }

@@ -44,6 +44,7 @@ const (
 const (
 	OutputDir   = "Output"
 	BinariesDir = OutputDir + "/Binaries"
+	EngineDir   = "Engine"
 	BakeDir     = OutputDir + "/Baking"
 )
 
@@ -84,6 +85,13 @@ type Game struct {
 	Companions []string
 	// Universal gives macOS binaries both an x64 and an arm64 slice.
 	Universal bool
+	// Managed adds C# scripts to the Core pack, and class libraries, which
+	// differ by platform, to it and to every entry. A client needs
+	// mscorlib, System.Private.CoreLib, System.Runtime and System.Collections; a server
+	// has System.Net.Http in place of the last. Nobody needs System.Xml.
+	Managed bool
+	// Engine adds Web and Android templates under EngineDir.
+	Engine bool
 	// Revision changes the bytes of the client runtimes and their PDBs, and nothing else.
 	Revision int
 }
@@ -105,6 +113,9 @@ func (g Game) Write(dir string) error {
 	root := &tree{dir: dir}
 	root.put(g.DevName+".fomain", []byte(text))
 	root.put("VERSION", []byte(g.Version+"\n"))
+	if g.Engine {
+		writeEngine(root)
+	}
 	return errors.Join(g.writeBake(root, fomain.Parse(text)), g.writeEntries(root), root.err)
 }
 
@@ -127,6 +138,8 @@ type tree struct {
 	dir string
 	err error
 }
+
+func (t *tree) fail(err error) { t.err = cmp.Or(t.err, err) }
 
 func (t *tree) put(name string, data []byte) { t.putMode(name, data, 0o644) }
 

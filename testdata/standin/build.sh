@@ -1,5 +1,5 @@
 #!/bin/sh
-# Rebuilds internal/sample/standins.zip. Needs Debian's clang, lld, llvm and zip.
+# Rebuilds internal/sample/standins.zip. Needs Debian's clang, lld, llvm, mono-devel and zip.
 set -eu
 source=$(cd "$(dirname "$0")" && pwd)
 archive=$source/../../internal/sample/standins.zip
@@ -56,6 +56,17 @@ macos() { # ARCH CPU
     done
 }
 
+assembly() { # NAME REFERENCE...
+    name=$1
+    shift
+    {
+        for reference; do echo ".assembly extern '$reference' {}"; done
+        echo ".assembly '$name' {}"
+    } >assembly.il
+    ilasm /quiet /dll /output:"$name.dll" assembly.il
+    mv "$name.dll" out/managed/
+}
+
 windows win32 i686 i386
 windows win64 x86_64 i386:x86-64
 windows arm64 aarch64 arm64
@@ -71,6 +82,16 @@ for kind in program runtime library companion; do
 done
 compile wasm32 program
 wasm-ld --no-entry --allow-undefined --strip-all standin.o -o out/Web-wasm/program
+mkdir out/managed
+assembly System.Private.CoreLib
+assembly mscorlib System.Private.CoreLib # ilasm makes every assembly refer to it
+assembly System.Runtime System.Private.CoreLib System.Absent
+assembly System.Collections System.Runtime
+assembly System.Net.Http System.Runtime
+assembly System.Xml System.Runtime
+assembly Game.Shared System.Runtime
+assembly Game.Client Game.Shared System.Collections
+assembly Game.Server Game.Shared System.Net.Http
 
 cd out
 rm -f "$archive"

@@ -1,0 +1,6 @@
+package $PACKAGE$;
+
+public class FOnlineActivity {
+    static final String CONFIG = "$CONFIG$";
+    static final String RESOURCES = $RESOURCE_DIRECTORY$;
+}

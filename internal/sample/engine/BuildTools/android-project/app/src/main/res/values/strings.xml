@@ -1,0 +1,1 @@
+<resources><string name="app_name">$APP_NAME$</string></resources>
