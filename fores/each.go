@@ -27,11 +27,11 @@ type Visitor func(e Entry, content io.Reader) error
 // Each decodes and checks every file, and calls visit for it, on every core and
 // in no set order. It stops at the first error.
 func (p *Pack) Each(ctx context.Context, options ReadOptions, visit Visitor) error {
-	return p.scan(ctx, options, visit, func() error { return nil })
+	return p.scan(ctx, options, visit, func() {})
 }
 
 // scan is Each with one more task, which starts first. A nil visit only checks.
-func (p *Pack) scan(ctx context.Context, options ReadOptions, visit Visitor, alongside func() error) error {
+func (p *Pack) scan(ctx context.Context, options ReadOptions, visit Visitor, alongside func()) error {
 	s := scanner{pack: p, visit: visit, progress: orSilent(options.Progress)}
 	batches, err := p.batches()
 	if err != nil {
@@ -39,7 +39,8 @@ func (p *Pack) scan(ctx context.Context, options ReadOptions, visit Visitor, alo
 	}
 	return parallel.Each(ctx, options.Jobs, 1+len(batches), func(i int) error {
 		if i == 0 {
-			return alongside()
+			alongside()
+			return nil
 		}
 		batch := batches[i-1]
 		if isLarge(batch[0]) {

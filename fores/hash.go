@@ -2,6 +2,7 @@ package fores
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 )
@@ -26,6 +27,20 @@ func hashOf(data []byte) Hash { return emptyHash.add(data) }
 // add continues the hash over data. Unlike hash/fnv, the state is a plain value
 // that the writer can keep and go back to.
 func (h Hash) add(data []byte) Hash {
+	// A zero byte only multiplies, so a run of them, like the transparent part of
+	// a sprite, takes one step.
+	const run, primeToTheRun = 16, 0x4efe15c813151841
+	for ; len(data) >= run; data = data[run:] {
+		if binary.LittleEndian.Uint64(data)|binary.LittleEndian.Uint64(data[8:]) == 0 {
+			h *= primeToTheRun
+		} else {
+			h = h.addEach(data[:run])
+		}
+	}
+	return h.addEach(data)
+}
+
+func (h Hash) addEach(data []byte) Hash {
 	for _, b := range data {
 		h = (h ^ Hash(b)) * fnvPrime
 	}

@@ -39,6 +39,9 @@ type Header struct {
 // Size is the length of the pack's file.
 func (h Header) Size() int64 { return int64(h.IndexOffset + h.IndexStoredSize) }
 
+// Bytes returns the header as it starts the pack's file.
+func (h Header) Bytes() []byte { return seal(Magic, h) }
+
 // ParseHeader checks and decodes the first HeaderSize bytes of a pack. The pack
 // is only whole if its length is the header's Size.
 func ParseHeader(data []byte) (Header, error) {

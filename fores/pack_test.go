@@ -141,6 +141,7 @@ func TestChecksumsMatchTheStandardLibrary(t *testing.T) {
 			if i == 0 {
 				data = bytes.Repeat([]byte{0xff}, random.IntN(9000))
 			}
+			clear(data[len(data)/3 : len(data)/2])
 			reference := fnv.New64a()
 			_, _ = reference.Write(data)
 			hashes[i] = emptyHash

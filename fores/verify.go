@@ -1,6 +1,7 @@
 package fores
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,13 +40,19 @@ func (p *Pack) Compare(ctx context.Context, files []content.File, options ReadOp
 
 // verify reports a damaged file before a wrong PackHash, which names nothing.
 func (p *Pack) verify(ctx context.Context, options ReadOptions, visit Visitor) error {
+	var hashErr error
+	err := p.scan(ctx, options, visit, func() { hashErr = p.VerifyHash(ctx, ReadOptions{}) })
+	return cmp.Or(err, hashErr)
+}
+
+// VerifyHash recomputes the base's PackHash and decodes nothing, which is how
+// the updater checks a base. Progress gets counts of the file's bytes.
+func (p *Pack) VerifyHash(ctx context.Context, options ReadOptions) error {
 	found := emptyHash
-	err := p.scan(ctx, options, visit, func() error {
-		body := io.NewSectionReader(p.sources[FromBase], HeaderSize, p.Header.Size()-HeaderSize)
-		return consume(body, func(piece []byte) error {
-			found = found.add(piece)
-			return ctx.Err()
-		})
+	body := io.NewSectionReader(p.sources[FromBase], HeaderSize, p.Header.Size()-HeaderSize)
+	err := consume(&watchedReader{ctx, body, orSilent(options.Progress)}, func(piece []byte) error {
+		found = found.add(piece)
+		return nil
 	})
 	if err == nil && found != p.Header.PackHash {
 		return fmt.Errorf("the pack is damaged: its hash is %s, the header says %s", found, p.Header.PackHash)

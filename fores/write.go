@@ -100,7 +100,7 @@ func (w *writer) finish(ctx context.Context, entries []Entry) (Header, error) {
 		DataSize:         catalog.offset - HeaderSize,
 		ContentHash:      catalog.contentHash,
 	}
-	if _, err := w.body.out.WriteAt(seal(Magic, header), 0); err != nil {
+	if _, err := w.body.out.WriteAt(header.Bytes(), 0); err != nil {
 		return Header{}, err
 	}
 	return header, w.body.out.Truncate(header.Size())

@@ -38,10 +38,15 @@ func CheckLevel(level int) error {
 	return nil
 }
 
-// settings maps a zlib level to klauspost's. Its fast encoders keep up with
-// zlib on pixels and other binary data, but fall behind on text.
-var settings = [...]struct{ binary, text int }{
-	1: {2, 1}, 2: {3, 3}, 3: {4, 4}, 4: {5, 5}, 5: {6, 7}, 6: {6, 7}, 7: {8, 8}, 8: {9, 9}, 9: {9, 9},
+// settingFor maps a zlib level to klauspost's. On a small input the time goes
+// into the Huffman tables, so a better search for matches is nearly free.
+func settingFor(level, size int) int {
+	const small, settingForSmall = 2 << 10, 4
+	setting := [...]int{1: 2, 2: 3, 3: 4, 4: 5, 5: 6, 6: 6, 7: 7, 8: 8, 9: 9}[level]
+	if size <= small {
+		return max(setting, settingForSmall)
+	}
+	return setting
 }
 
 var encoders [flate.BestCompression + 1]sync.Pool
@@ -65,11 +70,7 @@ func Append(dst, src []byte, level int, final bool) []byte {
 	if level == 0 {
 		return AppendStored(dst, src, final)
 	}
-	setting := settings[level].binary
-	if isText(src) {
-		setting = settings[level].text
-	}
-	out := appendWithSetting(dst, src, setting, final)
+	out := appendWithSetting(dst, src, settingFor(level, len(src)), final)
 	if len(out)-len(dst) >= storedSize(len(src)) {
 		return AppendStored(dst, src, final)
 	}

@@ -13,11 +13,9 @@ const (
 
 	// Below minEstimate bytes a sample says little, and deflate costs little.
 	minEstimate = 512
-	// Bytes are sampled in runs of sampleRun, one run in every sampleStride.
-	// The stride is odd so that it does not fall in step with records or rows.
-	sampleRun    = 64
-	sampleStride = 509
-	minRuns      = 32
+	// The sample is up to sampleRuns runs of sampleRun bytes, evenly spread.
+	sampleRuns = 64
+	sampleRun  = 48
 	// Two bytes of random data are equal once in 256 times. Data in which that
 	// happens up to a fifth more often shrinks by about 2% at best.
 	skewPercent = 20
@@ -35,7 +33,7 @@ func Incompressible(data []byte) bool {
 func evenlyDistributed(data []byte) bool {
 	var counts [256]uint32
 	var n, pairs uint64
-	stride := max(sampleRun, min(sampleStride, len(data)/minRuns))
+	stride := max(sampleRun, len(data)/sampleRuns|1) // odd, to fall out of step with rows
 	for at := 0; at+sampleRun <= len(data); at += stride {
 		for _, b := range (*[sampleRun]byte)(data[at:]) {
 			counts[b]++
@@ -69,15 +67,4 @@ func repeats(data []byte) bool {
 		*slot = uint32(at)
 		anchors++
 	}
-}
-
-// isText reports whether a sample of data is free of control characters.
-func isText(data []byte) bool {
-	const samples = 128
-	for at, stride := 0, len(data)/samples|1; at < len(data); at += stride {
-		if data[at] < '\t' || data[at] == 0xff {
-			return false
-		}
-	}
-	return true
 }
