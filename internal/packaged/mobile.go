@@ -1,15 +1,22 @@
 package packaged
 
 import (
+	"io"
+	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/fopack/fopack/internal/android"
+	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/web"
 )
 
 // isAndroidLibrary knows the library's place in a Gradle project and in an APK.
 func isAndroidLibrary(name string) bool {
-	inProject, _ := path.Match("app/libs/*/libmain.so", name)
-	inAPK, _ := path.Match("lib/*/libmain.so", name)
-	return inProject || inAPK
+	libraries := path.Dir(path.Dir(name))
+	return path.Base(name) == android.LibraryName && (libraries == android.ProjectLibraries || libraries == android.APKLibraries)
 }
 
 // IsAndroid reports the one library of an Android client, whose file name is fixed.
@@ -19,12 +26,73 @@ func (p *Program) IsAndroid() bool { return isAndroidLibrary(p.File.Path) }
 func (p *Program) IsDesktop() bool { return !p.IsAndroid() && path.Ext(p.File.Path) != ".wasm" }
 
 // findResources sets Resources on the platforms that do not keep packs beside the program.
-func (p *Package) findResources() error {
+func (p *Package) findResources() (err error) {
 	switch name := p.Main.File.Path; {
-	case strings.HasPrefix(name, "app/"):
-		p.Resources = p.Tree.Sub("app/src/main/assets")
-	case strings.HasPrefix(name, "lib/"):
-		p.Resources = p.Tree.Sub("assets")
+	case strings.HasPrefix(name, android.ProjectLibraries+"/"):
+		p.Resources = p.Tree.Sub(android.ProjectAssets)
+	case strings.HasPrefix(name, android.APKLibraries+"/"):
+		p.Resources = p.Tree.Sub(android.APKAssets)
+	case p.Main.Image.Format == binpatch.Wasm:
+		p.Resources, err = release.TreeOf(p.Tree.Name, p.Tree.Where(web.LoaderName)+"/", &webBundles{site: p.Tree})
 	}
-	return nil
+	return err
 }
+
+// webBundles is the store of the packs that a Web client's loader mounts.
+type webBundles struct {
+	site    release.Tree
+	members map[string]bundled
+}
+
+type bundled struct {
+	web.Member
+	bundle web.Bundle
+	data   release.File
+}
+
+func (w *webBundles) List() (entries []release.Entry, err error) {
+	loader, found := w.site.Find(web.LoaderName)
+	if !found {
+		return nil, fault.Inputf("%s: is missing, so the client gets no packs", w.site.Where(web.LoaderName))
+	}
+	script, err := loader.ReadAll(web.MaxLoaderSize)
+	if err != nil {
+		return nil, err
+	}
+	bundles, err := web.ParseLoader(script)
+	if err != nil {
+		return nil, fault.In(loader.Where, err)
+	}
+	w.members = map[string]bundled{}
+	for _, bundle := range bundles {
+		data, found := w.site.Find(bundle.Name)
+		if !found || data.Size != bundle.Size {
+			return nil, fault.Inputf("%s: is not the file of %d bytes that %s fetches", w.site.Where(bundle.Name), bundle.Size, web.LoaderName)
+		}
+		for _, member := range bundle.Files {
+			if _, repeated := w.members[member.Path]; repeated {
+				return nil, fault.Inputf("%s: mounts %s twice", loader.Where, member.Path)
+			}
+			w.members[member.Path] = bundled{member, bundle, data}
+			entries = append(entries, release.Entry{Path: member.Path, Size: member.End - member.Start})
+		}
+	}
+	return entries, nil
+}
+
+func (w *webBundles) Open(name string) (release.Reader, error) {
+	member, found := w.members[name]
+	if !found {
+		return nil, fs.ErrNotExist
+	}
+	data, err := member.data.Open()
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.ReaderAt
+		io.Closer
+	}{member.bundle.Open(data, member.Member), data}, nil
+}
+
+func (w *webBundles) Close() error { return nil }

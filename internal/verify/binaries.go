@@ -1,12 +1,15 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/fault"
@@ -131,6 +134,13 @@ func (v *verifier) checkPatched(program *packaged.Program) error {
 		return in(program.File, "has the build name %q, expected %q", program.BuildName, name)
 	}
 	return program.File.Read(func(r *io.SectionReader) error {
+		// An Android library's file name does not tell the name that it should carry.
+		if program.IsAndroid() && v.release != nil {
+			name := android.BuildName(postfix.Names{Dev: v.release.Manifest.DevName})
+			if carries, err := program.Patched.Carries(r, name); !carries {
+				return cmp.Or(err, fmt.Errorf("does not have the build name %q", name))
+			}
+		}
 		zip := program.Patched.EmbeddedZip
 		return fault.In("embedded resources", archive.Walk(v.ctx, io.NewSectionReader(r, zip.Offset, zip.Size), zip.Size, archive.Zip,
 			func(archive.Member, io.Reader) error { return nil }))

@@ -33,7 +33,7 @@ func (p Policy) Check() error {
 	return nil
 }
 
-// Authenticate proves under the policy that a release's manifest is genuine. It reads no file but the bundle.
+// Authenticate proves under the policy that a release's manifest and provenance are genuine. It reads no other file.
 func Authenticate(r *release.Release, policy Policy) error {
 	if err := errors.Join(policy.Check(), r.NeedManifest()); err != nil {
 		return err
@@ -44,15 +44,15 @@ func Authenticate(r *release.Release, policy Policy) error {
 }
 
 func authenticate(r *release.Release, policy Policy) []Check {
-	signature := checkSignature(r, policy)
+	checks := []Check{checkSignature(r, policy), checkProvenance(r, policy)}
 	if policy.Expect.IsZero() {
-		return []Check{signature}
+		return checks
 	}
 	var err error
 	if r.Identity != policy.Expect {
 		err = fault.Inputf("%s: the identity is sha256:%s, expected sha256:%s", manifests.ReleaseFile, r.Identity, policy.Expect)
 	}
-	return []Check{judged("identity", "the expected one", err), signature}
+	return append(checks, judged("identity", "the expected one", err))
 }
 
 func checkSignature(r *release.Release, policy Policy) Check {
@@ -83,18 +83,18 @@ func withoutTrust(name string, policy Policy) Check {
 	return skip{NotChecked, "no signature was asked for"}.check(name)
 }
 
-func (v *verifier) checkProvenance() Check {
+func checkProvenance(r *release.Release, policy Policy) Check {
 	const name = "provenance"
-	file, found := v.release.Find(manifests.ProvenanceFile)
+	file, found := r.Find(manifests.ProvenanceFile)
 	switch {
-	case !found && v.release.Manifest.Provenance:
+	case !found && r.Manifest.Provenance:
 		return judged(name, "", missing(manifests.ProvenanceFile))
 	case !found:
 		return skip{NotApplicable, "the release has none"}.check(name)
 	}
-	runURL, err := v.readProvenance(file)
+	runURL, err := readProvenance(file, policy.Trust, r.Identity)
 	switch {
-	case err == nil && v.Policy.Trust == nil:
+	case err == nil && policy.Trust == nil:
 		return skip{NotChecked, "it is about this release, but its signer is not known"}.check(name)
 	case runURL == "":
 		return judged(name, "a local build", err)
@@ -102,19 +102,19 @@ func (v *verifier) checkProvenance() Check {
 	return judged(name, "built by "+runURL, err)
 }
 
-func (v *verifier) readProvenance(file release.File) (runURL string, err error) {
+func readProvenance(file release.File, trust *signing.Trust, identity content.Digest) (runURL string, err error) {
 	bundle, err := file.ReadAll(maxBundleSize)
 	if err != nil {
 		return "", err
 	}
 	var statement []byte
-	if v.Policy.Trust != nil {
-		statement, _, err = v.Policy.Trust.VerifyStatement(bundle)
+	if trust != nil {
+		statement, _, err = trust.VerifyStatement(bundle)
 	} else {
 		statement, err = signing.UnverifiedStatement(bundle)
 	}
 	if err == nil {
-		runURL, err = manifests.CheckProvenance(statement, v.release.Identity)
+		runURL, err = manifests.CheckProvenance(statement, identity)
 	}
 	return runURL, fault.In(file.Where, err)
 }

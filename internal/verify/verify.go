@@ -68,7 +68,7 @@ func Release(ctx context.Context, r *release.Release, options Options) (*Report,
 	report := v.newReport()
 	report.Game, report.Version, report.Profile, report.Identity = r.Manifest.Game, r.Manifest.Version, r.Manifest.Profile, r.Identity
 	report.add(authenticate(r, v.Policy)...)
-	report.add(v.checkProvenance(), v.checkSBOM(), v.checkFiles(), v.checkArchives(), v.checkInstallers())
+	report.add(v.checkSBOM(), v.checkFiles(), v.checkArchives(), v.checkInstallers())
 	report.add(v.checkContents()...)
 	if v.Rebuild != nil {
 		report.add(v.checkRebuild())
