@@ -5,6 +5,7 @@ import (
 	"crypto"
 	"encoding/asn1"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,7 +36,23 @@ func openMSI(r *io.SectionReader) (signable, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged installer: %w", err)
 	}
+	// Streams that share sectors could make a small file take hours to hash.
+	if streamBytes(container.Storage) > r.Size() {
+		return nil, errors.New("damaged installer: its streams are larger than the file")
+	}
 	return msiFile{container.Storage}, nil
+}
+
+func streamBytes(storage *cfb.Storage) (total int64) {
+	for _, entry := range storage.Entries {
+		switch entry := entry.(type) {
+		case *cfb.Stream:
+			total += entry.Size
+		case *cfb.Storage:
+			total += streamBytes(entry)
+		}
+	}
+	return total
 }
 
 func (f msiFile) has(stream string) bool {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/fopack/fopack/internal/safefile"
 )
@@ -29,7 +30,8 @@ func (a *Authenticode) reusable(digest []byte) *CodeSignature {
 	if a.ReuseDir == "" {
 		return nil
 	}
-	raw, err := os.ReadFile(a.keptPath(digest))
+	path := a.keptPath(digest)
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil
 	}
@@ -39,6 +41,7 @@ func (a *Authenticode) reusable(digest []byte) *CodeSignature {
 		signature.Timestamp.IsZero() != (a.Timestamper == nil) {
 		return nil
 	}
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // the cache evicts what is oldest
 	return signature
 }
 
