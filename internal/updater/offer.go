@@ -18,10 +18,18 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
+// Settings that the two ends of a connection must agree on.
+const (
+	PinsSetting         = "ClientNetwork.ChannelServerKeys"
+	UncompressedSetting = "Network.DisableZlibCompression"
+)
+
 // Offer is what a server hands out. The Path of each file is the name that clients see.
 type Offer struct {
 	// Compatibility is the string that a client must send to keep its runtime.
-	Compatibility   string
+	Compatibility string
+	// SelfDescribed reports that the game's configs tell the string, so its runtimes know their own.
+	SelfDescribed   bool
 	MetadataVersion string
 	Uncompressed    bool // the game has the zlib layer turned off
 	// Pins are the server keys that the game's clients accept, if its config tells.
@@ -72,10 +80,11 @@ func OfferOf(server *packaged.Package) (*Offer, error) {
 	}
 	offer := &Offer{
 		Compatibility: server.Compatibility,
-		Uncompressed:  server.Config.Bool("Network.DisableZlibCompression"),
+		SelfDescribed: server.Compatibility != "",
+		Uncompressed:  server.Config.Bool(UncompressedSetting),
 		Own:           map[string][]release.File{},
 	}
-	offer.Pins, _ = channelkey.ParsePins(server.Config.Get("ClientNetwork.ChannelServerKeys"))
+	offer.Pins, _ = channelkey.ParsePins(server.Config.Get(PinsSetting))
 	for _, pack := range packs {
 		pack.Path = strings.TrimPrefix(pack.Path, server.Directories.Served+"/")
 		offer.Packs = append(offer.Packs, pack)

@@ -1,0 +1,110 @@
+package rehearse
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/fopack/fopack/internal/clientdir"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/safefile"
+)
+
+func (r *rehearsal) pristineDir() string { return filepath.Join(r.dir, "pristine") }
+func (r *rehearsal) rootDir() string     { return filepath.Join(r.dir, "root") }
+
+// freshCopy puts the old client back. Hard links are enough, because an update
+// replaces shipped files and never writes into them.
+func (t *trial) freshCopy() error {
+	if err := errors.Join(safefile.RemoveAll(t.client.Dir), safefile.RemoveAll(t.rootDir())); err != nil {
+		return err
+	}
+	for _, file := range t.shipped.Files {
+		path := filepath.Join(t.client.Dir, file.Path)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if os.Link(filepath.Join(t.pristineDir(), file.Path), path) == nil {
+			continue
+		}
+		if err := writeCopy(path, file, nil); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(t.client.Dir, 0o755); err != nil || !t.Installed {
+		return err
+	}
+	return os.WriteFile(filepath.Join(t.client.Dir, clientdir.InstalledMarker), nil, 0o644)
+}
+
+// writeCopy writes a new file at path, and lets change, if not nil, alter it.
+func writeCopy(path string, from release.File, change func(*os.File) error) error {
+	_ = os.Remove(path) // it may be a link to the pristine copy
+	out, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	err = from.Read(func(r *io.SectionReader) error {
+		_, err := io.Copy(out, r)
+		return err
+	})
+	if err == nil && change != nil {
+		err = change(out)
+	}
+	return errors.Join(err, out.Close())
+}
+
+func (t *trial) damagePack(context.Context) error {
+	pack, _ := t.shipped.Find(t.packToDamage())
+	return writeCopy(filepath.Join(t.client.Dir, pack.Path), pack, func(file *os.File) error {
+		var middle [1]byte
+		if _, err := file.ReadAt(middle[:], pack.Size/2); err != nil {
+			return err
+		}
+		_, err := file.WriteAt([]byte{^middle[0]}, pack.Size/2)
+		return err
+	})
+}
+
+// leaveStaged acts an update that could not replace the runtime: this one's if
+// it sends a runtime, else the one that brought the old runtime.
+func (t *trial) leaveStaged(ctx context.Context) error {
+	staged := map[string]release.File{t.client.RuntimeName(): *t.oldRuntime}
+	served := t.servedNatives()
+	if _, t.hasRuntime = served[t.client.RuntimeName()]; t.hasRuntime && t.Outdated {
+		staged = served
+		delete(staged, t.client.HostSymbolsName())
+	} else {
+		t.hasRuntime = false
+	}
+	install, err := t.client.Open(ctx, t.installOptions())
+	if err != nil {
+		return err
+	}
+	defer install.Close()
+	for name, file := range staged {
+		if err := writeCopy(install.NativePath(name)+clientdir.StagingSuffix, file, nil); err != nil {
+			return err
+		}
+	}
+	return install.SelectUpdatedRuntime()
+}
+
+// snapshot describes a tree closely enough to notice a write.
+func snapshot(dir string) (lines []string, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			lines = append(lines, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
+		}
+		return err
+	})
+	return lines, err
+}
