@@ -130,7 +130,6 @@ func TestPayloadSignatureIsBoundToItsType(t *testing.T) {
 }
 
 func TestCosignAgreesOnEveryKindOfKey(t *testing.T) {
-	t.Setenv("COSIGN_PASSWORD", "secret")
 	file := tempFile(t, manifest)
 	for name, private := range map[string]crypto.Signer{
 		"P-256":   must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)),
@@ -139,9 +138,10 @@ func TestCosignAgreesOnEveryKindOfKey(t *testing.T) {
 		"Ed25519": ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize)),
 	} {
 		t.Run(name, func(t *testing.T) {
-			cosign := signingtest.NewCosign(t)
+			t.Parallel()
+			cosign := signingtest.NewCosign(t, "secret")
 			prefix := filepath.Join(t.TempDir(), "imported")
-			testtool.Run(t, "cosign", "import-key-pair", "--key", tempFile(t, must(cryptoutils.MarshalPrivateKeyToPEM(private))), "--output-key-prefix", prefix)
+			cosign.Run("import-key-pair", "--key", tempFile(t, must(cryptoutils.MarshalPrivateKeyToPEM(private))), "--output-key-prefix", prefix)
 			key := must(LoadKey(prefix+".key", password("secret")))
 			// cosign needs this flag for its own P-384 signatures too.
 			hash := "--signature-digest-algorithm=" + cmp.Or(map[string]string{"P-384": "sha384"}[name], "sha256")
