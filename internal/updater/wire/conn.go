@@ -51,7 +51,7 @@ func (c *Conn) Send(messages ...Message) error {
 func (c *Conn) write(message Message) error {
 	body := message.appendBody(nil)
 	data, _ := message.(FileData)
-	encoded := append(appendHeader(nil, message.id(), len(body)+data.Size), body...)
+	encoded := append(appendHeader(nil, message.id(), len(body)+max(data.Size, 0)), body...)
 	if err := c.out.store(bytes.NewReader(encoded), len(encoded)); err != nil {
 		return err
 	}
