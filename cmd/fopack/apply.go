@@ -25,7 +25,7 @@ Example:
    fopack apply v1-v2.fodelta MyGame/MyGame.exe --key release.pub`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "key", Usage: "trust deltas signed by the public key `PUB` (required)"},
-			&cli.StringFlag{Name: "root", Usage: "the client's writable `DIR`", DefaultText: "as the client chooses"},
+			&cli.StringFlag{Name: "root", Usage: "the client's writable `DIR`, as for 'fopack update'"},
 			jobsFlag(),
 		},
 		Action: action(2, 2, runApply),

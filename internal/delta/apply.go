@@ -1,10 +1,10 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -148,6 +148,10 @@ func (a *application) run(ctx context.Context) (*Applied, error) {
 	return &Applied{BuildName: own, Target: a.header.Target, Written: written, Others: others}, nil
 }
 
+func (a *application) disk() clientdir.Disk {
+	return cmp.Or[clientdir.Disk](a.options.Disk, clientdir.System{})
+}
+
 // open takes charge of a temporary file and empties it.
 func (a *application) open(temp *clientdir.Temp, err error) (*clientdir.Temp, error) {
 	if err != nil {
@@ -159,7 +163,7 @@ func (a *application) open(temp *clientdir.Temp, err error) (*clientdir.Temp, er
 
 func (a *application) removeTemps() {
 	for _, temp := range a.temps {
-		_, _ = temp.Close(), os.Remove(temp.Path) // both fail for one that was committed
+		_, _ = temp.Close(), a.disk().Remove(temp.Path) // both fail for one that was committed
 	}
 	a.temps = nil
 }

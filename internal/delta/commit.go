@@ -13,7 +13,6 @@ import (
 	"github.com/fopack/fopack/internal/clientdir"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/safefile"
 )
 
 // commit puts the prepared results in place, one part at a time.
@@ -65,7 +64,7 @@ func (a *application) stage(ctx context.Context, u *update) error {
 	if err := a.writeWhole(ctx, u); err != nil {
 		return err
 	}
-	return errors.Join(u.temp.Sync(), safefile.SyncDir(filepath.Dir(u.temp.Path)))
+	return errors.Join(u.temp.Sync(), a.disk().SyncDir(filepath.Dir(u.temp.Path)))
 }
 
 func (a *application) writeWhole(ctx context.Context, u *update) (err error) {

@@ -102,6 +102,15 @@ func TestContentMovedFurtherThanAWindow(t *testing.T) {
 	require.Equal(t, serial, roundTrip(t, newEncoder(t, MaxJobs), pair{old, moved}))
 }
 
+func TestRepetitiveContent(t *testing.T) {
+	encoder := newEncoder(t, 1)
+	for _, period := range []int{1, 7, 1000, 50_000} {
+		old := bytes.Repeat(noise(1, period), 2<<20/period)
+		edited := slices.Concat([]byte("first"), old[:1<<20], []byte("middle"), old[1<<20+3:])
+		require.Less(t, len(roundTrip(t, encoder, pair{old, edited})), 100, "period %d", period)
+	}
+}
+
 func TestRandomEdits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var pairs []pair

@@ -123,11 +123,8 @@ func (d *Decoder) nextBlock() (err error) {
 			return err
 		}
 	}
-	if d.residue == nil {
-		d.residue = make([]byte, 0, blockSize)
-	}
-	d.block = block{ops: streams[0], literals: streams[3]}
-	d.block.residue, err = joinRuns(d.residue, streams[1], streams[2])
+	d.residue, err = joinRuns(d.residue, streams[1], streams[2])
+	d.block = block{ops: streams[0], residue: d.residue, literals: streams[3]}
 	return err
 }
 

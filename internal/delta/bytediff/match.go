@@ -1,6 +1,7 @@
 package bytediff
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -11,6 +12,8 @@ const (
 	maxSeeds   = 4 << 20 // larger windows are indexed at a stride
 	chainDepth = 24      // candidates tried at one position
 	longEnough = 2 << 10 // a candidate is not measured further than this
+	nearby     = 1 << 10 // how far around the alignment repetitive data is searched directly
+	maxOverlap = 1 << 10 // how much a new alignment may take back from the one before
 	switchGain = 8       // a new alignment must win by more bytes than its instruction costs
 )
 
@@ -61,7 +64,7 @@ func (m *matcher) match(old, target []byte, offset int) []span {
 // alignment that begins, and returns where the last one takes over.
 func (m *matcher) handOver(start, end, offset, next int) int {
 	stop := start + m.reachForward(start, end, offset)
-	resume := end - m.reachBack(start, end, next)
+	resume := end - m.reachBack(max(start, stop-maxOverlap), end, next)
 	if stop > resume {
 		split, score, best := resume, 0, 0
 		for i := resume; i < stop; i++ {
@@ -135,14 +138,21 @@ func (m *matcher) longest(at, offset int) (from, length int) {
 	}
 	want := m.target[at:min(at+longEnough, len(m.target))]
 	distance := func(from int) int { return max(from-at-offset, at+offset-from) }
-	seed := m.heads[m.hash(want)]
-	for depth := 0; seed != 0 && depth < chainDepth; depth++ {
-		candidate := int(seed-1) * m.stride
-		n := commonPrefix(m.old[candidate:], want)
-		if n > length || n == length && distance(candidate) < distance(from) {
+	try := func(candidate int) {
+		if n := commonPrefix(m.old[candidate:], want); n > length || n == length && distance(candidate) < distance(from) {
 			from, length = candidate, n
 		}
+	}
+	seed := m.heads[m.hash(want)]
+	for depth := 0; seed != 0 && depth < chainDepth; depth++ {
+		try(int(seed-1) * m.stride)
 		seed = m.chain[seed-1]
+	}
+	// A chain that goes on has shown only the end of the old file, and an edit seldom moves things far.
+	if start := max(0, at+offset-nearby); seed != 0 && length > 2*switchGain && start < len(m.old) {
+		if i := bytes.Index(m.old[start:min(start+2*nearby+length, len(m.old))], want[:length]); i >= 0 {
+			try(start + i)
+		}
 	}
 	return from, length
 }

@@ -31,21 +31,21 @@ func splitRuns(residue []byte, minGap int) (runs, values []byte) {
 	return runs, values
 }
 
-// joinRuns is the inverse of splitRuns. The result must fit the capacity of residue.
+// joinRuns is the inverse of splitRuns. It reuses the memory of residue.
 func joinRuns(residue, runs, values []byte) ([]byte, error) {
+	residue = residue[:0]
 	for len(runs) > 0 {
 		gap, n := binary.Uvarint(runs)
 		if n <= 0 {
 			return nil, ErrCorrupt
 		}
 		count, m := binary.Uvarint(runs[n:])
-		room := uint64(cap(residue) - len(residue))
+		room := uint64(blockSize - len(residue))
 		if m <= 0 || gap > room || count > min(room-gap, uint64(len(values))) {
 			return nil, ErrCorrupt
 		}
 		runs = runs[n+m:]
-		clear(residue[len(residue):][:gap])
-		residue = append(residue[:len(residue)+int(gap)], values[:count]...)
+		residue = append(append(residue, make([]byte, gap)...), values[:count]...)
 		values = values[count:]
 	}
 	if len(values) > 0 {

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/fopack/fopack/internal/diff"
+)
+
+// printDiff goes from the detail to the verdict, which is what stays on the screen.
+func printDiff(w io.Writer, report *diff.Report) {
+	line := func(depth int, format string, args ...any) {
+		_, _ = fmt.Fprintln(w, strings.Repeat("  ", depth)+printable(fmt.Sprintf(format, args...)))
+	}
+	heading := func(format string, args ...any) {
+		line(0, "")
+		line(0, format, args...)
+	}
+	line(0, "%s -> %s", report.Old, report.New)
+	for _, pack := range report.Packs {
+		if len(pack.Entries) > 0 {
+			heading("Pack %s: %s", pack.Name, pack.Totals())
+			printChanges(line, pack.Entries)
+		}
+	}
+	for _, p := range report.Packages {
+		heading("Package %s: %s", p.Name, p.Kind)
+		printChanges(line, p.Files)
+	}
+	for _, client := range report.Clients {
+		heading("Download of %s", client.Label())
+		printDownload(line, client, report.Link)
+	}
+	line(0, "")
+	for _, note := range report.Notes {
+		line(0, "note: %s", note)
+	}
+	for _, risk := range report.Risks {
+		line(0, "STRANDS PLAYERS: %s", risk)
+	}
+	line(0, "%s", report.Verdict())
+}
+
+type linePrinter func(depth int, format string, args ...any)
+
+func printChanges(line linePrinter, changes []diff.Change) {
+	for _, change := range changes {
+		name := change.Path
+		if change.Kind == diff.Renamed {
+			name = change.OldPath + " -> " + name
+		}
+		line(1, "%-7s  %s  (%s)", change.Kind, name, change.Sizes())
+		for _, detail := range change.Details {
+			line(6, "%s", detail)
+		}
+		for _, setting := range change.Settings {
+			line(6, "%s", setting)
+		}
+	}
+}
+
+func printDownload(line linePrinter, client diff.Client, link diff.Link) {
+	for _, fetch := range client.Fetches {
+		line(1, "%-7s  %s  %s", fetch.Method, fetch.Name, diff.Cost{Bytes: fetch.Bytes}.Size())
+	}
+	total := func(cost diff.Cost, condition string) {
+		line(1, "%-7s  %s, %s at %s%s", "total", cost.Size(), cost.Time(), link, condition)
+	}
+	if client.WithoutRuntime == nil {
+		total(client.Download, "")
+		return
+	}
+	total(*client.WithoutRuntime, ", if the compatibility string is the same")
+	total(client.Download, ", if it changed (it is unknown)")
+}

@@ -1,0 +1,207 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/parallel"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/updater"
+)
+
+// A player has one program of the old release, as it was shipped.
+type player struct {
+	owner    *pkg // a client package, or the server that used to update this player
+	holdings *packaged.Package
+	host     *packaged.Program
+}
+
+func (p player) target() string {
+	if len(p.host.UpdateTargets) == 0 {
+		return ""
+	}
+	return p.host.UpdateTargets[0]
+}
+
+func (p player) label() string {
+	return Client{Package: p.owner.name, BuildName: p.host.BuildName, Target: p.target()}.Label()
+}
+
+// A source is what updates a player: a server, or failing that the next version of the player's package.
+type source struct {
+	owner *pkg
+	offer *updater.Offer
+}
+
+func (c *comparison) predict(ctx context.Context) error {
+	players, err := c.players()
+	if err != nil {
+		return err
+	}
+	var servers []source
+	for _, server := range c.new.servers() {
+		offer, err := updater.OfferOf(server.Package)
+		if err != nil {
+			return err
+		}
+		servers = append(servers, source{server, offer})
+	}
+	type route struct {
+		player
+		source
+		forecast updater.Forecast
+	}
+	var routes []route
+	for _, p := range players {
+		sources := servers
+		if len(sources) == 0 {
+			if sources, err = c.successor(p); err != nil {
+				return err
+			}
+		}
+		for _, s := range sources {
+			routes = append(routes, route{player: p, source: s})
+		}
+	}
+	if err := parallel.Each(ctx, 0, len(routes), func(i int) (err error) {
+		r := &routes[i]
+		r.forecast, err = updater.Predict(ctx, r.holdings, r.host, r.offer, true)
+		return err
+	}); err != nil {
+		return err
+	}
+	for _, r := range routes {
+		client := c.client(r.player, r.source, r.forecast)
+		c.checkRoute(r.player, r.source, client.Runtime, r.forecast)
+		c.addClient(client)
+	}
+	return nil
+}
+
+// addClient keeps the higher cost if several servers could update one client.
+func (c *comparison) addClient(client Client) {
+	clients := c.report.Clients
+	if last := len(clients) - 1; last < 0 || clients[last].Package != client.Package || clients[last].Label() != client.Label() {
+		c.report.Clients = append(clients, client)
+	} else if client.Download.Bytes > clients[last].Download.Bytes {
+		clients[last] = client
+	}
+}
+
+// players lists the programs of the old client packages, and then any others that the old server kept up to date.
+func (c *comparison) players() (players []player, err error) {
+	for _, pair := range c.pairs {
+		switch p := pair.old; {
+		case p == nil:
+		case p.Main == nil && len(p.Tree.Files) == 1 && IsPack(p.Tree.Files[0].Path):
+			players = append(players, player{p, p.Package, &packaged.Program{}})
+		case slices.Contains(c.old.clients(), p):
+			for _, program := range p.Programs {
+				if program.Patched != nil && program.Role == p.Main.Role {
+					players = append(players, player{p, p.Package, program})
+				}
+			}
+		}
+	}
+	for _, pair := range c.pairs {
+		if !slices.Contains(c.old.servers(), pair.old) {
+			continue
+		}
+		offer, err := updater.OfferOf(pair.old.Package)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range playersOf(pair.old, offer) {
+			if known := slices.ContainsFunc(players, func(q player) bool { return q.label() == p.label() }); len(c.old.clients()) == 0 && !known {
+				players = append(players, p)
+			} else if !known {
+				c.checkPayload(p)
+			}
+		}
+	}
+	return players, nil
+}
+
+// playersOf makes up a player for each runtime that a server offers, or one without a runtime.
+func playersOf(server *pkg, offer *updater.Offer) (players []player) {
+	holdings := func(target string) *packaged.Package {
+		files := offer.Files(target)
+		slices.SortFunc(files, func(a, b release.File) int { return strings.Compare(a.Path, b.Path) })
+		return &packaged.Package{Tree: release.Tree{Files: files}, Resources: release.Tree{Files: files}}
+	}
+	for _, target := range offer.Targets() {
+		for _, file := range offer.Own[target] {
+			if name := packaged.Stem(file.Path); name != file.Path {
+				host := &packaged.Program{File: file, BuildName: name, UpdateTargets: []string{target}}
+				players = append(players, player{server, holdings(target), host})
+			}
+		}
+	}
+	if len(players) == 0 {
+		players = []player{{server, holdings(""), &packaged.Program{}}}
+	}
+	return players
+}
+
+// successor offers a player what a server built with the next version of its package would.
+func (c *comparison) successor(p player) ([]source, error) {
+	next := c.pairs[slices.IndexFunc(c.pairs, func(pair pairing) bool { return pair.old == p.owner })].new
+	if next == nil {
+		c.risk("%s: %s has neither this package nor a server, so nothing updates it", p.label(), c.new.Name)
+		return nil, nil
+	}
+	if next.Main == nil {
+		packs := next.Tree.Filter(func(file release.File) bool { return IsPack(file.Path) })
+		return []source{{next, &updater.Offer{Packs: packs.Files}}}, nil
+	}
+	packs, err := next.Packs()
+	for i := range packs {
+		packs[i].Path = strings.TrimPrefix(packs[i].Path, next.Directories.Client+"/")
+	}
+	natives := next.Tree.Filter(func(file release.File) bool {
+		isRuntime := slices.ContainsFunc(next.WithRole(packaged.Runtime), func(r *packaged.Program) bool { return r.File.Path == file.Path })
+		return !strings.Contains(file.Path, "/") && (isRuntime || path.Ext(file.Path) == ".pdb")
+	})
+	offer := &updater.Offer{Packs: packs, Own: map[string][]release.File{}}
+	if slices.Contains(next.Main.UpdateTargets, p.target()) {
+		offer.Own[p.target()] = natives.Files
+	}
+	return []source{{next, offer}}, err
+}
+
+// client turns the forecast for an outdated client into the figures that apply.
+func (c *comparison) client(p player, s source, forecast updater.Forecast) Client {
+	client := Client{Package: p.owner.name, BuildName: p.host.BuildName, Target: p.target(), Runtime: RuntimeSent}
+	switch before, after := c.old.compatibility(p.owner), c.new.compatibility(s.owner); {
+	case p.host.BuildName == "" || before != "" && before == after:
+		client.Runtime = RuntimeKept
+	case before == "" || after == "":
+		client.Runtime = RuntimeUnknown
+	}
+	var total, runtime int64
+	for _, transfer := range forecast.Transfers {
+		fetch := Fetch{transfer.Name, Method(transfer.Method), transfer.Bytes}
+		if isRuntime(p, transfer) {
+			if client.Runtime == RuntimeKept {
+				continue
+			}
+			fetch.Method, runtime = Runtime, runtime+fetch.Bytes
+		}
+		client.Fetches, total = append(client.Fetches, fetch), total+fetch.Bytes
+	}
+	client.Download = c.report.Link.cost(total)
+	if client.Runtime == RuntimeUnknown && runtime > 0 {
+		client.WithoutRuntime = new(c.report.Link.cost(total - runtime))
+	}
+	client.OverLimit = total > *cmp.Or(c.report.MaxDownload, &total)
+	return client
+}
+
+// isRuntime tells the files that travel only when the compatibility string changed.
+func isRuntime(p player, transfer updater.Transfer) bool {
+	return !IsPack(transfer.Name) && transfer.Name != p.host.BuildName+".pdb"
+}
