@@ -22,9 +22,10 @@ type CodeSigner interface {
 
 // Timestamper obtains an RFC 3161 token over the bytes of a signature.
 type Timestamper interface {
-	// String names the servers, so that a signature is not reused after they change.
-	fmt.Stringer
-	Timestamp(ctx context.Context, signature []byte) (token []byte, err error)
+	// Timestamp returns a token, and which of the Servers gave it.
+	Timestamp(ctx context.Context, signature []byte) (token []byte, server string, err error)
+	// Servers names the servers. A signature is reused only while its server is among them.
+	Servers() []string
 }
 
 // Authenticode is the [CodeSigner] that signs in process.
@@ -53,7 +54,6 @@ func (a *Authenticode) Sign(ctx context.Context, path string) (signature *CodeSi
 			if signature, err = a.create(ctx, parsed, digest); err != nil {
 				return err
 			}
-			a.keep(signature)
 		}
 		return parsed.attach(file, signature.raw)
 	})
@@ -72,10 +72,9 @@ func (a *Authenticode) create(ctx context.Context, file signable, digest []byte)
 	if err != nil {
 		return nil, err
 	}
-	if a.Timestamper != nil {
-		if err := a.addTimestamp(ctx, &message.Content.SignerInfos[0]); err != nil {
-			return nil, err
-		}
+	server, err := a.addTimestamp(ctx, &message.Content.SignerInfos[0])
+	if err != nil {
+		return nil, err
 	}
 	raw, err := message.Marshal()
 	if err != nil {
@@ -85,6 +84,7 @@ func (a *Authenticode) create(ctx context.Context, file signable, digest []byte)
 	if err != nil {
 		return nil, fmt.Errorf("the new signature does not verify: %w", err)
 	}
+	a.keep(signature, server)
 	return signature, nil
 }
 
@@ -114,12 +114,15 @@ func (a *Authenticode) signSubject(subject []byte) (*pkcs7.ContentInfoSignedData
 	return builder.Sign()
 }
 
-func (a *Authenticode) addTimestamp(ctx context.Context, signer *pkcs7.SignerInfo) error {
-	token, err := a.Timestamper.Timestamp(ctx, signer.EncryptedDigest)
-	if err != nil {
-		return err
+func (a *Authenticode) addTimestamp(ctx context.Context, signer *pkcs7.SignerInfo) (server string, err error) {
+	if a.Timestamper == nil {
+		return "", nil
 	}
-	return signer.UnauthenticatedAttributes.Add(pkcs9.OidSpcTimeStampToken, asn1.RawValue{FullBytes: token})
+	token, server, err := a.Timestamper.Timestamp(ctx, signer.EncryptedDigest)
+	if err != nil {
+		return "", err
+	}
+	return server, signer.UnauthenticatedAttributes.Add(pkcs9.OidSpcTimeStampToken, asn1.RawValue{FullBytes: token})
 }
 
 // check holds a signature to what verify will ask of it.

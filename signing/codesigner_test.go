@@ -130,6 +130,14 @@ func TestFinishedSignaturesAreReused(t *testing.T) {
 		assert.True(t, bytes.Equal(first, sign(t, options, unsigned)), name)
 		assert.Equal(t, calls, s.server.Calls(), name)
 	}
+
+	added := newStudio(t).server
+	options.Timestamp = []string{added.URL, s.server.URL}
+	sign(t, options, program(t, "win64"))
+	assert.Zero(t, added.Calls(), "adding a server keeps the old signatures")
+	options.Timestamp = []string{added.URL}
+	sign(t, options, program(t, "win64"))
+	assert.Equal(t, 1, added.Calls(), "dropping a server drops its signatures")
 }
 
 func TestOnlyTheRightSignatureIsReused(t *testing.T) {

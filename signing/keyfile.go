@@ -164,6 +164,8 @@ func decodePKCS12(data []byte, password string) (crypto.PrivateKey, []*x509.Cert
 	switch {
 	case errors.Is(err, pkcs12.ErrIncorrectPassword):
 		return nil, nil, ErrWrongPassword
+	case err != nil && strings.Contains(err.Error(), "indefinite length"):
+		return nil, nil, errors.New("is PKCS#12 in BER encoding, as browsers export it; convert it to PEM with `openssl pkcs12`")
 	case err != nil && strings.Contains(err.Error(), "error reading P12 data"):
 		return nil, nil, errors.New("is neither a PEM private key nor a PKCS#12 file")
 	case err != nil:

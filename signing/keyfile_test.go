@@ -87,6 +87,7 @@ func TestUnusableKeysAreNamedAndNeverQuoted(t *testing.T) {
 		"has lost its line breaks":                   tempFile(t, strings.ReplaceAll(private, "\n", " ")),
 		"cut short":                                  tempFile(t, private[:len(private)-30]),
 		"neither a PEM private key nor a PKCS#12":    tempFile(t, ""),
+		"PKCS#12 in BER encoding":                    tempFile(t, "\x30\x80\x02\x01\x03\x00\x00"),
 		"PEM text stands where a file name":          private,
 	} {
 		_, err := LoadKey(ref, nil)

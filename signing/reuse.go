@@ -15,22 +15,35 @@ import (
 
 // keptPath names a signature by everything that shapes it. A hook's signatures are never
 // kept: nothing tells which certificate it would use next time.
-func (a *Authenticode) keptPath(digest []byte) string {
+func (a *Authenticode) keptPath(digest []byte, server string) string {
 	h := sha256.New()
-	fmt.Fprintf(h, "%x %q %v\n", digest, a.Description, a.Timestamper)
+	fmt.Fprintf(h, "%x %q %q\n", digest, a.Description, server)
 	for _, certificate := range a.Chain.embedded() {
 		h.Write(certificate.Raw)
 	}
 	return filepath.Join(a.ReuseDir, fmt.Sprintf("%x.p7s", h.Sum(nil)))
 }
 
-// reusable returns an earlier run's signature for this digest, or nil. The file's name is
-// only a way to find it: each fact is checked again from its contents.
+// reusable returns an earlier run's signature for this digest, or nil.
 func (a *Authenticode) reusable(digest []byte) *CodeSignature {
 	if a.ReuseDir == "" {
 		return nil
 	}
-	path := a.keptPath(digest)
+	servers := []string{""}
+	if a.Timestamper != nil {
+		servers = a.Timestamper.Servers()
+	}
+	for _, server := range servers {
+		if signature := a.readKept(a.keptPath(digest, server), digest); signature != nil {
+			return signature
+		}
+	}
+	return nil
+}
+
+// readKept takes the file's name only as a way to find it: each fact is checked again from
+// its contents.
+func (a *Authenticode) readKept(path string, digest []byte) *CodeSignature {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil
@@ -46,8 +59,8 @@ func (a *Authenticode) reusable(digest []byte) *CodeSignature {
 }
 
 // keep ignores failures: they cost a later run one signature, and this run nothing.
-func (a *Authenticode) keep(signature *CodeSignature) {
+func (a *Authenticode) keep(signature *CodeSignature, server string) {
 	if a.ReuseDir != "" && os.MkdirAll(a.ReuseDir, 0o700) == nil {
-		_ = safefile.WriteFile(a.keptPath(signature.digest), signature.raw, 0o600)
+		_ = safefile.WriteFile(a.keptPath(signature.digest, server), signature.raw, 0o600)
 	}
 }

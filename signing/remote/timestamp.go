@@ -80,34 +80,34 @@ func newTimestamper(addresses []string, notify func(format string, args ...any))
 // name leaves out the parts of an address that can hold a credential.
 func (s *timestampServer) name() string { return s.url.Scheme + "://" + s.url.Host + s.url.Path }
 
-func (t *timestamper) String() string {
+func (t *timestamper) Servers() []string {
 	names := make([]string, len(t.servers))
 	for i, server := range t.servers {
 		names[i] = server.name()
 	}
-	return strings.Join(names, " ")
+	return names
 }
 
-func (t *timestamper) Timestamp(ctx context.Context, signature []byte) ([]byte, error) {
+func (t *timestamper) Timestamp(ctx context.Context, signature []byte) ([]byte, string, error) {
 	t.busy.Lock()
 	defer t.busy.Unlock()
 	for {
 		server := t.next()
 		if server == nil {
-			return nil, t.allFailed()
+			return nil, "", t.allFailed()
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, "", ctx.Err()
 		case <-time.After(time.Until(server.notBefore)):
 		}
 		token, err := requestToken(ctx, server.url.String(), signature)
 		if err == nil {
 			server.failures, server.throttled, server.notBefore = 0, 0, time.Time{}
-			return token, nil
+			return token, server.name(), nil
 		}
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return nil, "", ctx.Err()
 		}
 		t.notify("timestamp server %s: %v", server.name(), err)
 		server.recordFailure(err, t.backoff)
@@ -146,7 +146,7 @@ func (t *timestamper) allFailed() error {
 		reasons[i] = fmt.Sprintf("%s: %v", server.name(), server.lastError)
 	}
 	return fault.Unavailablef("no timestamp server answered: %s", strings.Join(reasons, "; ")).
-		Hintf("run the build again, which reuses the finished signatures, or list a second server under `timestamp`")
+		Hintf("list another server under `timestamp`, or try later; finished signatures are reused")
 }
 
 func requestToken(ctx context.Context, address string, signature []byte) ([]byte, error) {

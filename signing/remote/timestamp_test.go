@@ -37,7 +37,7 @@ func impatient(t *testing.T, addresses ...string) *timestamper {
 func stamp(t *testing.T, client *timestamper, times int) {
 	t.Helper()
 	for range times {
-		token, err := client.Timestamp(t.Context(), []byte("signature"))
+		token, _, err := client.Timestamp(t.Context(), []byte("signature"))
 		require.NoError(t, err)
 		require.NotEmpty(t, token)
 	}
@@ -86,7 +86,7 @@ func TestAllServersDown(t *testing.T) {
 	withSecrets := strings.Replace(broken.URL, "//", "//user:hunter2@", 1) + "/tsa?key=hunter2"
 	client := impatient(t, withSecrets, tomorrow.URL, portal)
 	for range 2 {
-		_, err := client.Timestamp(t.Context(), nil)
+		_, _, err := client.Timestamp(t.Context(), nil)
 		assert.Equal(t, fault.Unavailable, fault.KindOf(err))
 		assert.ErrorContains(t, err, broken.URL+"/tsa: HTTP 503")
 		assert.ErrorContains(t, err, tomorrow.URL+": HTTP 429 Too Many Requests, retry after 2")
@@ -109,7 +109,7 @@ func TestReplayedTokenIsRefused(t *testing.T) {
 	})
 	client := impatient(t, replaying)
 	stamp(t, client, 1)
-	_, err := client.Timestamp(t.Context(), []byte("signature"))
+	_, _, err := client.Timestamp(t.Context(), []byte("signature"))
 	assert.ErrorContains(t, err, "answers another request")
 }
 
@@ -119,6 +119,6 @@ func TestWaitingCanBeInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	client := impatient(t, server.URL)
 	client.notify = func(string, ...any) { cancel() }
-	_, err := client.Timestamp(ctx, nil)
+	_, _, err := client.Timestamp(ctx, nil)
 	assert.ErrorIs(t, err, context.Canceled)
 }
