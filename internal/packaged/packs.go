@@ -18,7 +18,6 @@ import (
 const PackExtension = ".fores"
 
 const (
-	metadataFile   = "Metadata.fometa-"
 	metadataMagic  = "FMDF"
 	maxConfigBytes = 4 << 20
 )
@@ -27,15 +26,19 @@ const (
 // It is "" if none has that file.
 func MetadataVersion(side fomain.Side, packs ...*fores.Pack) (string, error) {
 	for _, pack := range slices.Backward(packs) {
-		if entry, found := pack.Lookup(metadataFile + string(side)); found {
-			version, err := readMetadataVersion(pack.Open(entry))
+		if entry, found := pack.Lookup(MetadataFile(side)); found {
+			version, err := ReadMetadataVersion(pack.Open(entry))
 			return version, fault.In(entry.Path, err)
 		}
 	}
 	return "", nil
 }
 
-func readMetadataVersion(file io.Reader) (string, error) {
+// MetadataFile is the name of a side's metadata, at the root of a pack.
+func MetadataFile(side fomain.Side) string { return "Metadata.fometa-" + string(side) }
+
+// ReadMetadataVersion reads the start of a MetadataFile.
+func ReadMetadataVersion(file io.Reader) (string, error) {
 	var header struct {
 		Magic          [4]byte
 		Layout, Length uint16

@@ -2,10 +2,14 @@ package verify
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"io"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/packaged"
@@ -15,20 +19,54 @@ import (
 
 // checkServedRuntimes wants the runtime and PDBs that a player installs to be those that the server would send.
 func (v *verifier) checkServedRuntimes() Check {
-	var t tally
+	var (
+		t    tally
+		note string
+	)
 	v.pairs(func(client, server *view) {
 		for _, library := range client.Programs {
-			// A library is compared by its name too, in case it was swapped for one that looks like a companion.
-			mustBeServed := library.Role == packaged.Runtime && library.IsDesktop() && !client.standsAlone(library)
+			isRuntime := library.Role == packaged.Runtime && library.IsDesktop()
 			for _, target := range client.targetsOf(library, server) {
 				payloads := server.Payloads(target)
-				if _, served := payloads.Find(library.File.Path); mustBeServed || served && library.Role == packaged.Companion {
+				switch _, served := payloads.Find(library.File.Path); {
+				case isRuntime && served && client.standsAlone(library):
+					note = ", a Lib client but for its PDB's name"
+					v.compareServedLib(&t, client.Tree, payloads, library)
+				// A library is compared by its name too, in case it was swapped for one that looks like a companion.
+				case isRuntime, served && library.Role == packaged.Companion:
 					compareServed(&t, client.Tree, payloads, library.File)
 				}
 			}
 		}
 	})
-	return t.result("served runtimes", count(t.compared, "client file")+" equal to the server's payloads", v.unpaired("no client loads a runtime"))
+	return t.result("served runtimes", count(t.compared, "client file")+" equal to the server's payloads"+note, v.unpaired("no client loads a runtime"))
+}
+
+// compareServedLib is for a library that ships without a host. It keeps the linker's PDB name, and its payload gets
+// a new one, so both are compared as they would be with that name and no signature.
+func (v *verifier) compareServedLib(t *tally, client, payloads release.Tree, library *packaged.Program) {
+	name := library.File.Path
+	served, _ := payloads.Find(name)
+	var digests [2]content.Digest
+	for i, program := range []*packaged.Program{library, v.reader.Program(served)} {
+		if program.Image == nil {
+			return // checkBinaries reports it
+		}
+		hash := sha256.New()
+		t.fail(program.File.Read(func(r *io.SectionReader) error {
+			return program.Image.Write(hash, r, binpatch.Patch{PDBName: name + ".pdb"})
+		}))
+		digests[i] = content.Digest(hash.Sum(nil))
+	}
+	if t.compared++; digests[0] != digests[1] {
+		t.fail(differs(served, library.File))
+	}
+	ownPDB, isInstalled := client.Find(packaged.Stem(name) + ".pdb")
+	if servedPDB, isServed := payloads.Find(name + ".pdb"); isInstalled && isServed {
+		if t.compared++; servedPDB.SHA256 != ownPDB.SHA256 {
+			t.fail(differs(servedPDB, ownPDB))
+		}
+	}
 }
 
 func compareServed(t *tally, client, payloads release.Tree, runtime release.File) {
