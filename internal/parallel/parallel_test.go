@@ -68,3 +68,17 @@ func TestCancelledWorkDoesNotStart(t *testing.T) {
 	assert.ErrorIs(t, Each(ctx, 2, 3, func(int) error { return started }), context.Canceled)
 	assert.ErrorIs(t, Ordered(ctx, 2, addAll(3, func(int) (func() error, error) { return nil, started })), context.Canceled)
 }
+
+func TestNestedCallsShareOneBudget(t *testing.T) {
+	var running, done atomic.Int64
+	require.NoError(t, Each(t.Context(), 64, 40, func(int) error {
+		return Each(t.Context(), 64, 40, func(int) error {
+			assert.LessOrEqual(t, running.Add(1), int64(cap(extraWorkers)+1))
+			time.Sleep(10 * time.Microsecond)
+			running.Add(-1)
+			done.Add(1)
+			return nil
+		})
+	}))
+	assert.EqualValues(t, 40*40, done.Load())
+}
