@@ -98,7 +98,7 @@ function fill(colour, x, y, w, h) {
 }
 
 function label(text, colour, x, y, w) {
-  if (w < 40) return;
+  if (w < 34) return;
   const room = Math.floor((w - 8) / 6.6);
   pen.fillStyle = colour;
   pen.fillText(text.length > room ? text.slice(0, room - 1) + "…" : text, x + 4, y + 13, w - 8);
@@ -120,12 +120,18 @@ function drawNode(node, x, y, w, h, depth) {
     folder = only[0];
     title += "/" + folder.name;
   }
+  const crowded = folder.children.length * SMALLEST_TILE > 2 * w * h;
   if (w > 70 && h > 3 * TITLE_HEIGHT) {
     fill(depth % 2 ? colours.paper : colours.line, x, y, w, h);
     label(`${title}  ${sizeText(node.size)}`, colours.ink, x, y, w);
     [x, y, w, h] = [x + 2, y + TITLE_HEIGHT, w - 4, h - TITLE_HEIGHT - 2];
   }
-  squarify(folder, x, y, w, h, (...child) => drawNode(...child, depth + 1));
+  // Unchanged files of a pixel or two would only blur, so their folder stands for them.
+  if (crowded) fill(colours.unchanged, x, y, w, h);
+  squarify(folder, x, y, w, h, (child, ...box) => {
+    if (!crowded || child.kind || box[2] * box[3] > SMALLEST_TILE) drawNode(child, ...box, depth + 1);
+  });
+  if (crowded && tile.y === y && h > TITLE_HEIGHT) label(title, colours.muted, x, y, w);
 }
 
 function drawMap() {
@@ -152,17 +158,19 @@ function element(tag, className, ...children) {
   return made;
 }
 
+const isRenamed = node => KINDS[node.kind] === "renamed";
+
 function listChanges() {
   const wanted = byId("filter").value.toLowerCase();
   const changes = descendants(shown)
     .filter(node => !node.children && node.kind && (!wanted || pathOf(node).toLowerCase().includes(wanted)))
-    .sort((a, b) => b.size - a.size);
+    .sort((a, b) => isRenamed(a) - isRenamed(b) || b.size - a.size);
   byId("changes").replaceChildren(...changes.slice(0, MAX_ROWS).map(node => element("tr", "",
     element("td", "", element("span", "kind " + KINDS[node.kind], KINDS[node.kind])),
     element("td", "", element("code", "", pathOf(node)), element("div", "muted", node.note ?? "")),
     element("td", "number muted", sizeText(node.size)))));
   byId("more").textContent = !changes.length ? "No changes here." : changes.length <= MAX_ROWS ? "" :
-    `These are the largest ${MAX_ROWS} of ${changes.length.toLocaleString("en")} changes. Open a folder or use the filter to see the others.`;
+    `These are ${MAX_ROWS} of ${changes.length.toLocaleString("en")} changes, the largest first and renames last. Open a folder or use the filter to see the others.`;
 }
 
 const countText = (folder, kind) => `${folder.counts[kind].toLocaleString("en")} ${KINDS[kind]}`;
