@@ -130,13 +130,14 @@ func TestPageIsSelfContainedAndKeepsNamesAsText(t *testing.T) {
 func TestPageInABrowser(t *testing.T) {
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--enable-logging=stderr", "--dump-dom",
+		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--user-data-dir=" + t.TempDir(), "--enable-logging=stderr", "--dump-dom",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
 	dom := testtool.Run(t, testtool.Need(t, "chromium"), append(args, "file://"+writeHostilePage(t))...)
 	require.Contains(t, dom, `<span class="kind added">4 added</span>`, "the script ran to its end")
-	require.Contains(t, dom, "<code>Art.fores/&lt;b&gt;bold&lt;/b&gt;</code>")
+	require.Contains(t, dom, ">Art.fores/&lt;b&gt;bold&lt;/b&gt;</code>")
 	require.NotRegexp(t, `pwned|<img|CONSOLE`, dom)
 }
