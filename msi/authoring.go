@@ -56,7 +56,7 @@ func authorWithGoMSI(p Product) ([]byte, error) {
 	authorComponents(b, p)
 	authorRememberedDirectory(b, p)
 	authorReinstall(b)
-	authorDialogs(b)
+	authorDialogs(b, p)
 	built, err := b.Build()
 	if err != nil {
 		return nil, err

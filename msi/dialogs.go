@@ -1,7 +1,9 @@
 package msi
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	gomsi "go.digitalxero.dev/go-msi"
 )
@@ -13,14 +15,18 @@ const (
 	buttonRow    = 243
 )
 
+// bold starts a heading. Headings leave out the game's name, since braces in it would undo the style.
+const bold = `{\DlgFontBold}`
+
 // authorDialogs adds the first dialog of an install and of a reinstall to
 // go-msi's progress, exit, error and files-in-use dialogs. Both come after
 // CostFinalize, as a path control needs resolved directories.
-func authorDialogs(b gomsi.PackageBuilder) {
-	b.WithMinimalUI()
+func authorDialogs(b gomsi.PackageBuilder, p Product) {
+	// In a label, a single & would mark a shortcut key.
+	b.WithMinimalUI().WithProperty("GameLabel", strings.ReplaceAll(p.name(), "&", "&&"))
 
-	install := newDialog(b, "InstallDlg", "Install", "Install [ProductName]",
-		"Version [ProductVersion] will be installed for your Windows account only.")
+	install := newDialog(b, "InstallDlg", "Install", "Ready to install",
+		"Setup will install [GameLabel] [ProductVersion] for your Windows account only.")
 	install.ScheduleInUI(1230, "NOT Installed")
 	install.text("FolderLabel", 90, 12, "Install in this folder:")
 	install.path("Folder", gomsi.ControlPathEdit, 15, 105, 276, 18).TabNext("Browse")
@@ -42,8 +48,8 @@ func authorDialogs(b gomsi.PackageBuilder) {
 	browse.button("Cancel", "Cancel", 299, buttonRow).TabNext("Drives").
 		OnEvent("Reset", "0", "1").OnEvent("EndDialog", "Return", "1")
 
-	again := newDialog(b, "ReinstallDlg", "Reinstall", "Reinstall [ProductName]",
-		"Version [ProductVersion] is already installed. Reinstalling restores the game's files and keeps your own.")
+	again := newDialog(b, "ReinstallDlg", "Reinstall", "Already installed",
+		"Reinstalling [GameLabel] [ProductVersion] restores the game's files and keeps your own.")
 	again.ScheduleInUI(1240, "Installed AND NOT REMOVE")
 	again.button("Reinstall", "&Reinstall", 236, buttonRow).TabNext("Cancel").OnEvent("EndDialog", "Return", "1")
 	again.button("Cancel", "Cancel", 299, buttonRow).TabNext("Reinstall").OnEvent("EndDialog", "Exit", "1")
@@ -59,7 +65,7 @@ func newDialog(b gomsi.PackageBuilder, id, mainButton, heading, explanation stri
 	d := dialog{b.Dialog(id).WithTitle("[ProductName] Setup").WithSize(dialogWidth, dialogHeight).WithPosition(50, 50).
 		WithAttributes(gomsi.DialogVisible, gomsi.DialogModal, gomsi.DialogMinimize).
 		WithFirstControl(mainButton).WithDefaultControl(mainButton).WithCancelControl("Cancel")}
-	d.text("Title", 15, 20, `{\DlgFontBold}`+heading)
+	d.text("Title", 15, 20, bold+heading)
 	d.text("Description", 36, 24, explanation)
 	d.Control("Rule", gomsi.ControlLine).At(0, buttonRow-9).Size(dialogWidth, 0).WithAttributes(gomsi.ControlVisible)
 	return d
@@ -77,21 +83,29 @@ func (d dialog) button(id, caption string, x, y int16) gomsi.ControlBuilder {
 // path adds a control that shows or changes the install directory.
 func (d dialog) path(id string, kind gomsi.ControlType, x, y, width, height int16) gomsi.ControlBuilder {
 	return d.Control(id, kind).At(x, y).Size(width, height).WithProperty(installDir).
-		WithAttributes(gomsi.ControlVisible, gomsi.ControlEnabled, gomsi.ControlSunken)
+		WithAttributes(gomsi.ControlVisible, gomsi.ControlEnabled)
 }
 
-// adaptStockDialogs drops go-msi's licence page and mends its texts.
+// adaptStockDialogs drops go-msi's licence page, and words its other dialogs so
+// that they suit a removal too.
 func adaptStockDialogs(db *database) {
 	for _, name := range []string{"Dialog", "Control", "ControlEvent", "InstallUISequence"} {
 		db.tables[name].remove("WelcomeDlg")
 	}
+	texts := map[string]string{
+		"ProgressDlg.Title":      bold + "Please wait",
+		"ExitDialog.Title":       bold + "Done",
+		"ExitDialog.Description": "Setup of [GameLabel] has finished.",
+		"UserExit.Title":         bold + "Cancelled",
+		"UserExit.Description":   "Setup of [GameLabel] was cancelled. Nothing was changed.",
+		"FatalError.Title":       bold + "Setup failed",
+		"FatalError.Description": "Setup of [GameLabel] stopped because of an error.",
+	}
 	const dialogID, controlID, kind, attributes, text = 0, 1, 2, 7, 9
 	for _, control := range db.tables["Control"].rows {
-		if control[kind] == string(gomsi.ControlText) { // an & in the game's name is no shortcut key
-			control[attributes] = strconv.Itoa(int(gomsi.ControlVisible | gomsi.ControlEnabled | gomsi.ControlNoPrefix))
-		}
-		if control[dialogID] == "ProgressDlg" && control[controlID] == "Title" { // also shown during removal
-			control[text] = `{\DlgFontBold}Please wait while [ProductName] Setup works`
+		control[text] = cmp.Or(texts[control[dialogID]+"."+control[controlID]], control[text])
+		if control[kind] == string(gomsi.ControlText) { // Wine greys out a label that is not enabled
+			control[attributes] = strconv.Itoa(int(gomsi.ControlVisible | gomsi.ControlEnabled))
 		}
 	}
 }
