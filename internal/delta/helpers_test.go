@@ -137,7 +137,9 @@ func copyOf(t testing.TB, dir string) string {
 }
 
 func (m made) try(t testing.TB, dir string, options ApplyOptions) (*Applied, error) {
-	options.Key, options.Reporter = cmp.Or(options.Key, m.key.Public()), progress.Silent{}
+	if options.Reporter = (progress.Silent{}); options.Key == nil {
+		options.Key = m.key.Public()
+	}
 	options.Disk = cmp.Or[clientdir.Disk](options.Disk, &disktest.Disk{})
 	return Apply(t.Context(), m.path, filepath.Join(dir, "Game.exe"), options)
 }
