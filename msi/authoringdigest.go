@@ -23,14 +23,10 @@ var derivedGUID = regexp.MustCompile(`\{[0-9A-F]{8}-[0-9A-F]{4}-8[0-9A-F]{3}-[0-
 // signed installer of signed programs has the digest of its unsigned rebuild.
 func (in *Installer) AuthoringDigest() (content.Digest, error) {
 	var streams []*cfb.Stream
-	var total int64
 	for _, entry := range in.db.container.Entries {
 		s, ok := entry.(*cfb.Stream)
 		if !ok {
 			return content.Digest{}, errors.New("the installer embeds a transform or another installer")
-		}
-		if total += s.Size; total > in.size {
-			return content.Digest{}, errors.New("the installer's streams overlap")
 		}
 		streams = append(streams, s)
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 
 	"github.com/abemedia/go-cfb"
+
+	"github.com/fopack/fopack/internal/compound"
 )
 
 const (
@@ -27,7 +29,7 @@ type databaseReader struct {
 }
 
 func newDatabaseReader(installer io.ReaderAt, size int64) (*databaseReader, error) {
-	container, err := openContainer(io.NewSectionReader(installer, 0, size), size)
+	container, err := compound.Open(installer, size)
 	if err != nil {
 		return nil, err
 	}

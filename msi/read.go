@@ -19,8 +19,7 @@ type Installer struct {
 	// Files is in the order that is fastest to read.
 	Files []File
 
-	db   *databaseReader
-	size int64
+	db *databaseReader
 }
 
 // Properties identify an installer's product.
@@ -82,7 +81,7 @@ func Open(r io.ReaderAt, size int64) (*Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Installer{Properties: properties, Files: files, db: db, size: size}, nil
+	return &Installer{Properties: properties, Files: files, db: db}, nil
 }
 
 func readProperties(db *databaseReader) (Properties, error) {

@@ -87,23 +87,6 @@ func TestOpenRefusesInconsistentInstallers(t *testing.T) {
 	}
 }
 
-func TestOpenRefusesDamagedContainers(t *testing.T) {
-	good := testtool.ReadFile(t, build(t, testProduct(), testClient()))
-	for _, data := range [][]byte{nil, []byte("<html>"), []byte(noise(1, 5000))} {
-		_, _, err := unpack(data)
-		assert.ErrorContains(t, err, "not a Windows Installer file")
-	}
-	for _, size := range []int{512, len(good) / 2, len(good) - 512} {
-		_, _, err := unpack(good[:size])
-		assert.ErrorContains(t, err, "cut short")
-	}
-
-	hugeRoot := altered(t, good, func(*database, []byte) {})
-	hugeRoot[(binary.LittleEndian.Uint32(hugeRoot[48:])+1)*4096+126] = 1
-	_, _, err := unpack(hugeRoot)
-	assert.ErrorContains(t, err, "more data than it holds")
-}
-
 // chainedCabinet deflates each block against the one before, as Microsoft's tools do.
 func chainedCabinet(t testing.TB, data []byte) []byte {
 	t.Helper()

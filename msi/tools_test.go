@@ -15,7 +15,6 @@ import (
 	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing/remote"
 	"github.com/fopack/fopack/signing/signingtest"
-	"github.com/fopack/fopack/signing/throwaway"
 )
 
 func TestMsiextractGivesBackEveryFile(t *testing.T) {
@@ -51,22 +50,16 @@ func TestCabextractGivesBackEveryFile(t *testing.T) {
 // sign signs and timestamps an installer in place, and returns the root certificate's file.
 func sign(t *testing.T, path string) (root string) {
 	t.Helper()
-	authority, err := throwaway.NewAuthority("Test")
-	require.NoError(t, err)
-	publisher, err := authority.Issue(throwaway.CodeSigning("Publisher"), nil)
-	require.NoError(t, err)
-	key, err := publisher.KeyPEM()
-	require.NoError(t, err)
-	dir := t.TempDir()
+	authority := signingtest.NewAuthority(t)
+	publisher := signingtest.NewPublisher(t, authority, nil)
 	signer, _, err := remote.OpenCodeSigner(t.Context(), remote.CodeOptions{
-		Key:         testtool.WriteFile(t, dir, "code.key", string(key)),
-		Certificate: testtool.WriteFile(t, dir, "chain.pem", string(publisher.ChainPEM())),
-		Timestamp:   []string{signingtest.NewTimestampServer(t, authority).URL},
+		Key: publisher.KeyFile, Certificate: publisher.ChainFile,
+		Timestamp: []string{signingtest.NewTimestampServer(t, authority).URL},
 	})
 	require.NoError(t, err)
 	_, err = signer.Sign(t.Context(), path)
 	require.NoError(t, err)
-	return testtool.WriteFile(t, dir, "root.pem", string(authority.RootPEM()))
+	return publisher.RootFile
 }
 
 func TestSignedInstallerPassesOsslsigncodeAndStillOpens(t *testing.T) {
