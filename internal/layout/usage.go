@@ -120,6 +120,6 @@ func isDir(name string) bool {
 }
 
 func has(sorted []content.File, name string) bool {
-	_, found := slices.BinarySearchFunc(sorted, name, func(file content.File, name string) int { return strings.Compare(file.Path, name) })
+	_, found := content.Find(sorted, name)
 	return found
 }
