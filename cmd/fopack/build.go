@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/pack"
+)
+
+func init() { register(newBuildCommand) }
+
+func newBuildCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "build",
+		Usage: "build a profile's release",
+		Description: `Checks everything, bakes the packs, patches and signs the binaries, writes the
+packages and signs release.json. The output is replaced whole or not at all.
+
+  fopack build --profile release`,
+		Flags:  buildFlags(),
+		Action: action(0, 0, runBuild),
+	}
+}
+
+func buildFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "profile", Value: project.DefaultProfile, Usage: "use profile `P` of fopack.yaml"},
+		&cli.StringFlag{Name: "output", Usage: "write the release to `DIR`", DefaultText: "the profile's output"},
+		&cli.StringSliceFlag{Name: "input", Usage: "read the build's output from `DIR`, in place of inputs; may be repeated", KeepSpace: true},
+		&cli.StringFlag{Name: "build-hash", Usage: "require that every input was built from `HASH`", DefaultText: "the bake's"},
+		&cli.StringFlag{Name: "compatibility", Usage: "record `STRING`, which decides whether players get a new runtime", DefaultText: "the config's"},
+		&cli.BoolFlag{Name: "unsigned", Usage: "sign nothing, and need no keys", DisableDefaultText: true},
+		&cli.BoolFlag{Name: "no-cache", Usage: "neither read nor fill the cache", DisableDefaultText: true},
+		jobsFlag(),
+	}
+}
+
+// projectRequest loads fopack.yaml, and asks for one profile as it stands there.
+func projectRequest(ui *console, projectPath, profileName string) (pack.Request, error) {
+	file, err := project.Load(projectPath)
+	if err != nil {
+		return pack.Request{}, err
+	}
+	profile, err := file.Profile(profileName)
+	return pack.Request{
+		Project: file, Profile: profile, Report: ui,
+		KeyPassword: func() ([]byte, error) { return askKeyPassword(ui, "Password of the release key") },
+		CodePassword: func() ([]byte, error) {
+			return ui.password("Password of the Authenticode key", "FOPACK_AUTHENTICODE_PASSWORD")
+		},
+	}, err
+}
+
+func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
+	request, err := projectRequest(ui, project.FileName, c.String("profile"))
+	if err != nil {
+		return request, err
+	}
+	if output := c.String("output"); output != "" {
+		request.Profile.Output = filepath.Clean(output)
+	}
+	if c.IsSet("input") {
+		request.Project.Inputs = c.StringSlice("input")
+	}
+	request.BuildHash, request.Compatibility = c.String("build-hash"), c.String("compatibility")
+	request.Unsigned, request.NoCache, request.Jobs = c.Bool("unsigned"), c.Bool("no-cache"), c.Int("jobs")
+	return request, nil
+}
+
+func runBuild(c *cli.Context, ui *console) error {
+	request, err := buildRequest(c, ui)
+	if err != nil {
+		return err
+	}
+	result, err := pack.Build(c.Context, request)
+	if err != nil {
+		return err
+	}
+	text := func(w io.Writer) { writeBuilt(w, result) }
+	addJobSummary(ui, "fopack build", text)
+	return printResult(ui, result, text)
+}
+
+func writeBuilt(w io.Writer, result *pack.Result) {
+	release := result.Release
+	state := "signed"
+	if release.Signers.Release == nil {
+		state = "UNSIGNED"
+	}
+	fmt.Fprintf(w, "Built %s %s, profile %s, %s, in %s\n", release.Game, release.Version, release.Profile, state, result.Output)
+	writeArtifacts(w, release.Packages, release.Files)
+	fmt.Fprintf(w, "Identity %s\n", result.Identity)
+}
+
+func writeArtifacts(w io.Writer, packages []manifests.Package, files []manifests.File) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	shown := map[manifests.Artifact]bool{}
+	for _, pkg := range packages {
+		for _, artifact := range pkg.Artifacts {
+			if artifact.Kind.IsFile() && shown[artifact] {
+				continue
+			}
+			shown[artifact] = true
+			var size int64
+			for _, file := range files {
+				if pkg.Holds(artifact, file) {
+					size += file.Size
+				}
+			}
+			fmt.Fprintf(table, "  %s\t%s\n", artifactName(pkg, artifact), formatSize(size))
+		}
+	}
+	_ = table.Flush()
+}
+
+func artifactName(pkg manifests.Package, artifact manifests.Artifact) string {
+	switch artifact.Kind {
+	case manifests.Directory:
+		return artifact.Path + "/"
+	case manifests.Root:
+		return "./ (" + pkg.Name + ")"
+	}
+	return artifact.Path
+}

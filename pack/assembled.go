@@ -1,0 +1,129 @@
+package pack
+
+import (
+	"os"
+	"slices"
+
+	"github.com/fopack/fopack/internal/android"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/toolchain"
+	"github.com/fopack/fopack/internal/web"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
+)
+
+// Web and Android packages are assembled from the engine's templates around the made files,
+// so their final list of files is known only once those are made.
+
+// assembler turns a package's made files into its final ones.
+type assembler func(shop *workshop, programs, packs []content.File) ([]content.File, error)
+
+// addSoleProgram plans the one binary that an arch has on Web and Android.
+func (p *planner) addSoleProgram(pkg *plannedPackage, arch postfix.Arch, buildName, input, output string) (entryDir, bool) {
+	entry, found := p.findEntry(pkg.entry(arch, postfix.NoProfiling), buildName)
+	if found {
+		pkg.entries = append(pkg.entries, entry)
+		pkg.clients = append(pkg.clients, servedClient{entry: entry})
+		pkg.items = append(pkg.items, p.programItem(program{entry: entry, input: input, output: output, buildName: buildName, side: pkg.side}))
+	}
+	return entry, found
+}
+
+func (p *planner) hasEngine(pkg *plannedPackage) bool {
+	if p.Project.Engine == "" {
+		p.fail(fault.Usagef("%s: a %s package is made from the templates in the engine's checkout", pkg.name, pkg.Platform).
+			Hintf("name that directory with engine: in fopack.yaml, or -engine"))
+	}
+	return p.Project.Engine != ""
+}
+
+func (p *planner) planWeb(pkg *plannedPackage) {
+	name := web.ClientName(p.names())
+	if entry, found := p.addSoleProgram(pkg, pkg.Archs[0], name, name+".wasm", name+".wasm"); found {
+		if script, err := entry.file(name + ".js"); !p.fail(err) {
+			pkg.items = append(pkg.items, item{path: name + ".js", recipe: p.copyRecipe(script)})
+		}
+	}
+	if !p.hasEngine(pkg) {
+		return
+	}
+	site, err := web.Prepare(web.Source{
+		Engine: p.Project.Engine, Names: p.names(), WebServer: pkg.Tokens.Has(project.WebServer),
+		Settings: toolchain.Settings{Section: &p.game.main.Section, Path: p.game.path},
+	})
+	p.fail(err)
+	pkg.assemble = func(shop *workshop, programs, packs []content.File) ([]content.File, error) {
+		scratch, err := os.MkdirTemp(shop.staging.Scratch, "")
+		if err != nil {
+			return nil, err
+		}
+		return site.Build(shop.ctx, scratch, programs, packs, shop.Jobs)
+	}
+}
+
+func (p *planner) planAndroid(pkg *plannedPackage) {
+	name := android.BuildName(p.names())
+	libraryPath := func(arch postfix.Arch) string {
+		return android.ProjectLibraries + "/" + string(arch) + "/" + android.LibraryName
+	}
+	for _, arch := range pkg.Archs {
+		p.addSoleProgram(pkg, arch, name, "lib"+name+".so", libraryPath(arch))
+	}
+	if !p.hasEngine(pkg) || pkg.side == nil {
+		return
+	}
+	var err error
+	pkg.android, err = android.Prepare(android.Source{
+		Engine: p.Project.Engine, Names: p.names(), Config: p.Profile.Config, BuildHash: p.BuildHash, Archs: pkg.Archs,
+		Settings:    toolchain.Settings{Section: p.game.settings, Path: p.game.path},
+		ResourceDir: pkg.side.Directories.Client, Debug: pkg.Tokens.Has(project.Debug), APK: pkg.Tokens.Has(project.Apk), Report: p.Report,
+	})
+	p.fail(err)
+	pkg.assemble = func(_ *workshop, programs, packs []content.File) ([]content.File, error) {
+		libraries := map[postfix.Arch]content.File{}
+		for _, arch := range pkg.Archs {
+			libraries[arch], _ = content.Find(programs, libraryPath(arch))
+		}
+		return pkg.android.Files(libraries, packs), nil
+	}
+}
+
+// finalFiles assembles the packages that need it. The result gives any package's final list.
+func (shop *workshop) finalFiles() (func(*plannedPackage) []item, error) {
+	final := map[*plannedPackage][]item{}
+	for _, pkg := range shop.packages {
+		final[pkg] = pkg.items
+		if pkg.assemble == nil {
+			continue
+		}
+		made, err := shop.files(pkg.items)
+		if err != nil {
+			return nil, err
+		}
+		isPack := func(file content.File) bool { return file.Packed }
+		packs := slices.DeleteFunc(slices.Clone(made), func(file content.File) bool { return !isPack(file) })
+		files, err := pkg.assemble(shop, slices.DeleteFunc(made, isPack), packs)
+		if err != nil {
+			return nil, fault.In(pkg.name, err)
+		}
+		final[pkg] = nil
+		for _, file := range files {
+			final[pkg] = append(final[pkg], item{file.Path, file.Executable, &copyRecipe{file}})
+		}
+	}
+	return func(pkg *plannedPackage) []item { return final[pkg] }, nil
+}
+
+func (shop *workshop) writeAPK(box container, files []content.File, _ func(int64)) (manifests.File, error) {
+	scratch, err := os.MkdirTemp(shop.staging.Scratch, "")
+	if err != nil {
+		return manifests.File{}, err
+	}
+	apk, err := box.pkg.android.BuildAPK(shop.ctx, scratch, files, "")
+	if err != nil {
+		return manifests.File{}, err
+	}
+	return shop.adopt(box.Path, apk.Disk())
+}

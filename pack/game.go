@@ -1,0 +1,103 @@
+package pack
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/textfile"
+)
+
+const maxLevel = 9
+
+// game is what the main config says.
+type game struct {
+	path          string
+	main          *fomain.Config
+	settings      *fomain.Section // with the sub-config applied
+	name, version string
+}
+
+// file returns the path that a setting names, or "".
+func (g game) file(key string) string {
+	if typed := g.main.Get(key); typed != "" {
+		return fomain.PathFrom(filepath.Dir(g.path), typed)
+	}
+	return ""
+}
+
+// failInGame records problems of the main config.
+func (p *planner) failInGame(err error) bool { return p.fail(fault.In(p.game.path, err)) }
+
+func (p *planner) readGame() bool {
+	g := &p.game
+	g.path = p.Project.MainConfig
+	for _, name := range [][2]string{{"dev", p.Project.DevName}, {"nice", p.Project.NiceName}} {
+		if !project.IsPlainName(name[1]) {
+			p.fail(fault.Usagef("the %s name %q cannot be part of a file name", name[0], name[1]))
+			return false
+		}
+	}
+	text, err := p.readSource(g.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fault.Inputf("%s: the main config is missing", g.path)
+	}
+	if p.fail(err) {
+		return false
+	}
+	g.main = fomain.Parse(text)
+	if p.layout, err = layout.Of(g.main); p.failInGame(err) && !p.layout.ResourcesPath {
+		return false
+	}
+	g.name = p.oneLine("Common.GameName", p.Project.NiceName)
+	g.version = p.oneLine("Common.GameVersion", "0.0.0")
+	p.readLevels()
+	g.settings, err = g.main.WithSubConfig(p.Profile.Config)
+	return !p.failInGame(errors.Join(err, g.main.CheckPacks()))
+}
+
+// readSource reads a small text input, and notes it for the provenance.
+func (p *planner) readSource(path string) (string, error) {
+	file, err := content.Stat(filepath.Base(path), path)
+	if err != nil {
+		return "", err
+	}
+	p.sources = append(p.sources, source{file.Path, []content.File{file}})
+	return textfile.Read(path)
+}
+
+func (p *planner) oneLine(key, fallback string) string {
+	value, err := p.game.main.Resolve(key, filepath.Dir(p.game.path))
+	if err == nil && strings.ContainsFunc(value, unicode.IsControl) {
+		err = p.game.main.Problemf(key, "is %.60q, expected one line of text", value)
+	}
+	if p.failInGame(err) {
+		return fallback
+	}
+	return cmp.Or(value, fallback)
+}
+
+func (p *planner) readLevels() {
+	number := func(key string, highest int, given *int) int {
+		if given != nil {
+			return *given
+		}
+		value, err := p.game.main.Int(key, highest)
+		p.failInGame(err)
+		return value
+	}
+	p.bundleLevel = number("Baking.BundleCompressLevel", maxLevel, p.BundleLevel)
+	p.packOptions.Jobs = p.Jobs
+	if p.anyPackage(hasResources) {
+		p.packOptions.Level = number("Baking.ResourcePackCompressLevel", maxLevel, p.PackLevel)
+		p.packOptions.MinGain = number("Baking.ResourcePackMinCompressGain", 100, nil)
+	}
+}

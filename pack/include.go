@@ -1,0 +1,64 @@
+package pack
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/project"
+)
+
+func (p *planner) planIncludes() {
+	var items []item
+	for _, include := range p.Profile.Include {
+		items = append(items, p.includeItems(filepath.Dir(p.Project.Path), include)...)
+	}
+	merged, err := merge("include", []contribution{{items: items}})
+	p.fail(err)
+	p.included = itemsOf(merged)
+}
+
+// includeItems plans each match of a pattern, a file or a whole directory, under its own name in the target.
+func (p *planner) includeItems(root string, include project.Include) (items []item) {
+	realRoot, err := content.RealPath(root)
+	if p.fail(err) {
+		return nil
+	}
+	matches, err := doublestar.Glob(os.DirFS(root), include.Source, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	if !p.fail(fault.In("include "+include.Source, err)) && len(matches) == 0 {
+		p.fail(fault.Inputf("include %s: nothing matches in %s", include.Source, realRoot))
+	}
+	for _, match := range matches {
+		files, err := p.listMatch(filepath.Join(root, filepath.FromSlash(match)), realRoot)
+		p.fail(err)
+		for _, file := range files {
+			p.refuseSecretFile(file, nil)
+			name := path.Join(include.Target, path.Base(match), file.Path)
+			items = append(items, item{path: name, recipe: p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))})
+		}
+	}
+	return items
+}
+
+// listMatch returns a directory's files, or a file alone with an empty path.
+func (p *planner) listMatch(match, realRoot string) ([]content.File, error) {
+	resolved, err := content.Resolve(match, realRoot)
+	if err != nil {
+		return nil, err
+	}
+	if output := realOrPlanned(p.Profile.Output); content.Inside(resolved, output) || content.Inside(output, resolved) {
+		return nil, fault.Inputf("%s: an include may not match the output %s, or anything that holds it or lies in it", match, p.Profile.Output)
+	}
+	if info, err := os.Stat(match); err == nil && info.IsDir() {
+		return content.Tree{Dir: match, Boundary: realRoot}.List()
+	}
+	file, err := content.Stat("", match)
+	if err != nil {
+		return nil, err
+	}
+	return []content.File{file}, nil
+}

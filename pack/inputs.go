@@ -1,0 +1,90 @@
+package pack
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/postfix"
+)
+
+const (
+	binariesDir   = "Binaries"
+	hashExtension = ".build-hash"
+)
+
+// entryDir is a binary entry that was found on disk.
+type entryDir struct {
+	postfix.Entry
+	dir string
+}
+
+// findBuilt returns the directory, in the first input that has one, where the build left the marker of name.
+// The directory is still returned when its build is stale, so that its other problems are found too.
+func (p *planner) findBuilt(name string, relativeDirs ...string) (string, error) {
+	for _, input := range p.Project.Inputs {
+		for _, relative := range relativeDirs {
+			dir := fomain.PathFrom(input, relative)
+			if err := p.checkBuildHash(dir, name); !errors.Is(err, fs.ErrNotExist) {
+				return dir, err
+			}
+		}
+	}
+	return "", fault.Inputf("%s: not found in %s", filepath.Join(relativeDirs[0], name+hashExtension), strings.Join(p.Project.Inputs, ", ")).
+		Hintf("build or bake that part of the game first, or point the inputs at the build's output directory")
+}
+
+// checkBuildHash compares the marker of name with the release's hash. The first marker read sets a hash that was not given.
+func (p *planner) checkBuildHash(dir, name string) error {
+	marker := filepath.Join(dir, name+hashExtension)
+	hash, err := layout.ReadMarker(marker)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fault.Inputf("%s: %w, so the build of %s is unknown", marker, fs.ErrNotExist, name)
+	case err != nil:
+		return err
+	case p.BuildHash == "":
+		p.BuildHash = hash
+	case hash != p.BuildHash:
+		return fault.Inputf("%s: stale build hash %.80q, expected %q", marker, hash, p.BuildHash).
+			Hintf("build and bake everything from one commit")
+	}
+	return nil
+}
+
+func (p *planner) findEntry(entry postfix.Entry, name string) (entryDir, bool) {
+	dirs := entry.Directories()
+	for i := range dirs {
+		dirs[i] = filepath.Join(binariesDir, dirs[i])
+	}
+	dir, err := p.findBuilt(name, dirs...)
+	p.fail(err)
+	return entryDir{entry, dir}, dir != ""
+}
+
+// file returns a file of the entry. A link may not lead out of it, so that nothing private ships.
+func (e entryDir) file(name string) (content.File, error) {
+	path := filepath.Join(e.dir, name)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return content.File{}, fault.Inputf("%s: %w", path, fs.ErrNotExist)
+	}
+	realDir, err := content.RealPath(e.dir)
+	if err == nil {
+		_, err = content.Resolve(path, realDir)
+	}
+	if err != nil {
+		return content.File{}, err
+	}
+	return content.Stat(binariesDir+"/"+filepath.Base(e.dir)+"/"+name, path)
+}
+
+func (e entryDir) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(e.dir, name))
+	return err == nil
+}

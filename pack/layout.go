@@ -1,0 +1,166 @@
+package pack
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"os"
+	"path"
+
+	"github.com/fopack/fopack/internal/archive"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/msi"
+)
+
+// container is an archive or an installer to be written.
+type container struct {
+	manifests.Artifact
+	pkg     *plannedPackage // nil for the archive that packages share
+	members []ownedItem
+	owners  []string
+}
+
+// layOutRelease writes every artifact into the staging directory.
+func (shop *workshop) layOutRelease() {
+	for _, pkg := range shop.packages {
+		for _, planned := range pkg.items {
+			shop.start(planned.recipe)
+		}
+	}
+	shop.work.Go(func() error {
+		filesOf, err := shop.finalFiles()
+		if err != nil {
+			return err
+		}
+		loose, err := shop.looseFiles(filesOf)
+		if err != nil {
+			return err
+		}
+		containers, err := shop.containers(filesOf)
+		if err != nil {
+			return err
+		}
+		for _, planned := range loose {
+			shop.work.Go(func() error { return shop.writeLoose(planned) })
+		}
+		for _, box := range containers {
+			shop.work.Go(func() error { return shop.writeContainer(box) })
+		}
+		return nil
+	})
+}
+
+func (p *plan) containers(filesOf func(*plannedPackage) []item) ([]container, error) {
+	var containers []container
+	var shared container
+	for _, pkg := range p.packages {
+		for _, artifact := range pkg.artifacts {
+			if artifact.Kind == manifests.SingleZip {
+				shared.Artifact, shared.owners = artifact, append(shared.owners, pkg.name)
+			} else if artifact.Kind.IsFile() {
+				members, _ := merge("", []contribution{{items: filesOf(pkg)}})
+				containers = append(containers, container{artifact, pkg, members, []string{pkg.name}})
+			}
+		}
+	}
+	if shared.owners == nil {
+		return containers, nil
+	}
+	var err error
+	shared.members, err = p.singleZipFiles(filesOf)
+	return append(containers, shared), err
+}
+
+func describe(file content.File, owners []string) manifests.File {
+	return manifests.File{Path: file.Path, Mode: manifests.ModeOf(file.Executable), Size: file.Size, SHA256: file.SHA256, Packages: owners}
+}
+
+func (shop *workshop) writeLoose(planned ownedItem) error {
+	file, err := shop.file(planned.item)
+	if err != nil {
+		return err
+	}
+	release, err := shop.writing.acquire(shop.ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	shop.note(describe(file, planned.owners))
+	return shop.staging.Add(shop.ctx, file)
+}
+
+func (shop *workshop) writeContainer(box container) error {
+	files, err := shop.files(itemsOf(box.members))
+	if err != nil {
+		return err
+	}
+	release, err := shop.writing.acquire(shop.ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	task := shop.Report.Start(box.Path, content.TotalSize(files))
+	defer task.Done()
+	members := make([]manifests.File, len(files))
+	for i, file := range files {
+		members[i] = describe(file.Named(path.Join(box.topDir(), file.Path)), box.members[i].owners)
+	}
+	write := shop.writeArchive
+	switch box.Kind {
+	case manifests.MSI:
+		write, members = shop.writeInstaller, append(members, describe(msi.Marker(), nil))
+	case manifests.APK:
+		write, members = shop.writeAPK, nil
+	}
+	written, err := write(box, files, task.Add)
+	if err != nil {
+		return fault.In(box.Path, err)
+	}
+	written.Packages, written.Members = box.owners, members
+	shop.note(written)
+	return nil
+}
+
+func (box container) topDir() string {
+	if box.Kind == manifests.Tar || box.Kind == manifests.TarGz {
+		return box.pkg.name
+	}
+	return ""
+}
+
+func (shop *workshop) writeArchive(box container, files []content.File, progress func(int64)) (manifests.File, error) {
+	write := archive.WriteZip
+	switch box.Kind {
+	case manifests.Tar:
+		write = archive.WriteTar
+	case manifests.TarGz:
+		write = archive.WriteTarGz
+	}
+	written := content.File{Path: box.Path}
+	out, err := shop.staging.Create(written.Path, written.Mode())
+	if err != nil {
+		return manifests.File{}, err
+	}
+	hash := sha256.New()
+	options := archive.Options{Level: shop.bundleLevel, Jobs: shop.Jobs, TopDir: box.topDir(), Progress: progress}
+	if err = write(shop.ctx, io.MultiWriter(out, hash), files, options); err == nil {
+		written.Size, err = out.Seek(0, io.SeekCurrent)
+	}
+	written.SHA256 = content.Digest(hash.Sum(nil))
+	return describe(written, nil), errors.Join(err, out.Close())
+}
+
+// adopt moves a finished scratch file into the release.
+func (shop *workshop) adopt(name, diskPath string) (manifests.File, error) {
+	file, err := hashedFile(name, diskPath)
+	if err != nil {
+		return manifests.File{}, err
+	}
+	dest, err := shop.staging.Path(name)
+	if err != nil {
+		return manifests.File{}, err
+	}
+	return describe(file, nil), errors.Join(os.Chmod(diskPath, file.Mode()), os.Rename(diskPath, dest))
+}

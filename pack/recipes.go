@@ -1,0 +1,97 @@
+package pack
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fomain"
+)
+
+// A recipe says how one distinct file is made. Each is made once, however many items name it.
+type recipe interface {
+	make(shop *workshop) (content.File, error)
+	// inputSize is the number of bytes that go in. Only a pack comes out much smaller.
+	inputSize() int64
+	// String tells where the bytes come from.
+	fmt.Stringer
+}
+
+// item is one file of a package or of the release.
+type item struct {
+	path       string
+	executable bool
+	recipe     recipe
+}
+
+// copyRecipe ships a file as it is.
+type copyRecipe struct{ file content.File }
+
+func (r *copyRecipe) inputSize() int64 { return r.file.Size }
+func (r *copyRecipe) String() string   { return r.file.Path }
+
+func (r *copyRecipe) make(*workshop) (content.File, error) { return r.file.Hashed() }
+
+// packRecipe bakes a resource pack.
+type packRecipe struct {
+	bakedPack
+	side   fomain.Side // empty when both have these files
+	origin string
+	size   int64
+}
+
+func (r *packRecipe) inputSize() int64 { return r.size }
+
+func (r *packRecipe) String() string {
+	if kind := cmp.Or(r.runtime, string(r.side)); kind != "" {
+		return r.origin + " (" + kind + ")"
+	}
+	return r.origin
+}
+
+func (r *packRecipe) make(shop *workshop) (content.File, error) {
+	release, err := shop.baking.acquire(shop.ctx)
+	if err != nil {
+		return content.File{}, err
+	}
+	defer release()
+	dest, err := shop.scratchFile(r.name + ".fores")
+	if err != nil {
+		return content.File{}, err
+	}
+	task := shop.Report.Start("pack "+r.String(), r.size)
+	defer task.Done()
+	options := shop.packOptions
+	options.Progress = task.Add
+	return shop.cache.Bake(shop.ctx, dest, r.files, options)
+}
+
+// programRecipe patches a binary and then signs it. Either step may have nothing to do.
+type programRecipe struct {
+	input *binary
+	name  string // a signing hook may go by it
+	patch binpatch.Patch
+	// foreign marks a third party's file, whose own signature is kept.
+	foreign bool
+}
+
+func (r *programRecipe) inputSize() int64 { return r.input.file.Size }
+func (r *programRecipe) String() string   { return r.input.file.Path }
+
+func (r *programRecipe) isPatched() bool { return r.patch.BuildName != "" || r.patch.PDBName != "" }
+
+// sameBytes reports whether two recipes are known to give equal files.
+func sameBytes(a, b recipe) (bool, error) {
+	first, firstIsCopy := a.(*copyRecipe)
+	second, secondIsCopy := b.(*copyRecipe)
+	if a == b || !firstIsCopy || !secondIsCopy || first.file.Size != second.file.Size {
+		return a == b, nil
+	}
+	firstHashed, err := first.file.Hashed()
+	if err != nil {
+		return false, err
+	}
+	secondHashed, err := second.file.Hashed()
+	return firstHashed.SHA256 == secondHashed.SHA256, err
+}

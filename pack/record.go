@@ -1,0 +1,163 @@
+package pack
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/buildinfo"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/manifests"
+)
+
+// Result is a finished release.
+type Result struct {
+	Output   string             `json:"output"`
+	Identity content.Digest     `json:"identity"`
+	Release  *manifests.Release `json:"release"`
+}
+
+// source is an input, or a set of them, that the provenance names.
+type source struct {
+	name  string
+	files []content.File
+}
+
+// record writes release.json, and all that is derived from it.
+func (shop *workshop) record(ctx context.Context) (*Result, error) {
+	release, signer := shop.manifest(), shop.signers.release
+	if signer != nil {
+		id, err := signer.Identity(ctx)
+		if err != nil {
+			return nil, err
+		}
+		release.Signers.Release, release.Provenance = &manifests.ReleaseSigner{Key: id.Key, Identity: id.Subject, Issuer: id.Issuer}, true
+	}
+	sbom, err := manifests.EncodeSBOM(release, shop.signers.date)
+	if err != nil {
+		return nil, err
+	}
+	release.Files = append(release.Files, describe(content.Bytes(manifests.SBOMFile, sbom), nil))
+	sortFiles(release.Files)
+	encoded, err := release.Encode()
+	if err != nil {
+		return nil, err
+	}
+	identity := manifests.Identity(encoded)
+	records := []content.File{
+		content.Bytes(manifests.SBOMFile, sbom),
+		content.Bytes(manifests.ReleaseFile, encoded),
+		content.Bytes(manifests.ChecksumsFile, release.Checksums(identity)),
+	}
+	if signer != nil {
+		bundles, err := shop.signRecords(ctx, release, encoded)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, bundles...)
+	}
+	for _, file := range records {
+		if err := shop.staging.Add(ctx, file); err != nil {
+			return nil, err
+		}
+	}
+	return &Result{Output: shop.Profile.Output, Identity: identity, Release: release}, nil
+}
+
+func (shop *workshop) signRecords(ctx context.Context, release *manifests.Release, encoded []byte) ([]content.File, error) {
+	inputs, err := shop.provenanceInputs()
+	if err != nil {
+		return nil, err
+	}
+	statement, err := manifests.EncodeProvenance(release, manifests.Identity(encoded), inputs, manifests.DetectCIRun(os.Getenv))
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := shop.signers.release.SignBlob(ctx, encoded)
+	if err != nil {
+		return nil, err
+	}
+	provenance, err := shop.signers.release.SignStatement(ctx, statement)
+	return []content.File{content.Bytes(manifests.BundleFile, bundle), content.Bytes(manifests.ProvenanceFile, provenance)}, err
+}
+
+// provenanceInputs names a pack's sources by the pack, which is a function of them, so that gigabytes are not hashed twice.
+func (shop *workshop) provenanceInputs() (inputs []manifests.Input, _ error) {
+	for _, input := range shop.sources {
+		digest, err := digestOfAll(input.files)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, manifests.Input{Name: input.name, SHA256: digest})
+	}
+	planned := slices.Clone(shop.included)
+	for _, pkg := range shop.packages {
+		planned = append(planned, pkg.items...)
+	}
+	for _, each := range planned {
+		if _, isProgram := each.recipe.(*programRecipe); !isProgram {
+			file, _ := shop.file(each)
+			inputs = append(inputs, manifests.Input{Name: each.recipe.String(), SHA256: file.SHA256})
+		}
+	}
+	slices.SortFunc(inputs, func(a, b manifests.Input) int {
+		return strings.Compare(a.Name+a.SHA256.String(), b.Name+b.SHA256.String())
+	})
+	return slices.Compact(inputs), nil
+}
+
+// digestOfAll is one file's SHA-256, or for several that of their lines in the format of sha256sum.
+func digestOfAll(files []content.File) (content.Digest, error) {
+	lines := sha256.New()
+	for _, file := range files {
+		file, err := file.Hashed()
+		if err != nil || len(files) == 1 {
+			return file.SHA256, err
+		}
+		_, _ = fmt.Fprintf(lines, "%s  %s\n", file.SHA256, file.Path)
+	}
+	return content.Digest(lines.Sum(nil)), nil
+}
+
+func sortFiles(files []manifests.File) {
+	slices.SortFunc(files, func(a, b manifests.File) int { return strings.Compare(a.Path, b.Path) })
+	for _, file := range files {
+		sortFiles(file.Members)
+	}
+}
+
+func (shop *workshop) manifest() *manifests.Release {
+	release := &manifests.Release{
+		Schema: manifests.Schema, Tool: buildinfo.Version,
+		Game: shop.game.name, DevName: shop.Project.DevName, NiceName: shop.Project.NiceName, Version: shop.game.version,
+		Profile: shop.Profile.Name, Config: shop.Profile.Config, BuildHash: shop.BuildHash, Compatibility: shop.Compatibility,
+		Signers: manifests.Signers{Authenticode: shop.pinned},
+		Files:   shop.written,
+	}
+	sortFiles(release.Files)
+	for _, key := range shop.serverKeys() {
+		release.Updater.ServerKeys = append(release.Updater.ServerKeys, key.String())
+	}
+	if client := shop.sides[fomain.Client]; client != nil {
+		release.Updater.DisableCompression = client.Full.Bool("Network.DisableZlibCompression")
+	}
+	for _, pkg := range shop.packages {
+		release.Packages = append(release.Packages, pkg.manifest())
+	}
+	return release
+}
+
+func (pkg *plannedPackage) manifest() manifests.Package {
+	described := manifests.Package{
+		Name: pkg.name, Target: string(pkg.Target), Platform: string(pkg.Platform),
+		Postfix: pkg.Postfix, Tokens: pkg.Tokens.Strings(), Artifacts: pkg.artifacts,
+	}
+	for _, arch := range pkg.Archs {
+		described.Archs = append(described.Archs, string(arch))
+	}
+	return described
+}

@@ -1,0 +1,118 @@
+package pack
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/signing"
+	"github.com/fopack/fopack/signing/remote"
+)
+
+const hookKey = "Packaging.CodeSigningHook"
+
+// signers holds whatever signs this release. Each is nil when the release is not signed that way.
+type signers struct {
+	release *remote.ReleaseSigner
+	code    signing.CodeSigner
+	macOS   *signing.Hook
+	date    time.Time // of the SBOM
+}
+
+// sign returns the profile's signing settings, which are empty for an unsigned build.
+func (p *plan) sign() project.Sign {
+	if p.Unsigned || p.Profile.Sign == nil {
+		return project.Sign{}
+	}
+	return *p.Profile.Sign
+}
+
+func (p *plan) signsMacOS() bool { return p.sign().MacOS != nil }
+
+func (p *plan) trust() project.Trust {
+	if p.Profile.Trust == nil {
+		return project.Trust{}
+	}
+	return *p.Profile.Trust
+}
+
+// openReleaseSigner starts to decrypt the key, which takes as long as the rest of planning. The result waits for it.
+func (p *planner) openReleaseSigner() (unlocked func() error) {
+	var err error
+	p.signers.date, err = manifests.SBOMDate(os.Getenv("SOURCE_DATE_EPOCH"))
+	p.fail(err)
+	sign := p.sign()
+	options := remote.ReleaseOptions{Key: sign.Key, Password: p.KeyPassword}
+	if sign.Key == "" {
+		return func() error { return nil }
+	}
+	if sign.Sigstore != nil {
+		options.Fulcio, options.Rekor = sign.Sigstore.Fulcio, sign.Sigstore.Rekor
+	}
+	if trust := p.trust(); trust.Key != "" {
+		options.Trust, err = signing.TrustKey(trust.Key)
+		p.fail(err)
+	} else if trust.TrustedRoot != "" {
+		options.Trust, err = signing.TrustIdentity(trust.Identity, trust.Issuer, trust.TrustedRoot)
+		p.fail(err)
+	}
+	signer, err := remote.OpenReleaseSigner(p.ctx, options)
+	if err != nil {
+		return func() error { return err }
+	}
+	p.signers.release = signer
+	done := make(chan error, 1)
+	go func() { done <- signer.Preflight(p.ctx) }()
+	return func() error { return <-done }
+}
+
+func (p *planner) openCodeSigners() {
+	sign := p.sign()
+	if sign.MacOS != nil {
+		var err error
+		p.signers.macOS, err = signing.NewHook(sign.MacOS.Hook)
+		p.fail(err)
+	}
+	hasPE := slices.ContainsFunc(p.programs, func(r *programRecipe) bool { return r.input.image.Format == binpatch.PE })
+	if sign.Authenticode != nil {
+		p.openAuthenticode(*sign.Authenticode)
+	} else if hook := p.game.file(hookKey); hook != "" && hasPE && !p.Unsigned {
+		p.openAuthenticode(project.Authenticode{Hook: hook})
+	}
+	for _, program := range p.programs {
+		if image := program.input.image; image.Format == binpatch.PE && image.Signature != binpatch.Unsigned && !program.foreign {
+			p.reportSignedInput(program)
+		}
+	}
+}
+
+func (p *planner) reportSignedInput(program *programRecipe) {
+	if p.signers.code != nil {
+		p.Report.Warnf("%s: is already signed; that signature is stripped, and the file is signed again once it is patched", program.input.file.Disk())
+	} else if program.isPatched() {
+		p.Report.Warnf("%s: is already signed; that signature is stripped, because patching breaks it", program.input.file.Disk())
+	}
+}
+
+func (p *planner) openAuthenticode(settings project.Authenticode) {
+	trust, err := signing.LoadCodeTrust(p.trust().AuthenticodeRoots, p.trust().TimestampRoots)
+	p.fail(err)
+	options := remote.CodeOptions{
+		Hook: settings.Hook, Key: settings.Key, Password: p.CodePassword, Certificate: settings.Certificate, Timestamp: settings.Timestamp,
+		Description: p.game.name, Trust: trust, Notify: p.Report.Infof,
+	}
+	if p.cache != nil && settings.Hook == "" {
+		options.ReuseDir = p.cache.SignaturesDir()
+	}
+	signer, warnings, err := remote.OpenCodeSigner(p.ctx, options)
+	for _, warning := range warnings {
+		p.Report.Warnf("%s", warning)
+	}
+	if !p.fail(fault.In("Authenticode", err)) {
+		p.signers.code = signer
+	}
+}

@@ -1,0 +1,185 @@
+package pack
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/postfix"
+)
+
+// ExpectedClient is a client that a server must be able to update.
+type ExpectedClient struct {
+	Platform postfix.Platform
+	Arch     postfix.Arch
+	Postfix  string
+}
+
+// servedClient is a client variant, and the build that its updates come from.
+type servedClient struct {
+	entry   entryDir
+	variant postfix.Variant
+}
+
+// updates is what a server hands to clients: each file's path starts with its update target.
+type updates struct {
+	items    []item
+	claimed  map[string]entryDir // by update target and build name
+	entries  []entryDir          // the client builds in use, the declared ones first
+	declared int
+	skipped  []string // why the others are not
+}
+
+// addUpdates gives a server the client's packs, and the payloads of every client build.
+func (p *planner) addUpdates(server *plannedPackage) {
+	client := p.sides[fomain.Client]
+	if client == nil {
+		return
+	}
+	if p.updates == nil {
+		p.planUpdates(client)
+	}
+	dirs := server.side.Directories
+	server.items = append(server.items, p.packItems(client, dirs.Served, client.packs)...)
+	for _, payload := range p.updates.items {
+		payload.path = path.Join(dirs.PlatformBinaries, payload.path)
+		server.items = append(server.items, payload)
+	}
+}
+
+func (p *planner) planUpdates(client *side) {
+	u := &updates{claimed: map[string]entryDir{}}
+	p.updates = u
+	for _, pkg := range p.packages {
+		for _, declared := range pkg.clients {
+			if declared.entry.UpdateTarget() == "" {
+				p.doubt(fault.Inputf("%s: the engine has no update target for %s %s, so this client gets no runtime updates", pkg.name, pkg.Platform, declared.entry.Arch))
+				continue
+			}
+			if !slices.Contains(u.entries, declared.entry) {
+				u.entries = append(u.entries, declared.entry)
+			}
+			p.addPayload(declared, client, true)
+		}
+	}
+	u.declared = len(u.entries)
+	u.entries = append(u.entries, p.otherClientBuilds()...)
+	for _, entry := range u.entries {
+		for _, variant := range entry.Payloads(p.layout.HasOpenGL()) {
+			p.addPayload(servedClient{entry, variant}, client, false)
+		}
+	}
+	p.addManagedUpdates(client)
+	for _, expected := range p.Expected {
+		p.checkExpected(expected)
+	}
+}
+
+// otherClientBuilds finds the client builds that no package declares, the least qualified first.
+// A debug or sanitizer build is never served unasked.
+func (p *planner) otherClientBuilds() (found []entryDir) {
+	for _, input := range p.Project.Inputs {
+		listing, _ := os.ReadDir(filepath.Join(input, binariesDir))
+		for _, dir := range listing {
+			parsed, err := postfix.ParseClientEntry(dir.Name())
+			entry := entryDir{parsed, filepath.Join(input, binariesDir, dir.Name())}
+			if errors.Is(err, postfix.ErrNotEntry) || slices.Contains(p.updates.entries, entry) {
+				continue
+			}
+			if err == nil {
+				err = p.checkServable(entry)
+			}
+			if err != nil {
+				p.skip(dir.Name(), err)
+				continue
+			}
+			found = append(found, entry)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b entryDir) int { return cmp.Compare(len(a.String()), len(b.String())) })
+	return found
+}
+
+func (p *planner) checkServable(entry entryDir) error {
+	plain := postfix.Variant{Target: postfix.Client}
+	err := p.checkBuildHash(entry.dir, plain.Input(p.names()))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = p.checkBuildHash(entry.dir, plain.RuntimeInput(p.names()))
+	}
+	if err == nil && entry.Configuration != postfix.Release {
+		return errors.New("it is a " + string(entry.Configuration) + " build that no package declares")
+	}
+	return err
+}
+
+func (p *planner) skip(what string, why error) {
+	note := what + ": " + why.Error()
+	if !slices.Contains(p.updates.skipped, note) {
+		p.updates.skipped = append(p.updates.skipped, note)
+		p.Report.Warnf("the server sends no updates from %s", note)
+	}
+}
+
+func (p *planner) addPayload(served servedClient, client *side, declared bool) {
+	entry, variant, u := served.entry, served.variant, p.updates
+	if !entry.Platform.IsDesktop() {
+		return
+	}
+	variant.Lib = false
+	target, base, stem := entry.UpdateTarget(), variant.Base(p.names()), variant.RuntimeInput(p.names())
+	if first, taken := u.claimed[target+"/"+base]; taken {
+		if declared && first != entry {
+			p.fail(fault.Inputf("clients from %s and %s both ask the server for %s/%s", first.dir, entry.dir, target, base).
+				Hintf("build one of them with a postfix, or release them in separate profiles"))
+		}
+		return
+	}
+	if !declared && !p.hasRuntime(entry, variant) {
+		return
+	}
+	u.claimed[target+"/"+base] = entry
+	items := p.runtimeItems(entry, variant, client)
+	// The host never updates, but its symbols do, for crash reports.
+	if host := variant.Input(p.names()); entry.Platform == postfix.Windows && entry.has(host+".pdb") && host != stem {
+		items = append(items, p.pdbItem(entry, host, base+".pdb", nil))
+	}
+	for _, payload := range items {
+		payload.path = target + "/" + payload.path
+		u.items = append(u.items, payload)
+	}
+}
+
+func (p *planner) hasRuntime(entry entryDir, variant postfix.Variant) bool {
+	stem := variant.RuntimeInput(p.names())
+	if name := stem + entry.Platform.LibraryExt(); !entry.has(name) {
+		if variant.Role == postfix.Plain {
+			p.skip(entry.String(), errors.New("it has no "+name))
+		}
+		return false
+	}
+	err := p.checkBuildHash(entry.dir, stem)
+	if err != nil {
+		p.skip(entry.String(), err)
+	}
+	return err == nil
+}
+
+func (p *planner) checkExpected(expected ExpectedClient) {
+	target, _ := postfix.UpdateTarget(expected.Platform, expected.Arch)
+	name := target + "/" + postfix.Variant{Target: postfix.Client, Postfix: expected.Postfix}.Base(p.names())
+	if _, served := p.updates.claimed[name]; expected.Platform.IsDesktop() && !served {
+		p.missingUpdate(name + expected.Platform.LibraryExt())
+	}
+}
+
+func (p *planner) missingUpdate(name string) {
+	reasons := cmp.Or(strings.Join(p.updates.skipped, "; "), "no client build was passed over")
+	p.fail(fault.Inputf("the server would lack the expected update %s (%s)", name, reasons).Hintf("build that client into one of the inputs"))
+}

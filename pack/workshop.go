@@ -1,0 +1,133 @@
+package pack
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/parallel"
+	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/manifests"
+)
+
+// workshop carries out a plan. Every piece of work starts at once and waits for the files that it needs,
+// so signing, baking, copying and archiving overlap. The first failure stops the rest.
+type workshop struct {
+	*plan
+	ctx     context.Context
+	staging *safefile.Staging
+	work    *errgroup.Group
+
+	baking  slots // a pack uses every core; a second one fills its idle moments
+	writing slots
+	signing slots
+
+	mu      sync.Mutex
+	made    map[recipe]func() (content.File, error)
+	written []manifests.File
+	pinned  *manifests.CodeSigner
+}
+
+// slots bounds how many pieces of one kind of work run at once.
+type slots chan struct{}
+
+func (s slots) acquire(ctx context.Context) (release func(), _ error) {
+	select {
+	case s <- struct{}{}:
+		return func() { <-s }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func startMaking(ctx context.Context, p *plan, staging *safefile.Staging) *workshop {
+	const signingAtOnce = 4 // it mostly waits for a server
+	jobs := parallel.Jobs(p.Jobs)
+	shop := &workshop{
+		plan: p, staging: staging, made: map[recipe]func() (content.File, error){},
+		baking: make(slots, min(jobs, 2)), writing: make(slots, jobs), signing: make(slots, signingAtOnce),
+	}
+	shop.work, shop.ctx = errgroup.WithContext(ctx)
+	if p.signers.release != nil {
+		// Asking now makes a dead key service fail the build before the packs are baked.
+		shop.work.Go(func() error {
+			_, err := p.signers.release.Identity(ctx)
+			return err
+		})
+	}
+	return shop
+}
+
+func (shop *workshop) wait() error { return shop.work.Wait() }
+
+// start begins to make a recipe's file, unless that has begun. The result waits for the file.
+func (shop *workshop) start(r recipe) func() (content.File, error) {
+	shop.mu.Lock()
+	defer shop.mu.Unlock()
+	if shop.made[r] == nil {
+		made := sync.OnceValues(func() (content.File, error) { return r.make(shop) })
+		shop.made[r] = made
+		shop.work.Go(func() error {
+			_, err := made()
+			return err
+		})
+	}
+	return shop.made[r]
+}
+
+// file waits for an item to be made.
+func (shop *workshop) file(planned item) (content.File, error) {
+	file, err := shop.start(planned.recipe)()
+	file.Path, file.Executable = planned.path, planned.executable
+	return file, err
+}
+
+// files waits for all items to be made.
+func (shop *workshop) files(items []item) ([]content.File, error) {
+	for _, planned := range items {
+		shop.start(planned.recipe)
+	}
+	files := make([]content.File, len(items))
+	for i, planned := range items {
+		var err error
+		if files[i], err = shop.file(planned); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// scratchFile returns a new path that ends in the base of name.
+func (shop *workshop) scratchFile(name string) (string, error) {
+	dir, err := os.MkdirTemp(shop.staging.Scratch, "")
+	return filepath.Join(dir, path.Base(name)), err
+}
+
+func writeFile(diskPath string, write func(*os.File) error) error {
+	out, err := os.Create(diskPath)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(out), out.Close())
+}
+
+// hashedFile takes the snapshot of a file that has just been made.
+func hashedFile(name, diskPath string) (content.File, error) {
+	file, err := content.Stat(name, diskPath)
+	if err != nil {
+		return file, err
+	}
+	return file.Hashed()
+}
+
+func (shop *workshop) note(written manifests.File) {
+	shop.mu.Lock()
+	defer shop.mu.Unlock()
+	shop.written = append(shop.written, written)
+}
