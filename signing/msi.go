@@ -5,7 +5,6 @@ import (
 	"crypto"
 	"encoding/asn1"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,42 +16,27 @@ import (
 	"github.com/sassoftware/relic/v8/lib/authenticode"
 	"github.com/sassoftware/relic/v8/lib/comdoc"
 	"github.com/sassoftware/relic/v8/lib/x509tools"
+
+	"github.com/fopack/fopack/internal/compound"
 )
 
 const (
-	msiMagic           = "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 	msiSignatureStream = "\x05DigitalSignature"
 	// msiMetadataStream holds a hash of the streams' names and sizes, which a signature
 	// without it does not cover.
 	msiMetadataStream = "\x05MsiDigitalSignatureEx"
 )
 
-// msiFile reads an installer with go-cfb. relic's reader believes the sizes and links in a
-// file, so it only ever edits one that go-cfb has accepted.
+// msiFile reads an installer with compound.Open. relic's reader believes the sizes and links in a
+// file, so it only ever edits one that has been opened that way.
 type msiFile struct{ root *cfb.Storage }
 
 func openMSI(r *io.SectionReader) (signable, error) {
-	container, err := cfb.NewReader(r)
+	container, err := compound.Open(r, r.Size())
 	if err != nil {
 		return nil, fmt.Errorf("damaged installer: %w", err)
 	}
-	// Streams that share sectors could make a small file take hours to hash.
-	if streamBytes(container.Storage) > r.Size() {
-		return nil, errors.New("damaged installer: its streams are larger than the file")
-	}
 	return msiFile{container.Storage}, nil
-}
-
-func streamBytes(storage *cfb.Storage) (total int64) {
-	for _, entry := range storage.Entries {
-		switch entry := entry.(type) {
-		case *cfb.Stream:
-			total += entry.Size
-		case *cfb.Storage:
-			total += streamBytes(entry)
-		}
-	}
-	return total
 }
 
 func (f msiFile) has(stream string) bool {

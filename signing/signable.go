@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/fopack/fopack/internal/compound"
 	"github.com/fopack/fopack/internal/content"
 )
 
@@ -34,14 +35,14 @@ type signable interface {
 
 func openSignable(r io.ReaderAt, size int64) (signable, error) {
 	file := io.NewSectionReader(r, 0, size)
-	magic := make([]byte, len(msiMagic))
+	magic := make([]byte, len(compound.Magic))
 	if _, err := file.ReadAt(magic, 0); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	switch {
 	case bytes.HasPrefix(magic, []byte("MZ")):
 		return openPE(file)
-	case string(magic) == msiMagic:
+	case string(magic) == compound.Magic:
 		return openMSI(file)
 	}
 	return nil, ErrNotSignable
