@@ -34,6 +34,9 @@ type remoteBlob struct {
 
 func (b *remoteBlob) Close() error { return nil }
 
+// Digest is the SHA-256 that the registry keeps the bytes under, so a comparison need not fetch them.
+func (b *remoteBlob) Digest() content.Digest { return b.digest }
+
 func (b *remoteBlob) count() int64 { return (b.size + blockSize - 1) / blockSize }
 
 func (b *remoteBlob) lengthOf(block int64) int64 { return min(blockSize, b.size-block*blockSize) }
