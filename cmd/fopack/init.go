@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/scaffold"
+)
+
+func init() { register(newInitCommand) }
+
+func newInitCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "init",
+		Usage: "write fopack.yaml from the game's DefinePackage calls",
+		Description: `Reads the game's names and packages from its CMake files, without running CMake, and
+writes fopack.yaml with one profile for each package. What cannot be resolved or built
+is left out and marked with a FIX comment. An existing fopack.yaml is never overwritten.
+
+Example:
+   fopack init
+   fopack init --from ../game/CMakeLists.txt`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "from", Value: "CMakeLists.txt", Usage: "the game's top-level CMake `FILE`", TakesFile: true},
+		},
+		Action: action(0, 0, runInit),
+	}
+}
+
+func runInit(c *cli.Context, ui *console) error {
+	result, err := scaffold.Write(project.FileName, c.String("from"))
+	if err != nil {
+		return err
+	}
+	for _, mark := range result.Marks {
+		ui.Warnf("%s:%d: %s", result.Path, mark.Line, mark.Problem)
+	}
+	return printResult(ui, result, func(w io.Writer) {
+		_, _ = fmt.Fprintf(w, "wrote     %s\n", result.Path)
+		if len(result.Marks) > 0 {
+			_, _ = fmt.Fprintf(w, "to fix    %d, marked with FIX\n", len(result.Marks))
+		}
+		if len(result.Profiles) > 0 {
+			_, _ = fmt.Fprintf(w, "profiles  %s\nnext      fopack check --profile %s\n", strings.Join(result.Profiles, ", "), result.Profiles[0])
+		}
+	})
+}
