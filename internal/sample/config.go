@@ -61,7 +61,11 @@ func (g Game) mainConfig() (string, error) {
 		if g.Layout.has(ResourcesPath) {
 			directories = currentDirectories
 		}
-		text = fmt.Sprintf(mainSection, g.NiceName, directories, secret.Public(), g.ChannelSecret)
+		serverKey := g.ChannelSecret
+		if g.ChannelSecretFile != "" {
+			serverKey = "$TARGET_FILE{" + g.ChannelSecretFile + "}"
+		}
+		text = fmt.Sprintf(mainSection, g.NiceName, directories, secret.Public(), serverKey)
 		packs = append(g.defaultPacks(), packs...)
 	}
 	if len(g.Settings) > 0 {

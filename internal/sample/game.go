@@ -64,6 +64,10 @@ type Game struct {
 	// An empty string stands for the constant of that name.
 	DevName, NiceName, Version, BuildHash, Compatibility, MetadataVersion, ChannelSecret string
 
+	// ChannelSecretFile, if set, is where the server reads ChannelSecret from
+	// when it starts. Otherwise the main config holds the secret itself.
+	ChannelSecretFile string
+
 	// MainConfig is the text of <DevName>.fomain, in place of a generated one.
 	// The bake is made for its packs and sub-configs. Layout must suit it.
 	MainConfig string
@@ -86,9 +90,9 @@ type Game struct {
 	// Universal gives macOS binaries both an x64 and an arm64 slice.
 	Universal bool
 	// Managed adds C# scripts to the Core pack, and class libraries, which
-	// differ by platform, to it and to every entry. A client needs
-	// mscorlib, System.Private.CoreLib, System.Runtime and System.Collections; a server
-	// has System.Net.Http in place of the last. Nobody needs System.Xml.
+	// differ by platform, to it and to every entry. Both sides need mscorlib,
+	// System.Private.CoreLib and System.Runtime; a client also System.Collections,
+	// and a server System.Net.Http. Nobody needs System.Xml.
 	Managed bool
 	// Engine adds Web and Android templates under EngineDir.
 	Engine bool
