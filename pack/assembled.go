@@ -90,8 +90,8 @@ func (p *planner) planAndroid(pkg *plannedPackage) {
 	}
 }
 
-// finalFiles assembles the packages that need it. The result gives any package's final list.
-func (shop *workshop) finalFiles() (func(*plannedPackage) []item, error) {
+// assemblePackages assembles the packages that need it. The result gives any package's final list.
+func (shop *workshop) assemblePackages() (func(*plannedPackage) []item, error) {
 	final := map[*plannedPackage][]item{}
 	for _, pkg := range shop.packages {
 		final[pkg] = pkg.items
@@ -108,10 +108,7 @@ func (shop *workshop) finalFiles() (func(*plannedPackage) []item, error) {
 		if err != nil {
 			return nil, fault.In(pkg.name, err)
 		}
-		final[pkg] = nil
-		for _, file := range files {
-			final[pkg] = append(final[pkg], item{file.Path, file.Executable, &copyRecipe{file}})
-		}
+		final[pkg] = itemsFor(files, pkg.name)
 	}
 	return func(pkg *plannedPackage) []item { return final[pkg] }, nil
 }

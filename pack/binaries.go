@@ -164,7 +164,7 @@ func (p *planner) checkPDB(pdb content.File, owner *binary) {
 
 func (p *planner) copyRecipe(file content.File) *copyRecipe {
 	if p.copies[file.Disk()] == nil {
-		p.copies[file.Disk()] = &copyRecipe{file}
+		p.copies[file.Disk()] = &copyRecipe{file, file.Path}
 	}
 	return p.copies[file.Disk()]
 }

@@ -41,7 +41,7 @@ func (p *planner) readGame() bool {
 	g := &p.game
 	g.path = p.Project.MainConfig
 	for _, name := range [][2]string{{"dev", p.Project.DevName}, {"nice", p.Project.NiceName}} {
-		if !project.IsPlainName(name[1]) {
+		if len(p.Profile.Packages) > 0 && !project.IsPlainName(name[1]) {
 			p.fail(fault.Usagef("the %s name %q cannot be part of a file name", name[0], name[1]))
 			return false
 		}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,13 +13,14 @@ import (
 	"github.com/fopack/fopack/internal/project"
 )
 
-func (p *planner) planIncludes() {
+// planIncludes plans the included files, whose patterns start at root.
+func (p *planner) planIncludes(root string) {
 	var items []item
 	for _, include := range p.Profile.Include {
-		items = append(items, p.includeItems(filepath.Dir(p.Project.Path), include)...)
+		items = append(items, p.includeItems(root, include)...)
 	}
-	merged, err := merge("include", []contribution{{items: items}})
-	p.fail(err)
+	merged, err := merge([]contribution{{items: items}})
+	p.fail(fault.In("include", err))
 	p.included = itemsOf(merged)
 }
 
@@ -36,12 +38,17 @@ func (p *planner) includeItems(root string, include project.Include) (items []it
 		files, err := p.listMatch(filepath.Join(root, filepath.FromSlash(match)), realRoot)
 		p.fail(err)
 		for _, file := range files {
-			p.refuseSecretFile(file, nil)
+			head := p.refuseSecretFile(file, nil)
 			name := path.Join(include.Target, path.Base(match), file.Path)
-			items = append(items, item{path: name, recipe: p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))})
+			items = append(items, item{name, isRunnable(name, head), p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))})
 		}
 	}
 	return items
+}
+
+// isRunnable tells scripts and Linux programs by their first bytes, because a Windows host has no modes to go by.
+func isRunnable(name string, head []byte) bool {
+	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !libraryName.MatchString(name)
 }
 
 // listMatch returns a directory's files, or a file alone with an empty path.

@@ -60,7 +60,7 @@ func (p *plan) containers(filesOf func(*plannedPackage) []item) ([]container, er
 			if artifact.Kind == manifests.SingleZip {
 				shared.Artifact, shared.owners = artifact, append(shared.owners, pkg.name)
 			} else if artifact.Kind.IsFile() {
-				members, _ := merge("", []contribution{{items: filesOf(pkg)}})
+				members, _ := merge([]contribution{{items: filesOf(pkg)}})
 				containers = append(containers, container{artifact, pkg, members, []string{pkg.name}})
 			}
 		}

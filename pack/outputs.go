@@ -19,8 +19,8 @@ import (
 
 // finishPackage settles a package's list of files and names its artifacts.
 func (p *planner) finishPackage(pkg *plannedPackage) {
-	merged, err := merge(pkg.name, []contribution{{items: pkg.items}})
-	p.fail(err)
+	merged, err := merge([]contribution{{items: pkg.items}})
+	p.fail(fault.In(pkg.name, err))
 	pkg.items = itemsOf(merged)
 	p.checkNames(pkg.name, pkg.items, pkg.Platform)
 	if slices.ContainsFunc(pkg.items, func(i item) bool { return strings.EqualFold(i.path, msi.MarkerName) }) {
@@ -91,7 +91,7 @@ type ownedItem struct {
 }
 
 // merge joins lists into one, sorted by path. Equal bytes under one name are no clash.
-func merge(where string, contributions []contribution) (merged []ownedItem, _ error) {
+func merge(contributions []contribution) (merged []ownedItem, _ error) {
 	var problems []error
 	positions := map[string]int{}
 	for _, from := range contributions {
@@ -101,7 +101,7 @@ func merge(where string, contributions []contribution) (merged []ownedItem, _ er
 				at, positions[next.path] = len(merged), len(merged)
 				merged = append(merged, ownedItem{item: next})
 			} else if err := clash(merged[at].item, next); err != nil {
-				problems = append(problems, fault.In(where, err))
+				problems = append(problems, err)
 			}
 			if from.owner != "" && !slices.Contains(merged[at].owners, from.owner) {
 				merged[at].owners = append(merged[at].owners, from.owner)
@@ -146,7 +146,8 @@ func (p *plan) looseFiles(filesOf func(*plannedPackage) []item) ([]ownedItem, er
 			}
 		}
 	}
-	return merge(p.Profile.Output, contributions)
+	merged, err := merge(contributions)
+	return merged, fault.In(p.Profile.Output, err)
 }
 
 // singleZipFiles merges the members of the archive that packages share. It is nil if there is no such archive.
@@ -160,7 +161,8 @@ func (p *plan) singleZipFiles(filesOf func(*plannedPackage) []item) ([]ownedItem
 	if contributions == nil {
 		return nil, nil
 	}
-	return merge(singleZipName(p.Profile.Output), append(contributions, contribution{items: p.included}))
+	merged, err := merge(append(contributions, contribution{items: p.included}))
+	return merged, fault.In(singleZipName(p.Profile.Output), err)
 }
 
 func plannedFiles(pkg *plannedPackage) []item { return pkg.items }

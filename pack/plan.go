@@ -3,6 +3,7 @@ package pack
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/fopack/fopack/fores"
@@ -51,7 +52,7 @@ func planRelease(ctx context.Context, request Request) (*plan, error) {
 	p := newPlanner(ctx, request)
 	unlocked := p.openReleaseSigner()
 	if p.planPackages() {
-		p.planIncludes()
+		p.planIncludes(filepath.Dir(request.Project.Path))
 		p.checkOutputs()
 		p.openCodeSigners()
 	}

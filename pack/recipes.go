@@ -26,12 +26,24 @@ type item struct {
 }
 
 // copyRecipe ships a file as it is.
-type copyRecipe struct{ file content.File }
+type copyRecipe struct {
+	file   content.File
+	origin string
+}
 
 func (r *copyRecipe) inputSize() int64 { return r.file.Size }
-func (r *copyRecipe) String() string   { return r.file.Path }
+func (r *copyRecipe) String() string   { return r.origin }
 
 func (r *copyRecipe) make(*workshop) (content.File, error) { return r.file.Hashed() }
+
+// itemsFor makes items of files that exist already.
+func itemsFor(files []content.File, origin string) []item {
+	items := make([]item, len(files))
+	for i, file := range files {
+		items[i] = item{file.Path, file.Executable, &copyRecipe{file, origin}}
+	}
+	return items
+}
 
 // packRecipe bakes a resource pack.
 type packRecipe struct {

@@ -68,14 +68,14 @@ func isKeyStore(extension string) bool {
 	return false
 }
 
-// refuseSecretFile stops a private key, or a config with a secret, on its way to players.
-func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) {
-	head := make([]byte, min(file.Size, maxSniffed))
+// refuseSecretFile stops a private key, or a config with a secret, on its way to players. It returns the file's first bytes.
+func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) (head []byte) {
+	head = make([]byte, min(file.Size, maxSniffed))
 	if p.fail(file.Read(func(r *content.Reader) error {
 		_, err := io.ReadFull(r, head)
 		return err
 	})) {
-		return
+		return nil
 	}
 	text, err := textfile.Decode(head)
 	if err != nil {
@@ -86,6 +86,7 @@ func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) {
 	} else if isConfig(path.Ext(file.Path)) {
 		p.refuseSecrets(file.Disk(), fomain.Parse(text), configs)
 	}
+	return head
 }
 
 // A header alone is not a key: manuals quote it, and TLS libraries hold it as a literal.

@@ -20,9 +20,10 @@ import (
 // so signing, baking, copying and archiving overlap. The first failure stops the rest.
 type workshop struct {
 	*plan
-	ctx     context.Context
-	staging *safefile.Staging
-	work    *errgroup.Group
+	ctx        context.Context
+	staging    *safefile.Staging
+	work       *errgroup.Group
+	finalFiles func() (func(*plannedPackage) []item, error) // assemblePackages, once
 
 	baking  slots // a pack uses every core; a second one fills its idle moments
 	writing slots
@@ -54,6 +55,7 @@ func startMaking(ctx context.Context, p *plan, staging *safefile.Staging) *works
 		baking: make(slots, min(jobs, 2)), writing: make(slots, jobs), signing: make(slots, signingAtOnce),
 	}
 	shop.work, shop.ctx = errgroup.WithContext(ctx)
+	shop.finalFiles = sync.OnceValues(shop.assemblePackages)
 	if p.signers.release != nil {
 		// Asking now makes a dead key service fail the build before the packs are baked.
 		shop.work.Go(func() error {
