@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 
 	"github.com/fopack/fopack/internal/oci/ocitest"
@@ -25,30 +26,43 @@ profiles:
     trust: {key: release.pub}
 `
 
+// benchRegistry takes two games, because publish decodes every pack and oras
+// none: that costs the most on art, and the least on music.
 func benchRegistry(b *bench) {
-	must(sample.Game{
-		Packs: []sample.Pack{{Name: "Mixed", Only: "client"}, {Name: "Sprites", Only: "client"}},
-		Trees: map[string]string{"Mixed": b.mixed(), "Sprites": b.sprites()},
-		Files: map[string][]byte{"Art/art/music.ogg": sample.Noise("music", 40<<20)},
-	}.Write(b.work))
-	b.write("fopack.yaml", registryProject)
-	b.sh("fopack keygen release; fopack build --no-cache; rm -r Output")
 	registry, err := ocitest.Start(b.ctx, filepath.Join(b.work, "registry"), "")
 	must(err)
 	defer registry.Stop()
+	b.write("fopack.yaml", registryProject)
+	b.sh("fopack keygen release")
 
-	size := megabytes(sizeOf(filepath.Join(b.work, "dist", "release")))
+	b.transferGame(registry, "*mixed* and *sprites*", sample.Game{
+		Packs: []sample.Pack{{Name: "Mixed", Only: "client"}, {Name: "Sprites", Only: "client"}},
+		Trees: map[string]string{"Mixed": b.mixed(), "Sprites": b.sprites()},
+		Files: map[string][]byte{"Art/art/music.ogg": sample.Noise("music", 40<<20)},
+	})
+	music := map[string][]byte{}
+	for i := range 80 {
+		name := fmt.Sprintf("Art/music/%d.ogg", i)
+		music[name] = sample.Noise(name, 4<<20)
+	}
+	b.transferGame(registry, "incompressible music", sample.Game{Files: music})
+}
+
+func (b *bench) transferGame(registry *ocitest.Registry, about string, game sample.Game) {
+	must(game.Write(b.work))
+	b.sh("fopack build --no-cache; rm -r Output")
+	work := " a release of " + megabytes(sizeOf(filepath.Join(b.work, "dist", "release"))) + ", " + about
 	login := "export DOCKER_CONFIG=" + quote(registry.DockerConfig) + "; "
 	ref, empty := registry.Host+"/game:1", "rm -rf "+quote(registry.Storage)
 	publish := login + "fopack publish dist/release oci://" + ref + " --with-server"
 	push := login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"
-	b.againstOras("Publish a release of "+size,
-		job{label: "`fopack publish`, which verifies first", before: empty, script: publish},
+	b.againstOras("Publish"+work,
+		job{label: "`fopack publish`, which verifies", before: empty, script: publish},
 		job{label: "`oras push`", before: empty, script: push})
 
 	b.sh(empty + "; " + publish)
 	pull := login + "fopack pull oci://" + ref + " copy"
-	b.againstOras("Pull a release of "+size,
+	b.againstOras("Pull"+work,
 		job{label: "`fopack pull`, which syncs", before: "rm -rf copy", script: pull},
 		job{label: "`oras pull`", before: "rm -rf copy", script: login + "oras pull --plain-http -o copy " + ref})
 }

@@ -33,32 +33,31 @@ func (c *client) hasBlob(ctx context.Context, b blob) (bool, error) {
 	return found.status == http.StatusOK, err
 }
 
-// upload sends a blob in one request. The registry keeps it only if it has the digest.
+// upload makes one attempt to send a blob in one request. The registry keeps it
+// only if all of it arrives and has the digest.
 func (c *client) upload(ctx context.Context, b blob, body func() io.Reader) error {
-	return c.retry(ctx, func() error {
-		session, err := c.call(ctx, request{method: http.MethodPost, url: c.url("blobs/uploads/")}, http.StatusAccepted)
-		if err != nil {
-			return err
-		}
-		if session.location == nil {
-			return fault.Unavailablef("the registry did not say where to upload")
-		}
-		query := session.location.Query()
-		query.Set("digest", b.name())
-		session.location.RawQuery = query.Encode()
-		_, err = c.call(ctx, request{
-			method: http.MethodPut, url: session.location, header: http.Header{"Content-Type": {"application/octet-stream"}},
-			body: body, size: b.size,
-		}, http.StatusCreated)
-		if hasStatus(err, http.StatusBadRequest) {
-			return fault.Unavailablef("%w", err).Hintf("the file may have changed since it was verified; run the command again")
-		}
-		// The session is gone, or its token has run out: a new one may do.
-		if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusUnauthorized) {
-			return &transientError{err: err}
-		}
+	session, err := c.call(ctx, request{method: http.MethodPost, url: c.url("blobs/uploads/")}, http.StatusAccepted)
+	if err != nil {
 		return err
-	})
+	}
+	if session.location == nil {
+		return fault.Unavailablef("the registry did not say where to upload")
+	}
+	query := session.location.Query()
+	query.Set("digest", b.name())
+	session.location.RawQuery = query.Encode()
+	_, err = c.call(ctx, request{
+		method: http.MethodPut, url: session.location, header: http.Header{"Content-Type": {"application/octet-stream"}},
+		body: body, size: b.size,
+	}, http.StatusCreated)
+	switch {
+	case hasStatus(err, http.StatusBadRequest):
+		return fault.Unavailablef("%w", err).Hintf("the file may have changed since it was verified; run the command again")
+	// The session is gone, or its token has run out: a new one may do.
+	case hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusUnauthorized):
+		return &transientError{err: err}
+	}
+	return err
 }
 
 // download writes the bytes from offset to end of a blob to w, and picks up where

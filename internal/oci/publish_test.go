@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/manifests"
 )
@@ -77,13 +79,39 @@ func TestServerStaysHomeByDefault(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestRefusedReleaseIsNotUploaded(t *testing.T) {
+func TestUnauthenticReleaseStaysHome(t *testing.T) {
 	s, refusal := newServer(t), errors.New("refused")
-	for _, j := range []judge{{authentic: refusal}, {verified: refusal}} {
-		_, err := s.publishWith(newGame("1").write(t), "1", PublishOptions{Judge: j})
-		require.ErrorIs(t, err, refusal)
-	}
-	assert.Zero(t, count(s.use(nil), "P"))
+	_, err := s.publishWith(newGame("1").write(t), "1", PublishOptions{Judge: judge{authentic: refusal}})
+	require.ErrorIs(t, err, refusal)
+	assert.Empty(t, s.use(nil))
+}
+
+// slowJudge gives its verdict when it is handed one.
+type slowJudge struct {
+	judge
+	verdict chan error
+}
+
+func (j slowJudge) Verify(context.Context, *release.Release, manifests.Selection) error {
+	return <-j.verdict
+}
+
+func TestNoBlobIsCompletedBeforeTheVerdict(t *testing.T) {
+	s, refusal := newServer(t), errors.New("refused")
+	slow, finished := slowJudge{verdict: make(chan error)}, make(chan struct{})
+	s.use(when("PUT", always, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+		defer close(finished)
+		_, err := io.CopyN(io.Discard, r.Body, artSize/2)
+		assert.NoError(t, err, "the pack travels during verification")
+		time.AfterFunc(100*time.Millisecond, func() { slow.verdict <- refusal })
+		_, err = io.Copy(io.Discard, r.Body)
+		assert.Error(t, err, "but its end does not")
+	}))
+	_, err := s.publishWith(newGame("1").write(t), "1", PublishOptions{Judge: slow})
+	require.ErrorIs(t, err, refusal)
+	<-finished
+	assert.Equal(t, 1, count(s.use(nil), "PUT"))
+	s.requireNoTag("1")
 }
 
 func TestFileChangedAfterVerificationLeavesNoTag(t *testing.T) {
