@@ -38,7 +38,7 @@ type File interface {
 type System struct{}
 
 // Open implements Disk.
-func (System) Open(path string) (File, error) { return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644) }
+func (System) Open(path string) (File, error) { return safefile.OpenToResume(path) }
 
 // Rename implements Disk.
 func (System) Rename(from, to string) error { return safefile.Rename(from, to) }
@@ -59,8 +59,8 @@ func (System) FreeSpace(dir string) (int64, error) { return safefile.FreeSpace(d
 type Scratch struct{ System }
 
 // Open implements Disk.
-func (s Scratch) Open(path string) (File, error) {
-	file, err := s.System.Open(path)
+func (Scratch) Open(path string) (File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644)
 	return unsynced{file}, err
 }
 

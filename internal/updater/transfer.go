@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash"
+	"hash/fnv"
 	"io"
 
 	"github.com/fopack/fopack/fores"
@@ -28,11 +30,11 @@ func (u *update) transferAll(ctx context.Context, q queue) error {
 
 func (u *update) transfer(ctx context.Context, entry wire.Entry) (Method, error) {
 	if entry.Kind == wire.Native {
-		return Whole, u.fetchNative(entry)
+		return Whole, u.fetchWhole(entry)
 	}
 	pair, _ := u.pack(ctx, entry.Name)
 	if pair == nil {
-		return Whole, u.fetchBase(ctx, entry)
+		return Whole, u.fetchWhole(entry)
 	}
 	task := u.reporter.Start("comparing "+entry.Name, int64(entry.Header.IndexStoredSize))
 	fetch := func(catalog span) io.Reader { return u.session.fetch(&entry, []span{catalog}, task.Add) }
@@ -42,7 +44,7 @@ func (u *update) transfer(ctx context.Context, entry wire.Entry) (Method, error)
 		return "", err
 	}
 	if plan == nil {
-		return Whole, u.fetchBase(ctx, entry)
+		return Whole, u.fetchWhole(entry)
 	}
 	return Patch, u.fetchPatch(ctx, entry, plan)
 }
@@ -64,88 +66,112 @@ func (u *update) fetchPatch(ctx context.Context, entry wire.Entry, plan *fores.P
 	return err
 }
 
-func (u *update) fetchBase(ctx context.Context, entry wire.Entry) error {
-	temp, err := u.install.PackTemp(entry.Name)
-	if err != nil {
-		return err
-	}
-	check := func() error { return checkBase(ctx, temp, entry) }
-	startsRight := func(size int64) bool {
-		start, err := io.ReadAll(io.NewSectionReader(temp, 0, min(size, fores.HeaderSize)))
-		return err == nil && bytes.HasPrefix(entry.Header.Bytes(), start)
-	}
-	// Old bytes may be what was wrong, but a fresh download is the server's fault.
-	return u.fetchWhole(temp, entry, check, startsRight, func(resumed bool) bool { return resumed })
-}
-
-func checkBase(ctx context.Context, file io.ReaderAt, entry wire.Entry) error {
-	pack, err := fores.Open(file, entry.Size)
-	if err == nil && pack.Header != entry.Header {
-		err = errors.New("its header differs from the one that the server announced")
-	}
-	if err == nil {
-		err = pack.VerifyHash(ctx, fores.ReadOptions{})
-	}
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w: %w", errWrongBytes, err)
-	}
-	return err
-}
-
-func (u *update) fetchNative(entry wire.Entry) error {
-	local, _ := u.install.NativeName(entry.Name)
-	temp, err := u.install.NativeTemp(local)
-	if err != nil {
-		return err
-	}
-	check := func() error {
-		if !hasHash(io.NewSectionReader(temp, 0, entry.Size), entry) {
-			return fmt.Errorf("%w: its hash differs from the one that the server announced", errWrongBytes)
-		}
-		return nil
-	}
-	return u.fetchWhole(temp, entry, check, func(int64) bool { return true }, func(bool) bool {
-		first := !u.nativeRetried
-		u.nativeRetried = true
-		return first
-	})
-}
-
 var errWrongBytes = errors.New("arrived damaged")
 
-// fetchWhole completes a temporary file and installs it. If it fails its check,
-// mayRetry says whether to start again from nothing.
-func (u *update) fetchWhole(temp *clientdir.Temp, entry wire.Entry, check func() error, startsRight func(size int64) bool, mayRetry func(resumed bool) bool) error {
+// fetchWhole completes a file's temporary copy and installs it.
+func (u *update) fetchWhole(entry wire.Entry) error {
+	temp, err := u.openTemp(entry)
+	if err != nil {
+		return err
+	}
 	defer func() { _ = temp.Close() }()
 	held, err := temp.Size()
 	if err != nil {
 		return err
 	}
-	if held > entry.Size || !startsRight(held) {
-		mayRetry(true) // starting again counts as a retry
+	if !canResume(temp, held, entry) {
+		u.nativeRetried = u.nativeRetried || entry.Kind == wire.Native
 		held, err = 0, temp.Truncate(0)
 	}
 	for err == nil {
-		if err = u.fetchRest(temp, entry, held); err != nil {
-			return err
+		err = u.complete(temp, entry, held)
+		if !errors.Is(err, errWrongBytes) || !u.takeRetry(entry, held > 0) {
+			break
 		}
-		if err = temp.Commit(check); !errors.Is(err, errWrongBytes) || !mayRetry(held > 0) {
-			return fault.In(entry.Name, err)
-		}
-		u.reporter.Warnf("%s: %v; fetching it again", entry.Name, err)
+		u.reporter.Warnf("%v; fetching it again", err)
 		held, err = 0, temp.Truncate(0)
 	}
 	return err
 }
 
-// fetchRest only ever appends, because the file's length is where a later run resumes.
-func (u *update) fetchRest(temp *clientdir.Temp, entry wire.Entry, held int64) error {
+func (u *update) openTemp(entry wire.Entry) (*clientdir.Temp, error) {
+	if entry.Kind == wire.Pack {
+		return u.install.PackTemp(entry.Name)
+	}
+	local, _ := u.install.NativeName(entry.Name)
+	return u.install.NativeTemp(local)
+}
+
+// canResume is false for leftovers that plainly belong to another file.
+func canResume(temp io.ReaderAt, held int64, entry wire.Entry) bool {
+	if held > entry.Size || entry.Kind == wire.Native {
+		return held <= entry.Size
+	}
+	start, err := io.ReadAll(io.NewSectionReader(temp, 0, fores.HeaderSize))
+	return err == nil && bytes.HasPrefix(entry.Header.Bytes(), start)
+}
+
+// takeRetry reports whether a file that failed its check starts again from
+// nothing: a pack if old bytes may be to blame, and a native file once in a run.
+func (u *update) takeRetry(entry wire.Entry, resumed bool) bool {
+	if entry.Kind == wire.Pack {
+		return resumed
+	}
+	first := !u.nativeRetried
+	u.nativeRetried = true
+	return first
+}
+
+// complete only ever appends, because the file's length is where a later run resumes.
+func (u *update) complete(temp *clientdir.Temp, entry wire.Entry, held int64) error {
 	if err := temp.NeedSpace(entry.Size - held); err != nil {
 		return err
 	}
 	task := u.reporter.Start("fetching "+entry.Name, entry.Size)
 	defer task.Done()
+	sum := &runningHash{Hash64: fnv.New64a()}
+	if entry.Kind == wire.Pack {
+		sum.skip = fores.HeaderSize
+	}
+	if _, err := io.Copy(sum, io.NewSectionReader(temp, 0, held)); err != nil {
+		return err
+	}
 	task.Add(held)
-	_, err := u.session.fetch(&entry, []span{{held, entry.Size - held}}, task.Add).WriteTo(io.NewOffsetWriter(temp, held))
+	rest := u.session.fetch(&entry, []span{{held, entry.Size - held}}, task.Add)
+	if _, err := rest.WriteTo(io.MultiWriter(io.NewOffsetWriter(temp, held), sum)); err != nil {
+		return err
+	}
+	return temp.Commit(func() error {
+		if err := checkWhole(temp, entry, sum.Sum64()); err != nil {
+			return fault.Inputf("%s: %w: %w", entry.Name, errWrongBytes, err)
+		}
+		return nil
+	})
+}
+
+func checkWhole(file io.ReaderAt, entry wire.Entry, found uint64) error {
+	if found != entry.Hash {
+		return fmt.Errorf("its hash is %016x, and the server announced %016x", found, entry.Hash)
+	}
+	if entry.Kind == wire.Native {
+		return nil
+	}
+	pack, err := fores.Open(file, entry.Size)
+	if err == nil && pack.Header != entry.Header {
+		return errors.New("its header differs from the one that the server announced")
+	}
 	return err
+}
+
+// runningHash hashes what is written to it, after the first skip bytes.
+type runningHash struct {
+	hash.Hash64
+	skip int
+}
+
+func (h *runningHash) Write(p []byte) (int, error) {
+	skipped := min(h.skip, len(p))
+	h.skip -= skipped
+	_, _ = h.Hash64.Write(p[skipped:])
+	return len(p), nil
 }
