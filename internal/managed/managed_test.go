@@ -93,7 +93,7 @@ func TestManifestAsSavedOnWindows(t *testing.T) {
 	clean, err := Open(g.windows)
 	require.NoError(t, err)
 	text := string(testtool.ReadFile(t, g.windows, Dir, manifestName))
-	testtool.WriteFile(t, g.windows, Dir+"/"+manifestName, "\ufeff"+strings.ReplaceAll(text, "\n", " \r\n\r\n"))
+	testtool.WriteFile(t, g.windows, Dir+"/"+manifestName, "\ufeff"+strings.ReplaceAll(text, "\n", " \r\n\r"))
 	saved, err := Open(g.windows)
 	require.NoError(t, err)
 	assert.NoError(t, clean.CheckSame(saved))

@@ -95,7 +95,7 @@ func (r *Runtime) parseManifest(text string, files []content.File) error {
 		onDisk[file.Path] = file
 	}
 	var problems []error
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		refuse := func(what string) { problems = append(problems, fault.Inputf("%s:%d: %s", r.manifestPath, i+1, what)) }
 		if line = strings.TrimSpace(line); line == "" {
 			continue

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/textfile"
 )
 
 // Settings are a section of the main config at Path.
@@ -20,6 +22,18 @@ type Settings struct {
 func (s Settings) Text(key string) (string, error) {
 	value, err := s.Section.Resolve(key, filepath.Dir(s.Path))
 	return value, fault.In(s.Path, err)
+}
+
+// Typed returns a setting's line as it stands in the file, comment included, or "".
+func (s Settings) Typed(key string) string {
+	text, _ := textfile.Read(s.Path) // it has been read before, and this only improves a message
+	lines := strings.Split(text, "\n")
+	for _, setting := range s.Section.Settings {
+		if setting.Key == key && setting.Line >= 1 && setting.Line <= len(lines) {
+			return lines[setting.Line-1]
+		}
+	}
+	return ""
 }
 
 // File returns the file that a setting names. ok is false if the setting is empty or wrong.

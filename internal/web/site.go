@@ -90,6 +90,8 @@ func link(name string) string { return strings.ReplaceAll(url.QueryEscape(name),
 // would break all three, so anything else is refused.
 var cssColor = regexp.MustCompile(`^(#[0-9A-Fa-f]{3,8}|[A-Za-z]+(\([\w\s.,%/+-]+\))?)$`)
 
+var cssHexColor = regexp.MustCompile(`=\s*#([0-9A-Fa-f]{3,4}){1,2}\s*(#|$)`)
+
 func (s Source) backgroundColor() (string, error) {
 	const key = "Web.BackgroundColor"
 	typed, err := s.Settings.Text(key)
@@ -97,6 +99,9 @@ func (s Source) backgroundColor() (string, error) {
 	color := cmp.Or(strings.TrimPrefix(strings.Trim(typed, `"`), `\`), "rgb(0, 0, 0)")
 	if err == nil && !cssColor.MatchString(color) {
 		err = s.Settings.Problemf(key, "is %s, expected a CSS colour such as black, rgb(16, 32, 48) or \"#102030\"", typed)
+	}
+	if err == nil && typed == "" && cssHexColor.MatchString(s.Settings.Typed(key)) {
+		err = s.Settings.Problemf(key, "is empty, because \"#\" starts a comment").Hintf("put the colour in quotes")
 	}
 	return color, err
 }

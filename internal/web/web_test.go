@@ -92,6 +92,19 @@ func TestEveryProblemIsNamed(t *testing.T) {
 	assert.ErrorContains(t, err, "the engine's templates are not there")
 }
 
+func TestHexColourThatIsReadAsACommentIsRefused(t *testing.T) {
+	for line, refused := range map[string]bool{"#102030\r": true, "#fff # white": true, "# black by default": false} {
+		settings := "A.B = 1\nWeb.BackgroundColor = " + line + "\n"
+		source := newSource(t, settings)
+		require.NoError(t, os.WriteFile(source.Settings.Path, []byte(settings), 0o644))
+		if _, err := source.pageFiles(); refused {
+			assert.ErrorContains(t, err, `line 2: Web.BackgroundColor is empty, because "#" starts a comment`)
+		} else {
+			assert.NoError(t, err)
+		}
+	}
+}
+
 func TestPackLargerThanABundleIsRefused(t *testing.T) {
 	_, err := fillBundles([]content.File{{Path: "Resources/Art.fores", Size: 300 << 20}}, maxBundleSize)
 	assert.ErrorContains(t, err, "Resources/Art.fores: 300 MiB is too large for the Web, where a bundle holds 256 MiB")
