@@ -1,0 +1,65 @@
+//go:build unix
+
+package content
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/testtool"
+)
+
+func pathsOf(files []File) (paths []string) {
+	for _, file := range files {
+		paths = append(paths, file.Path)
+	}
+	return paths
+}
+
+func TestListSortsByBytesAndFollowsLinksThatStayInside(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a/b.txt", "a.txt", "a-b.txt", "B.txt"} {
+		testtool.WriteFile(t, dir, name, name)
+	}
+	require.NoError(t, os.Symlink("a", filepath.Join(dir, "dir")))
+	require.NoError(t, os.Symlink("a.txt", filepath.Join(dir, "file")))
+	files, err := List(dir)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"B.txt", "a-b.txt", "a.txt", "a/b.txt", "dir/b.txt", "file"}, pathsOf(files))
+	data, err := files[5].ReadAll()
+	require.NoError(t, err)
+	assert.Equal(t, "a.txt", string(data))
+}
+
+func TestListNamesEveryEntryThatCannotShip(t *testing.T) {
+	root := t.TempDir()
+	dir := filepath.Dir(filepath.Dir(testtool.WriteFile(t, root, "pack/sub/good", "")))
+	private := testtool.WriteFile(t, root, "private", "")
+	for link, target := range map[string]string{"out": private, "dangling": "none", "sub/loop": "..", "self": "self"} {
+		require.NoError(t, os.Symlink(target, filepath.Join(dir, link)))
+	}
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o644))
+	files, err := List(dir)
+	assert.Equal(t, []string{"sub/good"}, pathsOf(files))
+	for _, want := range []string{"out: links to", "dangling: the link leads nowhere", "loop: the link makes a loop", "self: the link leads nowhere", "pipe: is a FIFO"} {
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAFileThatChangedAfterListingCannotBeRead(t *testing.T) {
+	for _, after := range []string{"same", "longer", "sh"} {
+		path := testtool.WriteFile(t, t.TempDir(), "f", "four")
+		require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+		file, err := Stat("f", path)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(path, []byte(after), 0o644))
+		_, err = file.ReadAll()
+		assert.ErrorContains(t, err, "changed while fopack was working")
+	}
+}

@@ -1,0 +1,31 @@
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestKindOf(t *testing.T) {
+	down, plain := Unavailablef("down"), errors.New("plain")
+	assert.Equal(t, Input, KindOf(plain))
+	assert.Equal(t, Usage, KindOf(In("file", Usagef("typo"))))
+	assert.Equal(t, Unavailable, KindOf(fmt.Errorf("open: %w", fs.ErrPermission)))
+	assert.Equal(t, Interrupted, KindOf(Inputf("read: %w", context.Canceled)))
+	assert.Equal(t, Input, KindOf(errors.Join(down, plain)), "a known fault outranks an unfinished check")
+}
+
+func TestInNamesEachProblemAndKeepsItsHint(t *testing.T) {
+	twoCauses := fmt.Errorf("%w: %w", fs.ErrClosed, fs.ErrExist)
+	problems := Split(In("file", errors.Join(Inputf("a").Hintf("mend a"), errors.Join(twoCauses))))
+	if assert.Len(t, problems, 2) {
+		assert.EqualError(t, problems[0], "file: a")
+		assert.Equal(t, "mend a", HintOf(problems[0]))
+		assert.ErrorIs(t, problems[1], fs.ErrExist)
+	}
+	assert.NoError(t, In("file", nil))
+}

@@ -1,0 +1,212 @@
+package pack
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/sample"
+)
+
+const clientConfig = bake + "Configs/PublicGame.fomain-client"
+
+func TestEveryProblemIsNamedAndThePreviousReleaseStays(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot hold the path that the engine cannot mount")
+	}
+	f := newFixture(t, sample.Game{}, rawWindowsClient, rawLinuxClient, rawServer)
+	f.build()
+	f.write(windowsEntry+"Game_ClientLib.build-hash", "old")
+	f.remove(windowsEntry + "Game_Client.pdb")
+	f.edit(linuxEntry+"Game_Client", "###NotPackaged###", "#################")
+	f.edit(bake+"Configs/PublicGame.fomain-server", "Story.Greeting=", "Story.Greeting="+strings.Repeat("x", sample.ConfigCapacity))
+	f.write(bake+"Art/a:b.png", "x")
+	f.edit(clientConfig, "Story.Greeting=", "Shop.ApiKey=hunter2\nStory.Greeting=")
+	err := f.declare(rawWindowsClient, rawLinuxClient, rawServer, "Server Linux x64 Tar").refuses(
+		`Game_ClientLib.build-hash: stale build hash "old"`,
+		"Game_Client.pdb: the PDB is missing",
+		"Client-Linux-x64/Game_Client: ",
+		"Game_Server: ", "20000",
+		"a:b.png",
+		"Shop.ApiKey has a value",
+		"both named Game-Server-PublicGame-Linux", "name:",
+	)
+	assert.NotContains(t, err.Error()+f.messages.String(), "hunter2")
+	assert.Equal(t, fault.Input, fault.KindOf(err))
+}
+
+func TestBadInputs(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		spoil func(f *fixture)
+		want  string
+	}{
+		"no main config": {func(f *fixture) { f.remove("Game.fomain") }, "Game.fomain: the main config is missing"},
+		"ZIP generation": {func(f *fixture) { f.edit("Game.fomain", "ResourcePackMinCompressGain", "ZipCompressLevel") }, "ZIP generation"},
+		"bad level":      {func(f *fixture) { f.edit("Game.fomain", "BundleCompressLevel = 6", "BundleCompressLevel = 12") }, `BundleCompressLevel is "12"`},
+		"no VERSION":     {func(f *fixture) { f.remove("VERSION") }, "Common.GameVersion has $FILE{VERSION}"},
+		"two versions":   {func(f *fixture) { f.write("VERSION", "1.0\n2.0\n") }, "expected one line"},
+		"no sub-config":  {func(f *fixture) { f.request.Profile.Config = "Public" }, `no sub-config "Public"`},
+		"no bake":        {func(f *fixture) { f.remove(bake) }, "Baking/Resources.build-hash: not found"},
+		"other hash":     {func(f *fixture) { f.request.BuildHash = "abc" }, "Resources.build-hash: stale build hash"},
+		"empty hash":     {func(f *fixture) { f.write(windowsEntry+"Game_Client.build-hash", " \n") }, "Game_Client.build-hash: is empty"},
+		"no entry":       {func(f *fixture) { f.remove(windowsEntry) }, "Client-Windows-win64/Game_Client.build-hash: not found"},
+		"no runtime":     {func(f *fixture) { f.remove(windowsEntry + "Game_ClientLib.dll") }, "Game_ClientLib.dll: file does not exist"},
+		"unhashed runtime": {
+			func(f *fixture) { f.remove(windowsEntry + "Game_ClientLib.build-hash") }, "so the build of Game_ClientLib is unknown",
+		},
+		"another link's PDB": {
+			func(f *fixture) {
+				f.write(windowsEntry+"Game_Client.pdb", string(f.read(windowsEntry+"Game_ClientLib.pdb")))
+			}, "is from another link",
+		},
+		"not a binary":  {func(f *fixture) { f.write(windowsEntry+"Game_Client.exe", "version https://git-lfs") }, "Game_Client.exe: not a PE"},
+		"no config":     {func(f *fixture) { f.remove(clientConfig) }, "PublicGame.fomain-client: the baked config is missing"},
+		"empty config":  {func(f *fixture) { f.write(clientConfig, "") }, "the baked config is empty"},
+		"stale packs":   {func(f *fixture) { f.edit(clientConfig, "Name=Art", "Name=Sprites") }, "lists the client packs"},
+		"stale folders": {func(f *fixture) { f.edit(clientConfig, "ClientResources=Resources", "ClientResources=Data") }, `gives the directory "Data"`},
+		"no pack":       {func(f *fixture) { f.remove(bake + "Art") }, "Art: the pack's directory is missing"},
+		"empty pack":    {func(f *fixture) { f.remove(bake + "Art/art"); f.write(bake+"Art/x-server", "x") }, "the pack has no files for the client"},
+		"large Embedded": {
+			func(f *fixture) { f.write(bake+"Embedded/big", string(sample.Noise("", sample.EmbeddedCapacity))) }, "move files from the Embedded pack",
+		},
+		"metadata of two bakes": {
+			func(f *fixture) {
+				f.edit(bake+"Metadata/Metadata.fometa-server", sample.MetadataVersion, "0123456789abcdef")
+			}, "the server would refuse to start",
+		},
+		"name that reads as unpackaged": {func(f *fixture) { f.request.Project.NiceName = "NotPackagedGame" }, "NotPackaged"},
+		"name that Windows cannot hold": {func(f *fixture) { f.request.Project.NiceName = "con" }, "con.exe"},
+		"case twins":                    {func(f *fixture) { f.write(windowsEntry+"MYGAME.dll", "x") }, "MYGAME.dll"},
+		"link out of the bake":          {func(f *fixture) { f.link(bake+"Art/v", f.path("VERSION")) }, "Art/v: links to"},
+		"link out of the entry":         {func(f *fixture) { f.link(windowsEntry+"v.dll", f.path("VERSION")) }, "v.dll: links to"},
+		"output in the bake":            {func(f *fixture) { f.request.Profile.Output = f.path(bake + "Art/out") }, "the output lies inside the input"},
+		"someone else's output":         {func(f *fixture) { f.write("dist/thesis.txt", "x") }, "thesis.txt"},
+		"a version too high for MSI": {
+			func(f *fixture) { f.write("VERSION", "2027.1.2"); f.declare("Client Windows win64 Wix") }, "msi_version",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, sample.Game{}, rawWindowsClient, rawServer)
+			test.spoil(f)
+			f.refuses(test.want)
+		})
+	}
+}
+
+func TestOutputsThatWouldOverwriteEachOther(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{Entries: strings.Fields(`Client-Windows-win64 Client-Windows-win32 Client-Linux-x64 Client-Linux-x64-Steam
+		Client-Linux-x64-Profiling_Total Client-Linux-x64-Profiling_OnDemand`)})
+	f.declare("Client Windows win32+win64 Raw").refuses("outputs clash: MyGame.exe would be written from both")
+	f.declare("Client Linux x64 Raw+TotalProfiling+OnDemandProfiling").refuses("outputs clash: MyGame_Profiling would")
+	f.declare(rawWindowsClient, "Client Windows win32 Raw").refuses("both named Game-Client-PublicGame")
+	f.declare(rawLinuxClient, rawLinuxClient+" Steam").refuses("both named Game-Client-PublicGame-Linux")
+	f.declare("Client Windows win64 Root", "Client Windows win32 Root - Old").refuses("outputs clash: MyGame.dll")
+	f.declare("Client Windows win64 SingleZip", "Client Windows win32 SingleZip - Old").refuses("dist.zip: outputs clash")
+	f.declare("Client Windows win64 Wix", "Client Windows win64 Wix - Again").refuses("MyGame-1.4.0-64.msi")
+	f.declare("Client Windows win64 Raw - release.json").refuses("release.json")
+
+	f.declare("Client Windows win64 Wix", "Client Windows win32 Wix - Old", rawLinuxClient, rawLinuxClient+" Steam Steam").build()
+	f.said("share one UpgradeCode")
+}
+
+func TestAClientThatCouldNeverConnect(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, layout sample.Layout) {
+		for pins, want := range map[string]string{"": "is empty", "abc": "is malformed", strings.Repeat("ab", 32): "the public half of"} {
+			f := newFixture(t, sample.Game{Layout: layout, Settings: []string{"ClientNetwork.ChannelServerKeys = " + pins}}, rawLinuxClient)
+			f.build()
+			f.said("warning: ", "could never connect", want)
+			assert.NotContains(t, f.signs().refuses("could never connect", want).Error(), sample.ChannelSecret)
+		}
+	})
+}
+
+func TestNoSecretReachesPlayers(t *testing.T) {
+	inBothLayouts(t, func(t *testing.T, layout sample.Layout) {
+		// A server alone still carries the client's config, in its payloads.
+		f := newFixture(t, sample.Game{Layout: layout, Settings: []string{"Story.MapToken = abc", "Server.DbPassword = hunter2"}}, rawServer)
+		f.refuses("Story.MapToken has a value", "public_settings")
+		f.request.Project.PublicSettings = project.List{"Story.MapToken"}
+		f.build()
+		f.said("the server package holds Server.DbPassword")
+		assert.NotContains(t, f.messages.String(), "hunter2")
+
+		copied := sample.Game{Layout: layout, Files: map[string][]byte{"Art/Game.fomain": []byte("Server.DbPassword = hunter2")}}
+		newFixture(t, copied, rawLinuxClient).refuses("Art/Game.fomain: Server.DbPassword has a value")
+	})
+}
+
+func TestAnIncludedPrivateKeyStopsTheBuild(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{}, rawLinuxClient).signs()
+	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	require.NoError(t, err)
+	f.write("Docs/manual.txt", "A key starts with -----BEGIN PRIVATE KEY----- and is secret.")
+	f.request.Profile.Include = []project.Include{{Source: "Docs", Target: "Extra"}}
+	f.build()
+	for name, text := range map[string]string{
+		"notes.txt": "old key:\r\n" + string(f.read("keys/release.key")), "key.der": string(der), "code.PFX": "x", "channel.txt": sample.ChannelSecret + "\n",
+	} {
+		f.write("Docs/"+name, text)
+		f.refuses(name + ": is a private key")
+		f.remove("Docs/" + name)
+	}
+}
+
+func TestOdditiesInPacksAreReported(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{Files: map[string][]byte{"Art/.git/HEAD": {1}, "Art/art/.hidden": {1}, "Art/caf\u00e9": {1}, "Art/cafe\u0301": {2}}}, rawLinuxClient)
+	f.build()
+	f.said("names that start with a dot are left out: .git, art/.hidden")
+	if runtime.GOOS == "linux" {
+		f.said("warning: pack Art: ")
+		assert.Equal(t, []string{"art/about.txt", "art/noise.bin", "cafe\u0301", "caf\u00e9"}, f.packed(linuxClient+"Resources/Art.fores"))
+	}
+}
+
+func TestMarkersAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{BuildHash: "h1", Version: "1.2"}, rawLinuxClient)
+	want := f.build().Identity
+	f.write(bake+"Resources.build-hash", "\xff\xfeh\x001\x00\r\x00\n\x00")
+	f.write(linuxEntry+"Game_Client.build-hash", "\ufeffh1 \r\n")
+	f.write("VERSION", "\xff\xfe1\x00.\x002\x00\r\x00\n\x00")
+	for _, name := range []string{"Game.fomain", clientConfig} {
+		f.write(name, "\ufeff"+strings.ReplaceAll(string(f.read(name)), "\n", "\r\n"))
+	}
+	assert.Equal(t, want, f.build().Identity)
+}
+
+// interferer changes an input once planning is over.
+type interferer struct {
+	progress.Silent
+	change func()
+}
+
+func (i interferer) Start(string, int64) progress.Task {
+	i.change()
+	return i
+}
+
+func TestAnInputThatChangesDuringTheBuildIsAnError(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{}, rawLinuxClient)
+	f.build()
+	before := digestsBelow(t, f.path("dist"))
+	f.request.Report = interferer{change: func() { _ = os.WriteFile(f.path(bake+"Art/art/about.txt"), []byte("edited"), 0o644) }}
+	_, err := Build(t.Context(), f.request)
+	assert.ErrorContains(t, err, "about.txt: changed while fopack was working")
+	assert.Equal(t, before, digestsBelow(t, f.path("dist")))
+}
