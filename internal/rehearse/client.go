@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/clientdir"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/updater"
 	"github.com/fopack/fopack/internal/updater/channelkey"
+	"github.com/fopack/fopack/signing"
 )
 
 // rehearsal is every case of one old client.
@@ -124,7 +127,7 @@ func (r *rehearsal) judgeRuntime(report *Client, assumptions []bool) error {
 	if !mayStay || r.oldRuntime == nil || r.newRuntime == nil {
 		return nil
 	}
-	if same, err := r.oldRuntime.Equal(*r.newRuntime); same || err != nil {
+	if same, err := r.oldRuntime.Equal(*r.newRuntime); same || err != nil || differInSignatureOnly(*r.oldRuntime, *r.newRuntime) {
 		return err
 	}
 	problem := fault.Inputf("the runtime changed and the compatibility string did not: players keep the old runtime").
@@ -139,6 +142,19 @@ func (r *rehearsal) judgeRuntime(report *Client, assumptions []bool) error {
 		report.Notes = append(report.Notes, problem.Error())
 	}
 	return nil
+}
+
+// differInSignatureOnly is for Windows, where each build signs the same code anew.
+func differInSignatureOnly(a, b release.File) bool {
+	codeOf := func(file release.File) (digest content.Digest) {
+		_ = file.Read(func(r *io.SectionReader) (err error) {
+			digest, err = signing.CodeDigest(r, r.Size())
+			return err
+		})
+		return digest // zero for other formats
+	}
+	code := codeOf(a)
+	return !code.IsZero() && code == codeOf(b)
 }
 
 // judgeChannel finds what would keep the engine's client from connecting at
