@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"maps"
@@ -56,11 +57,17 @@ func (r Registry) connect(ctx context.Context, ref Reference, access string) (*c
 			c.http = &http.Client{Transport: authenticated}
 			return nil
 		}
-		// A registry that does not answer at all is most likely mistyped, and is reported at once.
-		if _, answered := errors.AsType[*transport.Error](err); !answered && !isDropped(err) {
-			return fault.Unavailablef("cannot reach the registry: %w", err)
+		_, answered := errors.AsType[*transport.Error](err)
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		if answered || untrusted || isDropped(err) {
+			return c.classify(err, nil)
 		}
-		return c.classify(err, nil)
+		// A registry that does not answer at all is most likely mistyped, and is reported at once.
+		unreachable := fault.Unavailablef("cannot reach the registry: %w", err)
+		if errors.Is(err, http.ErrSchemeMismatch) && repository.Scheme() == "https" {
+			unreachable.Hint = plainHTTPHint
+		}
+		return unreachable
 	})
 	return c, err
 }

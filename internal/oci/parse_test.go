@@ -3,6 +3,8 @@ package oci
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -63,6 +65,18 @@ func TestPlainHTTPIsForLoopbackUnlessAskedFor(t *testing.T) {
 			assert.Equal(t, c.allowed || asked, err == nil, "%v, asked: %v", c, asked)
 		}
 	}
+}
+
+func TestUnknownCertificateIsRefused(t *testing.T) {
+	s := newServer(t)
+	listener := httptest.NewUnstartedServer(http.NotFoundHandler())
+	listener.Config.ErrorLog = log.New(io.Discard, "", 0)
+	listener.StartTLS()
+	defer listener.Close()
+	s.host = listener.Listener.Addr().String()
+	_, err := s.Open(t.Context(), s.ref("1"))
+	require.ErrorContains(t, err, "certificate")
+	assert.Equal(t, fault.Unavailable, fault.KindOf(err))
 }
 
 func TestManifestOver4MiBIsRefused(t *testing.T) {

@@ -62,6 +62,8 @@ func copyLarge(w io.Writer, r io.Reader) (int64, error) {
 	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:])
 }
 
+const plainHTTPHint = "pass --plain-http if the network is trusted"
+
 // guard lies below authentication, so it sees every request: to the registry, to
 // its token service, and to wherever they redirect.
 type guard struct {
@@ -72,8 +74,7 @@ type guard struct {
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	local := isLoopback(g.ref.parsed.Context().RegistryStr()) && isLoopback(request.URL.Host)
 	if request.URL.Scheme != "https" && !local && !g.ref.plainHTTP {
-		return nil, fault.Unavailablef("refused to reach %s without TLS", request.URL.Host).
-			Hintf("pass --plain-http if the network is trusted")
+		return nil, fault.Unavailablef("refused to reach %s without TLS", request.URL.Host).Hintf(plainHTTPHint)
 	}
 	// After renewing a token, the layer above sends the same request again, with its body spent.
 	if request.GetBody != nil {
