@@ -12,7 +12,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"sync"
 
 	"github.com/klauspost/compress/flate"
 )
@@ -49,7 +48,7 @@ func settingFor(level, size int) int {
 	return setting
 }
 
-var encoders [flate.BestCompression + 1]sync.Pool
+var encoders [flate.BestCompression + 1]pool[encoder]
 
 // An encoder is a flate.Writer that appends to a slice, and so cannot fail.
 type encoder struct {
@@ -78,12 +77,11 @@ func Append(dst, src []byte, level int, final bool) []byte {
 }
 
 func appendWithSetting(dst, src []byte, setting int, final bool) []byte {
-	e, ok := encoders[setting].Get().(*encoder)
-	if !ok {
-		e = &encoder{}
+	e := encoders[setting].get()
+	if e.flate == nil {
 		e.flate, _ = flate.NewWriter(e, setting)
 	}
-	defer encoders[setting].Put(e)
+	defer encoders[setting].put(e)
 	e.out = dst
 	e.flate.Reset(e)
 	_, _ = e.flate.Write(src)
@@ -122,14 +120,3 @@ func AppendStored(dst, src []byte, final bool) []byte {
 func storedSize(n int) int {
 	return n + storedBlockHeader*max(1, (n+maxStoredBlock-1)/maxStoredBlock)
 }
-
-// A Buffer holds a chunk, or its deflated form with room for the framing.
-type Buffer [ChunkSize + ChunkSize/32]byte
-
-var buffers = sync.Pool{New: func() any { return new(Buffer) }}
-
-// NewBuffer takes a buffer, with whatever it last held, from a shared pool.
-func NewBuffer() *Buffer { return buffers.Get().(*Buffer) }
-
-// Release returns the buffer to the pool.
-func (b *Buffer) Release() { buffers.Put(b) }

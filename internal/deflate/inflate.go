@@ -57,9 +57,8 @@ func Inflate(dst, src []byte) (rest []byte, err error) {
 func (p *Piece) Check() error {
 	stream := p.Deflated
 	if !p.Last {
-		terminated := NewBuffer()
-		defer terminated.Release()
-		stream = AppendStored(append(terminated[:0], stream...), nil, true)
+		// Such a piece fills its batch, so the room after it is free.
+		stream = AppendStored(stream, nil, true)
 	}
 	decoded := NewBuffer()
 	defer decoded.Release()
