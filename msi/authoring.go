@@ -46,7 +46,8 @@ func authorWithGoMSI(p Product) ([]byte, error) {
 		WithProductName(p.name()).WithManufacturer(p.name()).WithVersion(p.Version).
 		WithProductCode(unsetGUID).WithUpgradeCode(braced(upgradeCode)).
 		WithPlatform(p.platform()).WithAllUsers(false).WithProperty("ARPNOMODIFY", "1")
-	b.MajorUpgrade().AllowSameVersionUpgrades().RemoveAfter("InstallValidate").
+	// The old release goes first, inside the transaction, so that a failed upgrade brings it back.
+	b.MajorUpgrade().AllowSameVersionUpgrades().RemoveAfter("InstallInitialize").
 		DowngradeErrorMessage("A newer version is already installed.")
 	b.Feature("Complete").WithLevel(1)
 	b.Feature(mainFeature).WithLevel(1)

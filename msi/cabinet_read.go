@@ -69,8 +69,8 @@ func readFolders(cabinet *io.SectionReader, records io.Reader, count int) ([]*ca
 	var folders []*cabinetFolder
 	blocks := 0
 	for _, record := range list {
-		if blocks += int(record.Blocks); blocks > MaxSize/blockSize+count {
-			return nil, fmt.Errorf("it unpacks to more than %d MiB", MaxSize>>20)
+		if blocks += int(record.Blocks); blocks > maxSize/blockSize+count {
+			return nil, fmt.Errorf("it unpacks to more than %d MiB", maxSize>>20)
 		}
 		folder, err := indexFolder(cabinet, record)
 		if err != nil {

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// MaxFiles is the most files in an installer, the marker included: the File table counts in 16 bits.
-	MaxFiles = 32767
-	// MaxSize bounds the files' total size. It leaves room for the tables under the format's 2 GiB.
-	MaxSize = 2000 << 20
+	// maxFiles is the most files in an installer, the marker included: the File table counts in 16 bits.
+	maxFiles = 32767
+	// maxSize bounds the files' total size. It leaves room for the tables under the format's 2 GiB.
+	maxSize = 2000 << 20
 
 	maxNameLength = 63
 	// maxPathLength leaves 59 of Windows Installer's 259 characters to C:\Users\<user>\AppData\Local\.
@@ -91,12 +91,12 @@ func checkNames(p Product) error {
 
 func checkFiles(p Product, files []content.File) error {
 	var problems []error
-	if len(files) >= MaxFiles {
-		problems = append(problems, fault.Inputf("the package has %d files; an installer holds %d", len(files), MaxFiles-1).
+	if len(files) >= maxFiles {
+		problems = append(problems, fault.Inputf("the package has %d files; an installer holds %d", len(files), maxFiles-1).
 			Hintf("move loose files into a resource pack, or ship this package as Zip"))
 	}
-	if size := content.TotalSize(files); size > MaxSize-Marker().Size {
-		problems = append(problems, fault.Inputf("the package has %d MiB; an installer holds less than %d MiB", size>>20, MaxSize>>20).
+	if size := content.TotalSize(files); size > maxSize-Marker().Size {
+		problems = append(problems, fault.Inputf("the package has %d MiB; an installer holds less than %d MiB", size>>20, maxSize>>20).
 			Hintf("ship this package as Zip"))
 	}
 	if program := p.MainBase + ".exe"; !slices.ContainsFunc(files, func(f content.File) bool { return f.Path == program }) {

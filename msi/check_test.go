@@ -33,13 +33,13 @@ func TestCheckVersion(t *testing.T) {
 }
 
 func TestCheckNamesTheLimit(t *testing.T) {
-	many := make([]string, MaxFiles-1)
+	many := make([]string, maxFiles-1)
 	for i := range many {
 		many[i] = fmt.Sprint(i)
 	}
 	for want, files := range map[string][]content.File{
 		"32767 files; an installer holds 32766":  planned(many...),
-		"less than 2000 MiB":                     {{Path: "MyGame.exe", Size: MaxSize}},
+		"less than 2000 MiB":                     {{Path: "MyGame.exe", Size: maxSize}},
 		"has no MyGame.exe":                      {{Path: "MyGame.dll"}},
 		"writes its own INSTALLED":               planned("installed"),
 		"201 characters; an installer holds 200": planned(strings.Repeat("я", 194)),

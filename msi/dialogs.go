@@ -37,6 +37,7 @@ func authorDialogs(b gomsi.PackageBuilder, p Product) {
 	install.button("Cancel", "Cancel", 299, buttonRow).TabNext("Folder").OnEvent("EndDialog", "Exit", "1")
 
 	browse := newDialog(b, "BrowseDlg", "OK", "Choose a folder", "The game's files go directly into the folder that you choose.")
+	b.UIText("NewFolder", "Folder|New folder") // the name that the button gives
 	browse.path("Drives", gomsi.ControlDirectoryCombo, 15, 62, 214, 80).TabNext("Up").
 		WithAttributes(gomsi.ControlVisible, gomsi.ControlEnabled, localAndNetworkDrives)
 	browse.button("Up", "&Up", 236, 61).TabNext("New").OnEvent("DirectoryListUp", "0", "1")
@@ -97,7 +98,7 @@ func adaptStockDialogs(db *database) {
 		"ExitDialog.Title":       bold + "Done",
 		"ExitDialog.Description": "Setup of [GameLabel] has finished.",
 		"UserExit.Title":         bold + "Cancelled",
-		"UserExit.Description":   "Setup of [GameLabel] was cancelled. Nothing was changed.",
+		"UserExit.Description":   "Setup of [GameLabel] was cancelled.",
 		"FatalError.Title":       bold + "Setup failed",
 		"FatalError.Description": "Setup of [GameLabel] stopped because of an error.",
 	}

@@ -118,8 +118,8 @@ func readFileTable(db *databaseReader) (map[string]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) > MaxFiles {
-		return nil, fmt.Errorf("the installer lists %d files; the limit is %d", len(rows), MaxFiles)
+	if len(rows) > maxFiles {
+		return nil, fmt.Errorf("the installer lists %d files; the limit is %d", len(rows), maxFiles)
 	}
 	components, err := lookupTable(db, "Component", "Component", "Directory_")
 	if err != nil {

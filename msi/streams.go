@@ -12,7 +12,7 @@ import (
 const (
 	summaryStream = "\x05SummaryInformation"
 
-	// maxTableBytes is several times the largest table of an installer with MaxFiles files.
+	// maxTableBytes is several times the largest table of an installer with maxFiles files.
 	maxTableBytes = 16 << 20
 )
 

@@ -2,7 +2,9 @@ package msi
 
 import (
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing/remote"
 	"github.com/fopack/fopack/signing/signingtest"
@@ -73,6 +76,29 @@ func TestSignedInstallerPassesOsslsigncodeAndStillOpens(t *testing.T) {
 		assert.Contains(t, report, "Timestamp Server Signature verification: ok")
 		assert.Contains(t, report, "\nSignature verification: ok")
 	})
+}
+
+func TestLargestInstallerCanBeSignedAndRead(t *testing.T) {
+	testtool.Large(t)
+	pack := testtool.WriteFile(t, t.TempDir(), "sparse", "")
+	require.NoError(t, os.Truncate(pack, maxSize-Marker().Size))
+	file, err := content.Stat("MyGame.exe", pack)
+	require.NoError(t, err)
+	file.Packed = true
+	path := writeInstaller(t, testProduct(), []content.File{file}, Options{Level: 6})
+	root := sign(t, path)
+	assert.Contains(t, testtool.Run(t, "osslsigncode", "verify", "-CAfile", root, "-TSA-CAfile", root, "-in", path), "\nSignature verification: ok")
+
+	written, err := content.Stat("", path)
+	require.NoError(t, err)
+	assert.Less(t, written.Size, int64(2<<30))
+	require.NoError(t, written.Read(func(r *content.Reader) error {
+		installer, err := Open(r, r.Size())
+		require.NoError(t, err)
+		n, err := io.Copy(io.Discard, installer.Files[1].Open())
+		assert.Equal(t, file.Size, n)
+		return err
+	}))
 }
 
 // buildWithWixl makes version 1.3.0 of testProduct as the engine's packager would.

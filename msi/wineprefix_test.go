@@ -53,8 +53,20 @@ func newWinePrefix(t *testing.T) *winePrefix {
 	return w
 }
 
-// run returns a program's exit code. Its output is dropped, as Wine's services would hold a pipe open.
+// run returns a program's exit code. On a busy machine Wine now and then fails to start
+// one, with codes that no step here expects; such a launch is repeated once.
 func (w *winePrefix) run(t *testing.T, args ...string) int {
+	t.Helper()
+	code := w.launch(t, args)
+	if code == 1 || code == 127 {
+		t.Logf("%q ended with %d; trying again", args, code)
+		code = w.launch(t, args)
+	}
+	return code
+}
+
+// launch drops the program's output, as Wine's services would hold a pipe open.
+func (w *winePrefix) launch(t *testing.T, args []string) int {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()

@@ -46,7 +46,7 @@ func TestSizesAroundStreamAndBlockBoundaries(t *testing.T) {
 
 func TestMostFilesThatFit(t *testing.T) {
 	client := tree{"MyGame.exe": "host"}
-	for i := len(client); i < MaxFiles-1; i++ {
+	for i := len(client); i < maxFiles-1; i++ {
 		client[fmt.Sprintf("Data %d/file number %d", i%50, i)] = fmt.Sprint(i)
 	}
 	path := build(t, testProduct(), client)
