@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
+	"github.com/fopack/fopack/internal/sample"
 	"github.com/fopack/fopack/internal/testtool"
 )
 
@@ -25,11 +25,7 @@ var writers = map[string]func(context.Context, io.Writer, []content.File, Option
 	"a.zip": WriteZip, "a.tar": WriteTar, "a.tar.gz": WriteTarGz,
 }
 
-func noise(n int) []byte {
-	data := make([]byte, n)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	return data
-}
+func noise(n int) []byte { return sample.Noise("archive", n) }
 
 func prose(n int) []byte { return bytes.Repeat([]byte("war never changes\n"), n/18+1)[:n] }
 
@@ -109,8 +105,8 @@ func TestBytesIgnoreOrderAndJobs(t *testing.T) {
 // The tar headers come from the standard library; a toolchain that changes them would change releases.
 func TestUncompressedBytesArePinned(t *testing.T) {
 	for name, want := range map[string]string{
-		"a.zip": "46de71ea74b1b62136786d645f3b5f7bc2394f86e863014711edd5cd56f84c95",
-		"a.tar": "8d18a0ccb368b89cde8afdc0201d581d65ca60f27e844c9a867d9cbfb4a71b9b",
+		"a.zip": "39300e26866fbe0bff40024b60b9a16f44300bc25be0d3eb8a1cb6d1122864ae",
+		"a.tar": "b3fe19fcdbe2a4917448250c8add79b002c98ff054820716ff21e5653abfe538",
 	} {
 		assert.Equal(t, want, content.Digest(sha256.Sum256(written(t, name, variety(), Options{TopDir: "Top"}))).String(), name)
 	}

@@ -12,19 +12,8 @@ func init() {
 	register(suite{name: "registry", about: "publish and pull beside oras", tools: []string{"docker-registry", "oras"}, run: benchRegistry})
 }
 
-const registryProject = `main_config: Game.fomain
-dev_name: Game
-nice_name: MyGame
-inputs: [Output]
-profiles:
-  release:
-    config: PublicGame
-    packages:
-      - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip}
-      - {target: Server, platform: Linux, arch: x64, pack: Raw}
-    sign: {key: release.key}
-    trust: {key: release.pub}
-`
+const publishedPackages = `      - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip}
+      - {target: Server, platform: Linux, arch: x64, pack: Raw}`
 
 // benchRegistry takes two games, because publish decodes every pack and oras
 // none: that costs the most on art, and the least on music.
@@ -32,7 +21,7 @@ func benchRegistry(b *bench) {
 	registry, err := ocitest.Start(b.ctx, filepath.Join(b.work, "registry"), "")
 	must(err)
 	defer registry.Stop()
-	b.write("fopack.yaml", registryProject)
+	b.write("fopack.yaml", fmt.Sprintf(releaseProject, publishedPackages))
 	b.sh("fopack keygen release")
 
 	b.transferGame(registry, "*mixed* and *sprites*", sample.Game{

@@ -134,8 +134,8 @@ func CheckNames(names []string, system System) error {
 	return errors.Join(problems...)
 }
 
-// MaxNames is the most files and directories that one tree may hold.
-const MaxNames = 1_000_000
+// maxNames is the most files and directories that one tree may hold.
+const maxNames = 1_000_000
 
 // NameSet is CheckNames for names that arrive one by one.
 type NameSet struct {
@@ -164,8 +164,8 @@ func (t *NameSet) Add(name string) error {
 		if known, ok := t.nodes[key]; ok {
 			return clash(name, node, known)
 		}
-		if len(t.nodes) == MaxNames {
-			return fault.Inputf("%q: more than %d files and directories", name, MaxNames)
+		if len(t.nodes) == maxNames {
+			return fault.Inputf("%q: more than %d files and directories", name, maxNames)
 		}
 		t.nodes[key] = node
 		slash := strings.LastIndexByte(node.path, '/')
