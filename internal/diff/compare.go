@@ -78,6 +78,7 @@ func (c *comparison) comparePackages(ctx context.Context) error {
 			c.addPack(c.report.Packages[i].Name, pack)
 		}
 	}
+	c.report.Packages = slices.DeleteFunc(c.report.Packages, func(p Package) bool { return p.Name == looseFiles && len(p.Files) == 0 })
 	return err
 }
 
@@ -140,14 +141,17 @@ func (c *comparison) examine(ctx context.Context, change *Change, old, updated *
 		after, newErr := updated.ReadAll(maxConfigSize)
 		change.Settings, err = c.compareSettings(string(before), string(after)), errors.Join(oldErr, newErr)
 	default:
-		err = both(old, updated, func(before, after *io.SectionReader) error { return c.compareBinaries(ctx, change, before, after) })
+		err = release.ReadBoth(old, updated, func(before, after *io.SectionReader) error { return c.compareBinaries(ctx, change, before, after) })
 	}
 	return pack, err
 }
 
 func alignFiles(old, updated release.Tree) ([]match, error) {
 	return align(fileItems(old), fileItems(updated), func(m match) (content.Digest, error) {
-		return hashFile(cmp.Or(fileAt(old, m.old), fileAt(updated, m.new)))
+		if file := cmp.Or(fileAt(old, m.old), fileAt(updated, m.new)); !file.Special {
+			return file.Hash()
+		}
+		return content.Digest{}, nil
 	})
 }
 
@@ -164,32 +168,4 @@ func fileAt(tree release.Tree, index int) *release.File {
 		return nil
 	}
 	return &tree.Files[index]
-}
-
-func hashFile(file *release.File) (digest content.Digest, err error) {
-	if file.Special {
-		return digest, nil
-	}
-	err = file.Read(func(r *io.SectionReader) (err error) {
-		digest, err = content.DigestOf(r)
-		return err
-	})
-	return digest, err
-}
-
-// both opens two files for the time of a call. A missing one is nil.
-func both(old, updated *release.File, use func(old, updated *io.SectionReader) error) (err error) {
-	var readers [2]*io.SectionReader
-	for i, file := range []*release.File{old, updated} {
-		if file == nil {
-			continue
-		}
-		reader, openErr := file.Open()
-		if openErr != nil {
-			return fault.In(file.Where, openErr)
-		}
-		defer func() { err = errors.Join(err, fault.In(file.Where, reader.Close())) }()
-		readers[i] = io.NewSectionReader(reader, 0, file.Size)
-	}
-	return use(readers[0], readers[1])
 }

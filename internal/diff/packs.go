@@ -21,8 +21,9 @@ const hashClash = "same size and FNV hash: the engine takes it for unchanged"
 // A mounted is one version of a pack. A missing one has no entries.
 type mounted struct {
 	*fores.Pack
-	where string
-	items []item
+	where  string
+	items  []item
+	remote bool
 }
 
 func mount(file *release.File, r *io.SectionReader) (mounted, error) {
@@ -33,7 +34,7 @@ func mount(file *release.File, r *io.SectionReader) (mounted, error) {
 	if err != nil {
 		return mounted{}, fault.In(file.Where, err)
 	}
-	m := mounted{pack, file.Where, make([]item, len(pack.Entries))}
+	m := mounted{pack, file.Where, make([]item, len(pack.Entries)), release.IsRemote(r)}
 	for i, e := range pack.Entries {
 		m.items[i] = item{e.Path, e.Size}
 	}
@@ -43,7 +44,7 @@ func mount(file *release.File, r *io.SectionReader) (mounted, error) {
 // comparePack lists the entries that differ. same says that the two files are known to be equal.
 func (c *comparison) comparePack(ctx context.Context, old, updated *release.File, same bool) (*Pack, error) {
 	pack := &Pack{Name: path.Base(cmp.Or(updated, old).Path), Kind: Unchanged}
-	err := both(old, updated, func(oldReader, newReader *io.SectionReader) error {
+	err := release.ReadBoth(old, updated, func(oldReader, newReader *io.SectionReader) error {
 		after, err := mount(updated, newReader)
 		if same || err != nil {
 			pack.unchanged = after.items
@@ -106,6 +107,8 @@ func (c *comparison) examineEntry(change *Change, old, updated mounted, m match)
 	after := fores.Borrowed{Entry: updated.Entries[m.new], Pack: updated.Pack}
 	looksEqual := old.fingerprint(m.old) == updated.fingerprint(m.new)
 	switch {
+	case looksEqual && (old.remote || updated.remote):
+		// Making sure would mean downloading both packs.
 	case looksEqual && !before.SamePayload(after):
 		// Another compressor, or an FNV hash that was forged: only decoding tells.
 		first, oldErr := content.DigestOf(old.Open(before.Entry))

@@ -96,7 +96,7 @@ func (c *comparison) addClient(client Client) {
 func (c *comparison) players() (players []player, err error) {
 	for _, pair := range c.pairs {
 		switch p := pair.old; {
-		case p == nil:
+		case p == nil || p.name == looseFiles:
 		case p.Main == nil && len(p.Tree.Files) == 1 && IsPack(p.Tree.Files[0].Path):
 			players = append(players, player{p, p.Package, &packaged.Program{}})
 		case slices.Contains(c.old.clients(), p):

@@ -58,9 +58,7 @@ func openSide(ctx context.Context, r *release.Release) (*side, error) {
 		listed, found := r.Manifest.File(file.Path)
 		return found && len(listed.Packages) == 0 && file.Path != manifests.SBOMFile
 	})
-	if len(loose.Files) > 0 {
-		s.packages = append(s.packages, &pkg{&packaged.Package{Tree: loose}, looseFiles})
-	}
+	s.packages = append(s.packages, &pkg{&packaged.Package{Tree: loose}, looseFiles})
 	return s, nil
 }
 
@@ -132,7 +130,8 @@ func pairPackages(old, updated *side) (pairs []pairing) {
 	for _, same := range []func(a, b *pkg) bool{sameName, sameProgram} {
 		for i, pair := range pairs {
 			if at := slices.IndexFunc(left, func(p *pkg) bool { return same(p, pair.new) }); at >= 0 && pair.old == nil {
-				pairs[i].old, left = left[at], slices.Delete(left, at, at+1)
+				pairs[i].old = left[at]
+				left = slices.Delete(left, at, at+1)
 			}
 		}
 	}

@@ -5,8 +5,52 @@ import (
 	"errors"
 	"io"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 )
+
+// An addressed reader knows its digest without fetching its bytes.
+type addressed interface{ Digest() content.Digest }
+
+// IsRemote reports whether an opened file lies in a registry, where reading costs a download.
+func IsRemote(r *io.SectionReader) bool {
+	reader, _, _ := r.Outer()
+	_, remote := reader.(addressed)
+	return remote
+}
+
+func digestOf(r *io.SectionReader) (content.Digest, error) {
+	if reader, _, _ := r.Outer(); IsRemote(r) {
+		return reader.(addressed).Digest(), nil
+	}
+	return content.DigestOf(r)
+}
+
+// Hash returns the SHA-256 of the file's bytes, whatever release.json says of them.
+func (f File) Hash() (digest content.Digest, err error) {
+	err = f.Read(func(r *io.SectionReader) (err error) {
+		digest, err = digestOf(r)
+		return err
+	})
+	return digest, err
+}
+
+// ReadBoth is Read for two files at once. A nil file gives a nil reader. The error of use is left as it is.
+func ReadBoth(a, b *File, use func(a, b *io.SectionReader) error) (err error) {
+	var readers [2]*io.SectionReader
+	for i, file := range []*File{a, b} {
+		if file == nil {
+			continue
+		}
+		reader, openErr := file.Open()
+		if openErr != nil {
+			return fault.In(file.Where, openErr)
+		}
+		defer func() { err = errors.Join(err, fault.In(file.Where, reader.Close())) }()
+		readers[i] = io.NewSectionReader(reader, 0, file.Size)
+	}
+	return use(readers[0], readers[1])
+}
 
 // Equal compares the bytes of two files, whatever release.json says of them.
 // Special files are never opened, and equal only each other.
@@ -14,26 +58,31 @@ func (f File) Equal(other File) (equal bool, err error) {
 	if f.Special || other.Special || f.Size != other.Size {
 		return f.Special && other.Special, nil
 	}
-	second, err := other.Open()
-	if err != nil {
-		return false, fault.In(other.Where, err)
-	}
-	var otherErr error
-	err = f.Read(func(first *io.SectionReader) error {
-		const pieceSize = 256 << 10
-		a, b := make([]byte, min(f.Size, pieceSize)), make([]byte, min(f.Size, pieceSize))
-		rest := io.NewSectionReader(second, 0, f.Size)
-		for left := f.Size; left > 0; left -= pieceSize {
-			n := min(left, pieceSize)
-			if _, err := io.ReadFull(first, a[:n]); err != nil {
-				return err
-			}
-			if _, otherErr = io.ReadFull(rest, b[:n]); otherErr != nil || !bytes.Equal(a[:n], b[:n]) {
-				return nil
-			}
+	err = ReadBoth(&f, &other, func(a, b *io.SectionReader) error {
+		var aErr, bErr error
+		if IsRemote(a) || IsRemote(b) {
+			var first, second content.Digest
+			first, aErr = digestOf(a)
+			second, bErr = digestOf(b)
+			equal = first == second
+		} else {
+			equal, aErr, bErr = sameBytes(a, b)
 		}
-		equal = true
-		return nil
+		return errors.Join(fault.In(f.Where, aErr), fault.In(other.Where, bErr))
 	})
-	return equal, errors.Join(err, fault.In(other.Where, errors.Join(otherErr, second.Close())))
+	return equal && err == nil, err
+}
+
+func sameBytes(a, b *io.SectionReader) (equal bool, aErr, bErr error) {
+	const pieceSize = 256 << 10
+	first, second := make([]byte, min(a.Size(), pieceSize)), make([]byte, min(a.Size(), pieceSize))
+	for left := a.Size(); left > 0; left -= pieceSize {
+		n := min(left, pieceSize)
+		_, aErr = io.ReadFull(a, first[:n])
+		_, bErr = io.ReadFull(b, second[:n])
+		if aErr != nil || bErr != nil || !bytes.Equal(first[:n], second[:n]) {
+			return false, aErr, bErr
+		}
+	}
+	return true, nil, nil
 }
