@@ -26,7 +26,7 @@ type fileReader struct {
 func (r *fileReader) Read(p []byte) (int, error) {
 	n, err := r.decoded.Read(p)
 	r.hash = r.hash.add(p[:n])
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure of the source
 		if err = r.entry.checkHash(r.hash); err == nil {
 			return n, io.EOF
 		}
@@ -58,7 +58,7 @@ func (d *decoder) Read(p []byte) (n int, err error) {
 	}
 	n, d.err = d.decoded.Read(p)
 	d.left -= int64(n)
-	if d.left < 0 || d.err == io.EOF && d.left > 0 {
+	if d.left < 0 || d.err == io.EOF && d.left > 0 { //nolint:errorlint // a wrapped EOF is a failure of the source
 		n, d.err = 0, deflate.ErrSize
 	}
 	return n, d.err

@@ -3,9 +3,7 @@ package fores
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,19 +44,7 @@ func mustOpen(t testing.TB, data []byte) *Pack {
 	return pack
 }
 
-func noise(seed byte, size int) []byte {
-	data := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
-	return data
-}
-
-func prose(size int) []byte {
-	var text []byte
-	for i := 0; len(text) < size; i++ {
-		text = fmt.Appendf(text, "critter %d stands at hex %d\n", i, i*i%977)
-	}
-	return text[:size]
-}
+var noise, prose = testtool.Noise, testtool.Prose
 
 // awkwardFiles has a file for each path through the writer. Each name starts
 // with the codec that the gain rule gives the file.

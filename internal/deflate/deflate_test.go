@@ -3,9 +3,7 @@ package deflate
 import (
 	"bytes"
 	"compress/flate"
-	"fmt"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"testing/iotest"
@@ -14,21 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/testtool"
 )
 
-func noise(seed byte, size int) []byte {
-	data := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
-	return data
-}
-
-func prose(size int) []byte {
-	var text []byte
-	for i := 0; len(text) < size; i++ {
-		text = fmt.Appendf(text, "critter %d stands at hex %d\n", i, i*i%977)
-	}
-	return text[:size]
-}
+var noise, prose = testtool.Noise, testtool.Prose
 
 // pixels has short runs of a few colours.
 func pixels(size int) []byte {

@@ -18,7 +18,7 @@ import (
 // Extract writes the pack's files into dir, which must be missing or empty.
 // On any failure dir stays as it was.
 func (p *Pack) Extract(ctx context.Context, dir string, jobs int) error {
-	if err := errors.Join(p.checkNames(), p.checkSpace(dir)); err != nil {
+	if err := errors.Join(p.checkNames(), p.checkSpace(dir), checkEmpty(dir)); err != nil {
 		return err
 	}
 	staging, err := safefile.Stage(dir, safefile.StageOptions{})
@@ -53,6 +53,13 @@ func (p *Pack) checkSpace(dir string) error {
 	if free, err := safefile.FreeSpace(dir); err == nil && free < p.DecodedSize() {
 		return fault.Unavailablef("%s: its files need %s, and %s is free at %s",
 			p.path, humanize.Bytes(uint64(p.DecodedSize())), humanize.Bytes(uint64(free)), dir)
+	}
+	return nil
+}
+
+func checkEmpty(dir string) error {
+	if found, _ := os.ReadDir(dir); len(found) > 0 {
+		return fault.Inputf("%s: is not empty", dir).Hintf("name a new directory; nothing was changed")
 	}
 	return nil
 }
