@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/fault"
@@ -20,6 +21,7 @@ const patchExtension = ".patch" + packaged.PackExtension
 
 // localPack is a pack as it lies in the install, with its files open.
 type localPack struct {
+	opened      sync.Once
 	base, patch *os.File // patch is nil when there is none
 	pair        *fores.Pair
 	err         error
@@ -49,13 +51,13 @@ func (in *Install) Pair(name string) (*fores.Pair, error) {
 
 func (in *Install) mount(name string) *localPack {
 	in.mounting.Lock()
-	defer in.mounting.Unlock()
 	local := in.packs[name]
 	if local == nil {
 		local = &localPack{}
-		local.err = in.openPair(name, local)
 		in.packs[name] = local
 	}
+	in.mounting.Unlock()
+	local.opened.Do(func() { local.err = in.openPair(name, local) })
 	return local
 }
 

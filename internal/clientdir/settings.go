@@ -1,6 +1,8 @@
 package clientdir
 
 import (
+	"sync"
+
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
@@ -30,10 +32,14 @@ func (in *Install) Settings() Settings {
 	text := in.Program.RunsOn(packed)
 	settings := Settings{Config: fomain.Parse(text), Packed: in.Program.Accepts(packed), Compatibility: layout.Compatibility(text)}
 
-	var mounted []*fores.Pack
+	var mounting sync.WaitGroup
 	for _, pack := range settings.Config.PackFiles(fomain.Client) {
-		name := pack + packaged.PackExtension
-		settings.Packs = append(settings.Packs, name)
+		settings.Packs = append(settings.Packs, pack+packaged.PackExtension)
+		mounting.Go(func() { in.mount(pack + packaged.PackExtension) })
+	}
+	mounting.Wait()
+	var mounted []*fores.Pack
+	for _, name := range settings.Packs {
 		if pair, err := in.Pair(name); err == nil {
 			mounted = append(mounted, pair.Pack)
 		}

@@ -127,7 +127,12 @@ func (t *trial) play(ctx context.Context) error {
 }
 
 func (t *trial) launch(ctx context.Context) (updater.Outcome, error) {
-	return updater.Update(ctx, t.client, updater.Options{Server: t.endpoint, Compatibility: t.compatibility(), Install: t.installOptions()})
+	return updater.Update(ctx, t.client, updater.Options{
+		Server:        t.endpoint,
+		Compatibility: t.compatibility(),
+		Install:       t.installOptions(),
+		TrustIntact:   len(t.proven) > 0, // the first case has decoded these very files
+	})
 }
 
 // compatibility returns the string for the client to send, or "" where its own config is to decide.

@@ -187,6 +187,19 @@ func TestDataThatNobodyAskedForEndsTheSession(t *testing.T) {
 	assert.ErrorContains(t, s.err, "not asked for")
 }
 
+func TestBusyClientKeepsItsConnectionAlive(t *testing.T) {
+	t.Parallel()
+	server := &mock{}
+	endpoint := server.serve(t, firstVersion(false).offer(t))
+	endpoint.Timeout = 2 * time.Second
+	s, err := dial(t.Context(), endpoint, wire.Handshake{})
+	require.NoError(t, err)
+	defer s.close()
+	require.Eventually(t, func() bool { return len(server.asked()) > 0 }, 10*time.Second, 10*time.Millisecond)
+	assert.Zero(t, server.asked()[0].Size)
+	assert.Equal(t, "FORS", string(readAll(t, s.fetch(&s.entries[0], []span{{0, 4}}, func(int64) {}))))
+}
+
 func TestInterruptEndsAWaitAtOnce(t *testing.T) {
 	old := firstVersion(false)
 	ctx, interrupt := context.WithCancel(t.Context())

@@ -193,6 +193,21 @@ func (s *session) adapt(c *chunk) {
 	}
 }
 
+// keepAlive asks for no bytes now and then, so that a server does not take a
+// client that is checking a large pack for idle. A ping could have the wrong form.
+func (s *session) keepAlive() {
+	ticker := time.NewTicker(s.endpoint.Timeout)
+	defer ticker.Stop()
+	for len(s.entries) > 0 {
+		select {
+		case <-ticker.C:
+			s.ask(&chunk{entry: &s.entries[0], full: make(chan struct{})})
+		case <-s.ended:
+			return
+		}
+	}
+}
+
 func (s *session) receive() {
 	defer close(s.ended)
 	for s.err == nil {
@@ -211,7 +226,7 @@ func (s *session) deliver(reply wire.FileData) error {
 		return fault.Inputf("%s sent file data that was not asked for", s.endpoint.Address)
 	}
 	lacking := int(c.span.size) - len(c.data)
-	if reply.Size <= 0 || reply.Size > lacking {
+	if reply.Size < min(1, lacking) || reply.Size > lacking {
 		return fault.Inputf("%s: the server answered a request for %d bytes with %d", c.entry.Name, lacking, reply.Size)
 	}
 	for end := len(c.data) + reply.Size; len(c.data) < end; {

@@ -100,6 +100,11 @@ func planPatch(ctx context.Context, pair *fores.Pair, entry wire.Entry, fetch fu
 	return plan, nil
 }
 
+// reuseUnread plans without decoding the payloads that a pair already has.
+func reuseUnread() fores.PlanOptions {
+	return fores.PlanOptions{Reusable: func(_, _ fores.Entry) bool { return true }}
+}
+
 func spansOf(payloads []fores.Entry) (spans []span, total int64) {
 	for _, payload := range payloads {
 		spans, total = append(spans, span{payload.Offset, payload.StoredSize}), total+payload.StoredSize

@@ -74,8 +74,7 @@ func (h *packageHoldings) predict(ctx context.Context, entry wire.Entry, served 
 	}
 	catalog := int64(entry.Header.IndexStoredSize)
 	fetch := func(s span) io.Reader { return io.NewSectionReader(served, s.offset, s.size) }
-	undamaged := fores.PlanOptions{Reusable: func(_, _ fores.Entry) bool { return true }}
-	plan, err := planPatch(ctx, pair, entry, fetch, undamaged)
+	plan, err := planPatch(ctx, pair, entry, fetch, reuseUnread())
 	if plan == nil {
 		return Transfer{entry.Name, Whole, catalog + entry.Size}, err
 	}

@@ -70,6 +70,7 @@ func dial(ctx context.Context, endpoint Endpoint, hello wire.Handshake) (*sessio
 		return nil, err
 	}
 	go s.receive()
+	go s.keepAlive()
 	return s, nil
 }
 

@@ -32,13 +32,17 @@ func (u *update) transfer(ctx context.Context, entry wire.Entry) (Method, error)
 	if entry.Kind == wire.Native {
 		return Whole, u.fetchWhole(entry)
 	}
-	pair, _ := u.pack(ctx, entry.Name)
+	pair, intact := u.pack(ctx, entry.Name)
 	if pair == nil {
 		return Whole, u.fetchWhole(entry)
 	}
+	var options fores.PlanOptions
+	if intact && u.options.TrustIntact {
+		options = reuseUnread()
+	}
 	task := u.reporter.Start("comparing "+entry.Name, int64(entry.Header.IndexStoredSize))
 	fetch := func(catalog span) io.Reader { return u.session.fetch(&entry, []span{catalog}, task.Add) }
-	plan, err := planPatch(ctx, pair, entry, fetch, fores.PlanOptions{})
+	plan, err := planPatch(ctx, pair, entry, fetch, options)
 	task.Done()
 	if err != nil {
 		return "", err

@@ -30,6 +30,9 @@ type Options struct {
 	// one, a client counts as outdated when its runtime differs from the server's.
 	Compatibility string
 	Install       clientdir.Options
+	// TrustIntact reuses the files of an intact pack without decoding them
+	// first, for a caller that knows that nothing has rotted since its check.
+	TrustIntact bool
 }
 
 // Outcome is what one run of Update did, whether or not it succeeded.
