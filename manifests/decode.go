@@ -32,6 +32,9 @@ func decode(data []byte) (*Release, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("is %d bytes, the limit is %d", len(data), MaxSize)
 	}
+	if err := CheckUnconverted(data); err != nil {
+		return nil, err
+	}
 	if err := checkSchema(data); err != nil {
 		return nil, err
 	}
@@ -49,6 +52,16 @@ func decode(data []byte) (*Release, error) {
 		return nil, err
 	}
 	return &release, nil
+}
+
+// CheckUnconverted names the cause when release.json or SHA256SUMS went through an editor or a text-mode copy.
+// Signatures cover their exact bytes, so they cannot be read as the text that they were.
+func CheckUnconverted(data []byte) error {
+	if bytes.ContainsAny(data, "\r\x00") || bytes.HasPrefix(data, []byte("\ufeff")) {
+		return fault.Inputf("has CRLF line ends, a BOM or UTF-16, and fopack writes none of these").
+			Hintf("copy the release again, byte for byte; in Git, mark it -text")
+	}
+	return nil
 }
 
 // checkSchema comes first, so that a later format is named as such and not by its first new field.

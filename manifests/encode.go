@@ -110,5 +110,12 @@ func (r *Release) Package(name string) (Package, bool) {
 	return r.Packages[i], true
 }
 
+// IsArtifact reports whether a file is some package's archive or installer.
+func (r *Release) IsArtifact(path string) bool {
+	return slices.ContainsFunc(r.Packages, func(p Package) bool {
+		return slices.ContainsFunc(p.Artifacts, func(artifact Artifact) bool { return artifact.Kind.IsFile() && artifact.Path == path })
+	})
+}
+
 // IsFile reports whether the artifact is one file, and not a tree of loose ones.
 func (k ArtifactKind) IsFile() bool { return k != Directory && k != Root }

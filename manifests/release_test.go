@@ -68,6 +68,8 @@ func TestDecodeRefuses(t *testing.T) {
 		{`"tool": ""`, `"tool": [[[[[[[[[]]]]]]]]]`, "nests deeper"},
 		{`"tokens": null`, `"tokens": [` + strings.Repeat(`"",`, maxListItems) + `""]`, "list items"},
 		{"\n}\n", "\n}{}", "not a release manifest"},
+		{"\n", "\r\n", "has CRLF line ends"},
+		{"{", "\ufeff{", "a BOM"},
 		{`"Docs/a.txt"`, `"../a.txt"`, "not a plain relative path"},
 		{`"Docs/a.txt"`, `"/etc/a.txt"`, "not a plain relative path"},
 		{`"Docs/a.txt"`, `"C:/a.txt"`, "not a plain relative path"},

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxPathLength = 4096
-	maxPackages   = 1000
+	maxPackages   = 256
 	maxFileSize   = 1 << 40
 )
 
@@ -50,6 +50,11 @@ func (r *Release) validate() error {
 	for _, p := range r.Packages {
 		if err := r.validatePackage(p); err != nil {
 			return fmt.Errorf("package %.80q: %w", p.Name, err)
+		}
+	}
+	for _, file := range r.Files {
+		if len(file.Members) > 0 && !r.IsArtifact(file.Path) {
+			return fmt.Errorf("%s: has members, and is no package's artifact", file.Path)
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -157,18 +158,21 @@ func loadTrust(policy verify.Policy, trust project.Trust, releaseName string) (v
 
 // releaseDirectory is the real path of a release on disk, which its release.json may stand for.
 func releaseDirectory(releaseName string) (string, bool) {
-	dir, err := content.RealPath(strings.TrimSuffix(releaseName, manifests.ReleaseFile))
+	if filepath.Base(releaseName) == manifests.ReleaseFile {
+		releaseName = filepath.Dir(releaseName)
+	}
+	dir, err := content.RealPath(releaseName)
 	return dir, err == nil && releaseName != ""
 }
 
 func isInsideRelease(path, releaseName string) bool {
 	dir, onDisk := releaseDirectory(releaseName)
-	real, err := content.RealPath(path)
-	return onDisk && err == nil && content.Inside(real, dir)
+	resolved, err := content.RealPath(path)
+	return onDisk && err == nil && content.Inside(resolved, dir)
 }
 
 func isSameDirectory(path, releaseName string) bool {
 	dir, onDisk := releaseDirectory(releaseName)
-	real, err := content.RealPath(path)
-	return onDisk && err == nil && real == dir
+	resolved, err := content.RealPath(path)
+	return onDisk && err == nil && resolved == dir
 }

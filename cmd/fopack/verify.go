@@ -135,8 +135,6 @@ func verifyPackages(c *cli.Context, ui *console, options verify.Options) (err er
 	if options.Policy, err = trustPolicy(c, ui, ""); err != nil {
 		return err
 	}
-	// A profile's key has no manifest to vouch for here.
-	options.Policy.Trust = nil
 	report, err := verify.Packages(c.Context, sides[0], sides[1], options)
 	if err != nil {
 		return err

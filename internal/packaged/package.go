@@ -37,7 +37,7 @@ type Package struct {
 	reader *Reader
 }
 
-// Open reads a package. On an error in its Metadata pack it also returns the package as the patched config describes it.
+// Open reads a package. With an error it also returns the package, as far as it could be read.
 func Open(tree release.Tree) (*Package, error) {
 	return new(Reader).Open(tree)
 }
@@ -45,9 +45,8 @@ func Open(tree release.Tree) (*Package, error) {
 // Open is like the function of that name.
 func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	p := &Package{Tree: tree, Resources: tree, reader: r}
-	p.findPrograms()
-	if p.Main == nil {
-		return p, nil
+	if err := p.findPrograms(); err != nil || p.Main == nil {
+		return p, err
 	}
 	p.Side = fomain.Client
 	if p.Main.Role == Server {
@@ -68,13 +67,19 @@ func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	return p, err
 }
 
-func (p *Package) findPrograms() {
+func (p *Package) findPrograms() error {
 	for _, file := range p.Tree.Files {
 		android := isAndroidLibrary(file.Path)
 		if strings.Contains(file.Path, "/") && !android {
 			continue
 		}
 		program := p.reader.Program(file)
+		if errors.Is(program.Problem, errTooManyConfigs) {
+			return fault.In(file.Where, program.Problem)
+		}
+		if len(p.Programs) == maxPrograms {
+			return fault.Inputf("%s: has more than %d binaries", p.Tree.Name, maxPrograms)
+		}
 		if android {
 			program.Role = Runtime
 			program.setPlatform(postfix.Android)
@@ -89,6 +94,7 @@ func (p *Package) findPrograms() {
 			p.Main = program
 		}
 	}
+	return nil
 }
 
 // pairHostsAndRuntimes follows the host, which loads whatever library has its own name.

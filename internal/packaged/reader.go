@@ -1,9 +1,11 @@
 package packaged
 
 import (
+	"fmt"
 	"io"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
@@ -16,7 +18,17 @@ import (
 type Reader struct {
 	programs memo[programKey, *Program]
 	versions memo[versionKey, string]
+
+	configBytes atomic.Int64
 }
+
+// These bound the memory and time that a package of made-up programs can take.
+const (
+	maxPrograms    = 1000
+	maxConfigTotal = 16 << 20
+)
+
+var errTooManyConfigs = fmt.Errorf("the programs' configs add up to more than %d MiB", maxConfigTotal>>20)
 
 type programKey struct {
 	digest content.Digest
@@ -32,12 +44,17 @@ type versionKey struct {
 func (r *Reader) Program(file release.File) *Program {
 	name := path.Base(file.Path)
 	shared, err := r.programs.get(programKey{file.SHA256, name}, !file.SHA256.IsZero(), func() (*Program, error) {
+		if r.configBytes.Load() > maxConfigTotal {
+			return nil, errTooManyConfigs
+		}
 		source, err := file.Open()
 		if err != nil {
 			return nil, err
 		}
 		defer source.Close()
-		return ReadProgram(name, io.NewSectionReader(source, 0, file.Size)), nil
+		program := ReadProgram(name, io.NewSectionReader(source, 0, file.Size))
+		r.configBytes.Add(int64(len(program.ConfigText)))
+		return program, nil
 	})
 	program := Program{Role: Companion, Problem: err}
 	if err == nil {

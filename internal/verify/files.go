@@ -118,6 +118,9 @@ func (v *verifier) checkChecksums() error {
 	if err != nil || bytes.Equal(actual, expected) {
 		return err
 	}
+	if err := manifests.CheckUnconverted(actual); err != nil {
+		return fault.In(file.Where, err)
+	}
 	for line := range bytes.Lines(expected) {
 		var agrees bool
 		if actual, agrees = bytes.CutPrefix(actual, line); !agrees {

@@ -93,22 +93,67 @@ func (r *Report) add(checks ...Check) {
 	}
 }
 
-// tally gathers what one check compared and what it found wrong.
+// tally gathers what one check compared and what it found wrong. Each problem starts with the name of a file.
 type tally struct {
 	compared int
 	problems []error
+	kind     fault.Kind // that decides the exit code
+	hidden   int
 }
 
-func (t *tally) fail(err error) { t.problems = append(t.problems, fault.Split(err)...) }
+const maxProblems = 100
+
+func (t *tally) fail(err error) {
+	for _, problem := range fault.Split(err) {
+		kind := fault.KindOf(problem)
+		switch decides := len(t.problems) == 0 || kind < t.kind; {
+		case decides:
+			t.problems, t.kind = append(t.problems, problem), kind
+		case len(t.problems) >= maxProblems:
+			t.hidden++
+		case !slices.ContainsFunc(t.problems, func(known error) bool { return known.Error() == problem.Error() }):
+			t.problems = append(t.problems, problem)
+		}
+	}
+}
 
 func (t *tally) failf(format string, args ...any) { t.fail(fault.Inputf(format, args...)) }
 
 // result makes the row of a check. If it compared nothing and found nothing, the row is otherwise.
 func (t *tally) result(name, detail string, otherwise skip) Check {
-	if len(t.problems) == 0 && t.compared == 0 {
+	switch {
+	case len(t.problems) > 0:
+		return t.failure(name)
+	case t.compared == 0:
 		return otherwise.check(name)
 	}
-	return judged(name, detail, errors.Join(t.problems...))
+	return Check{Name: name, Status: OK, Detail: detail}
+}
+
+func (t *tally) failure(name string) Check {
+	check := Check{Name: name, Status: NotChecked, errs: t.problems}
+	if t.kind == fault.Input {
+		check.Status = Failed
+	}
+	if t.hidden > 0 {
+		more := fault.Inputf("%s: %s", name, count(t.hidden, "more problem"))
+		more.Kind = t.kind
+		check.errs = append(check.errs, more)
+	}
+	for _, problem := range check.errs {
+		check.Problems = append(check.Problems, problem.Error())
+	}
+	if check.Detail, _, _ = strings.Cut(check.Problems[0], ": "); len(t.problems) > 1 {
+		check.Detail += ", and " + count(len(t.problems)+t.hidden-1, "more problem")
+	}
+	return check
+}
+
+// judged makes the row of a check that compared one thing.
+func judged(name, detail string, err error) Check {
+	t := tally{compared: 1}
+	t.fail(err)
+	return t.result(name, detail, skip{})
 }
 
 // skip is why a check compared nothing.
@@ -118,41 +163,6 @@ type skip struct {
 }
 
 func (s skip) check(name string) Check { return Check{Name: name, Status: s.status, Detail: s.reason} }
-
-const maxProblems = 100
-
-// judged makes the row of a check that ran. Its problems start with the name of a file.
-func judged(name, detail string, err error) Check {
-	if err == nil {
-		return Check{Name: name, Status: OK, Detail: detail}
-	}
-	check := Check{Name: name, Status: Failed}
-	if fault.KindOf(err) != fault.Input {
-		check.Status = NotChecked
-	}
-	var files []string
-	problems := fault.Split(err)
-	// The cut must not drop the problem that decides the exit code.
-	slices.SortStableFunc(problems, func(a, b error) int { return int(fault.KindOf(a) - fault.KindOf(b)) })
-	for _, problem := range problems[:min(len(problems), maxProblems)] {
-		if message := problem.Error(); !slices.Contains(check.Problems, message) {
-			check.Problems, check.errs = append(check.Problems, message), append(check.errs, problem)
-			if file, _, _ := strings.Cut(message, ": "); !slices.Contains(files, file) {
-				files = append(files, file)
-			}
-		}
-	}
-	if hidden := len(problems) - maxProblems; hidden > 0 {
-		more := fault.Inputf("%s: %s more", name, count(hidden, "problem"))
-		more.Kind = fault.KindOf(err)
-		check.Problems, check.errs = append(check.Problems, more.Error()), append(check.errs, more)
-	}
-	check.Detail = files[0]
-	if len(files) > 1 {
-		check.Detail += " and more"
-	}
-	return check
-}
 
 func count(n int, noun string) string { return english.Plural(n, noun, "") }
 

@@ -24,40 +24,23 @@ type scan struct {
 	unreadable map[string]error        // by path
 	damaged    map[string]error        // archives and installers, by path
 
-	mu sync.Mutex
+	release *release.Release
+	mu      sync.Mutex
 }
 
 // scanRelease reads the files of a part that are there.
 func scanRelease(ctx context.Context, r *release.Release, part manifests.Part, reporter progress.Reporter) *scan {
-	isContainer := map[string]bool{}
+	wanted := map[string]bool{}
 	for _, file := range part.Files {
-		isContainer[file.Path] = len(file.Members) > 0
+		wanted[file.Path] = true
 	}
-	for _, p := range part.Packages {
-		for _, artifact := range p.Artifacts {
-			if artifact.Kind.IsFile() {
-				isContainer[artifact.Path] = true
-			}
-		}
-	}
-	present := r.Filter(func(file release.File) bool {
-		_, listed := isContainer[file.Path]
-		return listed && !file.Special
-	})
-	return scanTree(ctx, present, reporter, func(file release.File) (*io.SectionReader, error) {
-		if !isContainer[file.Path] {
-			return nil, nil
-		}
-		return r.Source(file)
-	})
+	return scanTree(ctx, r.Filter(func(file release.File) bool { return wanted[file.Path] && !file.Special }), r, reporter)
 }
 
-// containerSource gives a lasting reader of a file that is an archive or installer, and nil for any other.
-type containerSource func(release.File) (*io.SectionReader, error)
-
-// scanTree hashes a tree's files in place, on every core, and the members of its containers in the same pass.
-func scanTree(ctx context.Context, tree release.Tree, reporter progress.Reporter, sourceOf containerSource) *scan {
-	s := &scan{members: map[string]release.Tree{}, unreadable: map[string]error{}, damaged: map[string]error{}}
+// scanTree hashes a tree's files in place, on every core. If the tree is a release's,
+// the members of its archives and installers are hashed in the same pass.
+func scanTree(ctx context.Context, tree release.Tree, of *release.Release, reporter progress.Reporter) *scan {
+	s := &scan{release: of, members: map[string]release.Tree{}, unreadable: map[string]error{}, damaged: map[string]error{}}
 	var total int64
 	largestFirst := make([]*release.File, len(tree.Files))
 	for i := range tree.Files {
@@ -70,7 +53,7 @@ func scanTree(ctx context.Context, tree release.Tree, reporter progress.Reporter
 	defer task.Done()
 	// Each fails only when ctx ends, which the caller sees for itself.
 	_ = parallel.Each(ctx, 0, len(largestFirst), func(i int) error {
-		if err := s.read(ctx, largestFirst[i], sourceOf, task); err != nil {
+		if err := s.read(ctx, largestFirst[i], task); err != nil {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.unreadable[largestFirst[i].Path] = err
@@ -81,19 +64,20 @@ func scanTree(ctx context.Context, tree release.Tree, reporter progress.Reporter
 	return s
 }
 
-func (s *scan) read(ctx context.Context, file *release.File, sourceOf containerSource, task progress.Task) error {
-	source, err := sourceOf(*file)
-	if err != nil {
-		return err
-	}
-	if source == nil {
+func (s *scan) read(ctx context.Context, file *release.File, task progress.Task) error {
+	if s.release == nil || !s.release.Manifest.IsArtifact(file.Path) {
 		return file.Read(func(r *io.SectionReader) (err error) {
 			file.SHA256, err = newHashingReader(ctx, r, task).finish()
 			return err
 		})
 	}
+	source, err := s.release.Source(*file)
+	if err != nil {
+		return err
+	}
 	hashing := newHashingReader(ctx, source, task)
-	members, damage := hashMembers(ctx, file.Where, io.NewSectionReader(hashing, 0, file.Size))
+	listed, _ := s.release.Manifest.File(file.Path)
+	members, damage := hashMembers(ctx, listed, io.NewSectionReader(hashing, 0, file.Size))
 	if file.SHA256, err = hashing.finish(); err != nil {
 		return fault.In(file.Where, err)
 	}
@@ -109,9 +93,17 @@ func (s *scan) read(ctx context.Context, file *release.File, sourceOf containerS
 
 const bufferSize = 256 << 10
 
-func hashMembers(ctx context.Context, where string, source *io.SectionReader) (release.Tree, error) {
+func hashMembers(ctx context.Context, listed manifests.File, source *io.SectionReader) (release.Tree, error) {
+	// The slack lets a changed member be named. A bomb is refused before it is inflated.
+	allowance := 2*source.Size() + 512<<20
+	for _, member := range listed.Members {
+		allowance += member.Size
+	}
 	digests, buffer := map[string]content.Digest{}, make([]byte, bufferSize)
-	members, err := release.Members(ctx, where, source, func(member release.Entry, data io.Reader) error {
+	members, err := release.Members(ctx, listed.Path, source, func(member release.Entry, data io.Reader) error {
+		if allowance -= member.Size; allowance < 0 {
+			return fault.Inputf("%s: unpacks to far more than %s lists", member.Path, manifests.ReleaseFile)
+		}
 		hash := sha256.New()
 		_, err := io.CopyBuffer(hash, data, buffer)
 		digests[member.Path] = content.Digest(hash.Sum(nil))
@@ -143,8 +135,8 @@ func (h *hashingReader) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := h.source.ReadAt(p, offset)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	// A far jump is for a directory at the end, and the reader will come back.
-	if offset+int64(n) <= h.hashed || offset > h.hashed+bufferSize {
+	// A long jump for a short read is for a directory or a header, and the reader will come back.
+	if offset+int64(n) <= h.hashed || offset-h.hashed > 16*int64(n) {
 		return n, cmp.Or(h.ctx.Err(), err)
 	}
 	if gapErr := h.catchUp(offset); gapErr != nil {

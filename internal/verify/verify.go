@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/release"
@@ -38,6 +39,8 @@ type verifier struct {
 	scanned *scan
 	views   []*view
 	reader  packaged.Reader
+	// incomplete says that an artifact could not be read, so it has no view.
+	incomplete bool
 }
 
 func newVerifier(ctx context.Context, options Options) *verifier {
@@ -81,7 +84,11 @@ func Packages(ctx context.Context, clients, servers []release.Tree, options Opti
 	v := newVerifier(ctx, options)
 	files := v.openBare(clients, servers)
 	report := v.newReport()
-	report.add(withoutTrust("signature", v.Policy), files)
+	signature := withoutTrust("signature", v.Policy)
+	if !v.Policy.Unsigned {
+		signature = judged("signature", "", fault.Unavailablef("no signature: packages without a manifest have none").Hintf("pass --unsigned"))
+	}
+	report.add(signature, files)
 	report.add(v.checkContents()...)
 	return v.finish(report)
 }

@@ -146,6 +146,10 @@ func TestPackagesWithoutAManifest(t *testing.T) {
 	requireFailed(t, check(b.path(windowsClient), next.path(linuxServer)), "served runtimes", "MyGame.dll: differs from")
 	requireFailed(t, check(b.path(linuxServer), b.path(windowsClient)), "binaries", "Game_Server: is a server, expected a client")
 	requireFailed(t, check(t.TempDir(), b.path(linuxServer)), "binaries", "holds no program of the game")
+
+	shared := build(t, sample.Game{}, "Client Windows win64 Root", "Server Linux x64 Root")
+	shared.remove(manifests.ReleaseFile)
+	requirePassed(t, check(shared.dir, shared.dir), OK, "served runtimes")
 }
 
 func TestTrustAndIdentity(t *testing.T) {

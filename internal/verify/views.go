@@ -3,7 +3,6 @@ package verify
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/fopack/fopack/internal/fault"
@@ -47,8 +46,8 @@ func (v *verifier) openViews() {
 				holder = v.scanned.members[artifact.Path]
 			}
 			tree := v.release.Extract(p, artifact, holder)
-			lost := len(tree.Files) == 0 && v.isLost(p, artifact)
-			if lost || slices.ContainsFunc(trees[first:], func(other release.Tree) bool { return sameFiles(tree, other) }) {
+			lost := v.isLost(p, artifact, tree)
+			if v.incomplete = v.incomplete || lost; lost || slices.ContainsFunc(trees[first:], func(other release.Tree) bool { return sameFiles(tree, other) }) {
 				continue
 			}
 			next := &view{declared: p, artifact: artifact}
@@ -62,12 +61,14 @@ func (v *verifier) openViews() {
 	v.readViews(trees)
 }
 
-// isLost reports an artifact whose files other checks report as missing or unreadable.
-func (v *verifier) isLost(p manifests.Package, artifact manifests.Artifact) bool {
+// isLost reports an artifact that is missing whole or cannot be read, which other checks report.
+func (v *verifier) isLost(p manifests.Package, artifact manifests.Artifact, found release.Tree) bool {
 	if _, read := v.scanned.members[artifact.Path]; read {
 		return false
 	}
-	return slices.ContainsFunc(v.part.Files, func(file manifests.File) bool { return p.Holds(artifact, file) })
+	return slices.ContainsFunc(v.part.Files, func(file manifests.File) bool {
+		return p.Holds(artifact, file) && (len(found.Files) == 0 || v.scanned.unreadable[file.Path] != nil)
+	})
 }
 
 func sameFiles(a, b release.Tree) bool {
@@ -91,20 +92,35 @@ func (v *verifier) openBare(clients, servers []release.Tree) Check {
 			}
 			return !file.Special
 		})
-		scanned := v.hashLoose(regular)
+		scanned := scanTree(v.ctx, regular, nil, v.Reporter)
 		for _, file := range regular.Files {
 			t.fail(scanned.unreadable[file.Path])
 		}
 		v.part.Packages = append(v.part.Packages, declared)
-		v.views, trees = append(v.views, &view{declared: declared}), append(trees, scanned.tree)
+		if len(scanned.unreadable) > 0 {
+			v.incomplete = true
+			continue
+		}
+		v.views, trees = append(v.views, &view{declared: declared}), append(trees, v.withoutOtherSide(scanned.tree, declared.Target))
 	}
 	v.scanned = &scan{}
 	v.readViews(trees)
 	return t.result("files", "", skip{NotApplicable, "there is no manifest to compare them with"})
 }
 
-func (v *verifier) hashLoose(tree release.Tree) *scan {
-	return scanTree(v.ctx, tree, v.Reporter, func(release.File) (*io.SectionReader, error) { return nil, nil })
+// withoutOtherSide lets a root that a client and a server share stand for either.
+func (v *verifier) withoutOtherSide(tree release.Tree, target string) release.Tree {
+	p, _ := v.reader.Open(tree)
+	others := p.WithRole(packaged.Server)
+	if len(others) == 0 || len(p.WithRole(packaged.Host)) == 0 {
+		return tree
+	}
+	if target == serverTarget {
+		others = append(p.WithRole(packaged.Host), p.WithRole(packaged.Runtime)...)
+	}
+	return tree.Filter(func(file release.File) bool {
+		return !slices.ContainsFunc(others, func(other *packaged.Program) bool { return other.File.Path == file.Path })
+	})
 }
 
 func (v *verifier) readViews(trees []release.Tree) {
@@ -127,7 +143,7 @@ func (v *verifier) hashBundledPacks(view *view) (err error) {
 	if !slices.ContainsFunc(view.Resources.Files, func(file release.File) bool { return file.SHA256.IsZero() }) {
 		return nil
 	}
-	scanned := v.hashLoose(view.Resources)
+	scanned := scanTree(v.ctx, view.Resources, nil, v.Reporter)
 	for _, file := range view.Resources.Files {
 		err = errors.Join(err, scanned.unreadable[file.Path])
 	}
@@ -166,8 +182,8 @@ func (v *verifier) pairs(compare func(client, server *view)) {
 
 // lacking explains a check that met nothing of its kind.
 func (v *verifier) lacking(thing string) skip {
-	if v.part.Partial {
-		return skip{NotChecked, fmt.Sprintf("no %s in this part of the release", thing)}
+	if v.part.Partial || v.incomplete {
+		return skip{NotChecked, fmt.Sprintf("no %s among what was read", thing)}
 	}
 	return skip{NotApplicable, "no " + thing}
 }
