@@ -36,7 +36,7 @@ func connect(peer io.ReadWriter, pins []channelkey.Public, random io.Reader) (*C
 	}
 	source := bufio.NewReaderSize(peer, readAhead)
 	length, err := readFrameLength(source)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil, errors.New("the server closed without an answer: it holds none of the pinned keys, or is full")
 	}
 	if err != nil {

@@ -103,7 +103,7 @@ func (z *inflater) Read(p []byte) (int, error) {
 		}
 	}
 	n, err := z.stream.Read(p)
-	if err == io.EOF && z.compressed {
+	if errors.Is(err, io.EOF) && z.compressed {
 		err = errors.New("the server ended its zlib stream")
 	}
 	return n, err
