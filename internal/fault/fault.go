@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/url"
+	"syscall"
 )
 
 // Kind says whose problem an error is. Its value is the exit code.
@@ -64,11 +63,7 @@ func KindOf(err error) Kind {
 }
 
 func kindOfOne(err error) Kind {
-	var (
-		classified *Error
-		connection *net.OpError
-		request    *url.Error
-	)
+	var classified *Error
 	switch {
 	case errors.Is(err, context.Canceled):
 		return Interrupted
@@ -76,11 +71,24 @@ func kindOfOne(err error) Kind {
 		return Unavailable
 	case errors.As(err, &classified):
 		return classified.Kind
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, context.DeadlineExceeded),
-		errors.As(err, &connection), errors.As(err, &request):
+	case errors.Is(err, fs.ErrPermission), isNetworkFailure(err):
 		return Unavailable
 	}
 	return Input
+}
+
+// networkError is net.Error, spelled out so that the format packages link no network code.
+type networkError interface {
+	error
+	Timeout() bool
+	Temporary() bool
+}
+
+func isNetworkFailure(err error) bool {
+	found, ok := errors.AsType[networkError](err)
+	// A bare error number has these methods too, and comes from a file.
+	_, isErrno := error(found).(syscall.Errno) //nolint:errorlint // only the outermost match counts
+	return ok && !isErrno
 }
 
 // HintOf returns the outermost hint in an error's chain.

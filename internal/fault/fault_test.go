@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +17,8 @@ func TestKindOf(t *testing.T) {
 	assert.Equal(t, Input, KindOf(plain))
 	assert.Equal(t, Usage, KindOf(In("file", Usagef("typo"))))
 	assert.Equal(t, Unavailable, KindOf(fmt.Errorf("open: %w", fs.ErrPermission)))
+	assert.Equal(t, Unavailable, KindOf(&net.OpError{Err: syscall.ECONNREFUSED}))
+	assert.Equal(t, Input, KindOf(&fs.PathError{Err: syscall.ENOENT}))
 	assert.Equal(t, Interrupted, KindOf(Inputf("read: %w", context.Canceled)))
 	assert.Equal(t, Input, KindOf(errors.Join(down, plain)), "a known fault outranks an unfinished check")
 }
