@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -42,7 +43,6 @@ func newApp(ui *console) *cli.App {
 		Flags:                     commonFlags(),
 		Writer:                    ui.stdout,
 		ErrWriter:                 ui.stderr,
-		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true,
 		Action:                    chooseCommand,
 		OnUsageError:              usageError,
@@ -116,12 +116,18 @@ func action(minArgs, maxArgs int, runCommand func(*cli.Context, *console) error)
 // run executes one command line. It is the only place where an error becomes an exit code.
 func run(ctx context.Context, args []string, ui *console) int {
 	app := newApp(ui)
+	if len(args) > 1 && args[0] == completeRequest {
+		for _, candidate := range completions(app, args[1:]) {
+			fmt.Fprintln(ui.stdout, candidate)
+		}
+		return 0
+	}
 	err := app.RunContext(context.WithValue(ctx, consoleKey{}, ui), slices.Concat([]string{app.Name}, flagsFirst(app, args)))
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		err = &interruption{}
+		err = interruption{}
 	case !ui.started && fault.KindOf(err) != fault.Usage:
 		err = fault.Usagef("%w", err)
 	}
@@ -131,5 +137,5 @@ func run(ctx context.Context, args []string, ui *console) int {
 
 type interruption struct{}
 
-func (*interruption) Error() string { return "interrupted" }
-func (*interruption) Unwrap() error { return context.Canceled }
+func (interruption) Error() string { return "interrupted" }
+func (interruption) Unwrap() error { return context.Canceled }

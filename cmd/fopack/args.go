@@ -9,9 +9,6 @@ import (
 
 // flagsFirst rewrites a command line as command, flags, arguments: the only order that urfave/cli parses.
 func flagsFirst(app *cli.App, args []string) []string {
-	if slices.Contains(args, "--generate-bash-completion") {
-		return args
-	}
 	var path, flags, operands []string
 	subcommands, known := app.Commands, app.Flags
 	for i := 0; i < len(args); i++ {
