@@ -4,6 +4,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -88,4 +89,11 @@ func scriptNumber(ts *testscript.TestScript, text string) int {
 	number, err := strconv.Atoi(text)
 	ts.Check(err)
 	return number
+}
+
+// packagePart runs "fopack package" on a sample game, for a part written as "Target Platform arch tokens".
+func packagePart(t *testing.T, dir, output, part string) outcome {
+	words := strings.Fields(part)
+	return runFopack(t, dir, "package", "-maincfg", "Game.fomain", "-buildhash", sample.BuildHash, "-devname", "Game", "-nicename", "MyGame",
+		"-target", words[0], "-platform", words[1], "-arch", words[2], "-pack", words[3], "-config", "LocalTest", "-input", "Output", "-output", output)
 }

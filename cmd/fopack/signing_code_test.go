@@ -184,3 +184,20 @@ func TestHookThatDoesNotSignMakesNoRelease(t *testing.T) {
 	assert.Regexp(t, `\.(exe|dll): the signing hook .* has no Authenticode signature`, p.run("build").exits(t, 1).stderr)
 	assert.NoDirExists(t, p.path(signedRelease))
 }
+
+func TestPartsSignedOneAfterTheOtherHoldOneRuntime(t *testing.T) {
+	p := newSigningProject(t, sample.Game{Settings: []string{"Packaging.CodeSigningHook = sign.sh"}})
+	// The hook's clock moves, so that signing a file twice gives two results.
+	p.writeHook(fmt.Sprintf(`echo "$1" >>%q && %s sign -key %q -certs %q -time $(($(date +%%s) + $(wc -l <%[1]q))) -in "$1" -out "$1.new" && mv "$1.new" "$1"`,
+		p.path("calls"), testtool.Need(t, "osslsigncode"), p.publisher.KeyFile, p.publisher.ChainFile))
+	for _, artifact := range []string{"Raw", "Zip", "Wix"} {
+		packagePart(t, p.dir, artifact, "Client Windows win64 "+artifact).exits(t, 0)
+		p.write("calls", nil)
+		packagePart(t, p.dir, artifact, "Server Linux x64 Raw").exits(t, 0)
+		assert.Contains(t, string(p.read("calls")), "MyGame_OpenGL.dll")
+		assert.NotContains(t, string(p.read("calls")), "MyGame.dll", artifact)
+	}
+	const payload = "/Game-Server-LocalTest-Linux/PlatformBinaries/Windows-win64/MyGame.dll"
+	assert.Equal(t, p.read("Raw/Game-Client-LocalTest/MyGame.dll"), p.read("Raw"+payload))
+	assert.NotEqual(t, p.read("Raw"+payload), p.read("Zip"+payload), "another release is signed afresh")
+}
