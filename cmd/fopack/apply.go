@@ -40,6 +40,7 @@ func runApply(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
+	limitMemory()
 	options := delta.ApplyOptions{Key: key, Root: c.String("root"), Jobs: c.Int("jobs"), Reporter: ui}
 	applied, err := delta.Apply(c.Context, c.Args().Get(0), c.Args().Get(1), options)
 	if err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"runtime/debug"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -35,10 +36,17 @@ Example:
 	}
 }
 
+// limitMemory makes the collector run before the differ's large tables are matched by as much garbage.
+func limitMemory() {
+	const limit = 384 << 20
+	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
+}
+
 func runDelta(c *cli.Context, ui *console) error {
 	if c.String("key") == "" {
 		return fault.Usagef("a delta is always signed, and --key is missing").Hintf("'fopack keygen PREFIX' makes a key")
 	}
+	limitMemory()
 	var trees [2]release.Tree
 	for i := range trees {
 		r, err := release.Open(c.Context, c.Args().Get(i))

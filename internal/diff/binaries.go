@@ -15,6 +15,9 @@ import (
 	"github.com/fopack/fopack/internal/release"
 )
 
+// outsideSections is what signing the same binary again changes.
+const outsideSections = "only outside the sections: headers or signature"
+
 // compareBinaries names the patched regions and the sections that differ. It says nothing of a file that is no binary.
 func (c *comparison) compareBinaries(ctx context.Context, change *Change, oldReader, newReader *io.SectionReader) error {
 	old, updated := packaged.ReadProgram(change.Path, oldReader), packaged.ReadProgram(change.Path, newReader)
@@ -42,7 +45,7 @@ func (c *comparison) compareBinaries(ctx context.Context, change *Change, oldRea
 		}
 	}
 	if len(details) == 0 {
-		details = []string{"headers or signature only"}
+		details = []string{outsideSections}
 	}
 	change.Details = append(change.Details, details...)
 	return errors.Join(oldErr, newErr)

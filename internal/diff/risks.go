@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,7 +41,7 @@ func (c *comparison) checkRoute(p player, s source, rule RuntimeRule, forecast u
 	if p.host.BuildName == "" {
 		return
 	}
-	runtimeChanged := slices.ContainsFunc(forecast.Transfers, func(t updater.Transfer) bool { return isRuntime(p, t) })
+	runtimeChanged := slices.ContainsFunc(forecast.Transfers, func(t updater.Transfer) bool { return isRuntime(p, t) && !c.onlySignedAgain(t.Name) })
 	switch hasHost := p.host.Role != packaged.Runtime; {
 	case !hasHost && rule == RuntimeSent:
 		c.note("%s: the compatibility string changed, and this platform cannot fetch a runtime: its players need the new package", p.label())
@@ -52,6 +53,21 @@ func (c *comparison) checkRoute(p player, s source, rule RuntimeRule, forecast u
 	if s.owner.Config != nil {
 		c.checkChannel(p.owner, s.owner)
 	}
+}
+
+// onlySignedAgain reports that the files of a name differ, and never in their code or data.
+func (c *comparison) onlySignedAgain(name string) (found bool) {
+	for _, p := range c.report.Packages {
+		for _, file := range p.Files {
+			if path.Base(file.Path) != name {
+				continue
+			}
+			if found = slices.Contains(file.Details, outsideSections); !found {
+				return false
+			}
+		}
+	}
+	return found
 }
 
 func (c *comparison) missingPayload(p player, owner *pkg) {
