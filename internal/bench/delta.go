@@ -39,8 +39,12 @@ func benchDelta(b *bench) {
 	b.compareDeltas("One edited line in *mixed*", 9, 100)
 	b.atMost("Delta of one edited line", "%.0f bytes", 999, float64(sizeOf(filepath.Join(b.work, "out.fodelta"))))
 
-	b.deltaOfArt(b.sprites(), func() { b.tintSprites(filepath.Join(b.work, "art")) })
+	b.deltaOfArt(b.sprites(), func() { b.recolourSprites([3][3]int{{115, 0, 0}, {0, 95, 0}, {0, 0, 80}}) })
 	b.compareDeltas("1% of *sprites* tinted", 9, 10)
+
+	// The hard kind of recolouring: each channel is a mix of all three.
+	b.deltaOfArt(b.sprites(), func() { b.recolourSprites([3][3]int{{91, -24, 33}, {33, 91, -24}, {-24, 33, 91}}) })
+	b.compareDeltas("1% of *sprites* with their hue turned by 30°", 9, 10)
 
 	b.deltaOfArt(b.mixed(), func() {
 		b.sh(`find art -depth -type d -name images -execdir mv images graphics \; ; mv art/usr art/game`)
@@ -61,13 +65,14 @@ func (b *bench) deltaOfArt(input string, change func()) {
 	b.sh(fmt.Sprintf(pack, "new"))
 }
 
-// tintSprites scales the colour channels of every hundredth sprite, each by its own factor.
-func (b *bench) tintSprites(dir string) {
-	for batch := range slices.Chunk(listFiles(dir, ".rgba"), 100) {
+// recolourSprites multiplies the colours of every hundredth sprite by a matrix of percentages.
+func (b *bench) recolourSprites(matrix [3][3]int) {
+	for batch := range slices.Chunk(listFiles(filepath.Join(b.work, "art"), ".rgba"), 100) {
 		pixels := readAll(batch[0])
 		for pixel := range slices.Chunk(pixels, 4) {
-			for channel, percent := range []int{115, 95, 80} {
-				pixel[channel] = byte(min(255, int(pixel[channel])*percent/100))
+			red, green, blue := int(pixel[0]), int(pixel[1]), int(pixel[2])
+			for channel, row := range matrix {
+				pixel[channel] = byte(min(255, max(0, (row[0]*red+row[1]*green+row[2]*blue)/100)))
 			}
 		}
 		must(os.Remove(batch[0].Disk()))
