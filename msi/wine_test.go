@@ -1,5 +1,3 @@
-//go:build linux
-
 package msi
 
 import (
@@ -151,7 +149,7 @@ func lifeCycle(t *testing.T, w *winePrefix) {
 }
 
 func chosenFolder(t *testing.T, w *winePrefix) {
-	dir, userDir := filepath.Join(w.drive, "Games", "Chosen"), w.localAppData("MyGame")
+	dir, userDir := filepath.Join(w.Drive, "Games", "Chosen"), w.localAppData("MyGame")
 	first, files := release(t, "1.4.0", "a")
 	require.Zero(t, w.msiexec(t, "/i", first, `INSTALLDIR=C:\Games\Chosen`))
 	requireTree(t, files, readTree(t, dir))
@@ -174,7 +172,7 @@ func chosenFolder(t *testing.T, w *winePrefix) {
 
 // versionedDLL returns one of Wine's libraries with another major file version.
 func (w *winePrefix) versionedDLL(t *testing.T, major byte) string {
-	library := testtool.ReadFile(t, w.drive, "windows", "system32", "version.dll")
+	library := testtool.ReadFile(t, w.Drive, "windows", "system32", "version.dll")
 	at := bytes.LastIndex(library, []byte("\xBD\x04\xEF\xFE\x00\x00\x01\x00")) // VS_FIXEDFILEINFO
 	require.Positive(t, at)
 	library[at+10] = major
