@@ -1,7 +1,6 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,8 +16,6 @@ import (
 	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/internal/testtool/wine"
 )
-
-var updateDigests = flag.Bool("update-digests", false, "rewrite testdata/digests from this build's output")
 
 // A host runs fopack in a directory, and requires it to succeed.
 type host func(t *testing.T, dir string, args ...string)
@@ -51,11 +48,11 @@ func TestDemoHasThePinnedDigests(t *testing.T) {
 	t.Parallel()
 	forEachLayout(t, func(t *testing.T, layout string) {
 		pinned, got := filepath.Join("..", "..", "testdata", "digests", layout+".sha256"), demoDigests(t, thisHost, layout)
-		if *updateDigests {
+		if os.Getenv("FOPACK_UPDATE") != "" {
 			require.NoError(t, os.WriteFile(pinned, []byte(strings.Join(got, "\n")+"\n"), 0o644))
 		}
 		want := strings.FieldsFunc(string(testtool.ReadFile(t, pinned)), func(r rune) bool { return r == '\n' || r == '\r' })
-		assert.ElementsMatch(t, want, got, "if the change is meant: go test ./cmd/fopack -run PinnedDigests -update-digests")
+		assert.ElementsMatch(t, want, got, "if the change is meant: FOPACK_UPDATE=1 go test ./cmd/fopack -run PinnedDigests")
 	})
 }
 
@@ -86,15 +83,30 @@ func TestArm64BuildGivesTheSameBytes(t *testing.T) {
 	})
 }
 
-func TestWindowsBuildGivesTheSameBytes(t *testing.T) {
+func TestWindowsBuildUnderWine(t *testing.T) {
 	t.Parallel()
 	testtool.Need(t, "wine")
 	testtool.Need(t, "lld-link")
 	program := crossBuild(t, "windows", "amd64")
 	prefix := wine.NewPrefix(t)
 	prefix.AllowGoPrograms(t)
-	requireSameDemoAsHere(t, func(t *testing.T, dir string, args ...string) {
+	fopack := func(t *testing.T, dir string, args ...string) {
 		code, output := prefix.Run(t, append([]string{program, "-C", "Z:" + dir}, args...)...)
 		require.Zero(t, code, output)
+	}
+	requireSameDemoAsHere(t, fopack)
+
+	// Windows has its own code for locks, and cannot replace a file that is open.
+	t.Run("replacing files", func(t *testing.T) {
+		dir := t.TempDir()
+		fopack(t, dir, "demo", ".")
+		fopack(t, dir, "build", "--output", `dist\old`)
+		testtool.WriteFile(t, dir, "Output/Baking/Art/art/about.txt", "news")
+		fopack(t, dir, "build")
+		fopack(t, dir, "verify")
+		fopack(t, dir, "rehearse", `dist\old`, `dist\release`)
+		left, err := filepath.Glob(filepath.Join(dir, "dist", "*"))
+		require.NoError(t, err)
+		assert.Len(t, left, 2)
 	})
 }
