@@ -40,7 +40,8 @@ func (c *comparison) compareBinaries(ctx context.Context, change *Change, oldRea
 	before, oldErr := hashSections(old, oldReader)
 	after, newErr := hashSections(updated, newReader)
 	for _, s := range slices.Concat(after, before) {
-		if detail := "section " + s.name; !(slices.Contains(before, s) && slices.Contains(after, s)) && !slices.Contains(details, detail) {
+		same := slices.Contains(before, s) && slices.Contains(after, s)
+		if detail := "section " + s.name; !same && !slices.Contains(details, detail) {
 			details = append(details, detail)
 		}
 	}

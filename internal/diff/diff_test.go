@@ -14,6 +14,7 @@ import (
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/sample"
 	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/manifests"
 )
 
 type entries map[string]string
@@ -81,6 +82,21 @@ func TestSettingsAreListedAndSecretsMasked(t *testing.T) {
 	require.Equal(t, `[(compatibility): c1 -> c2 Common.SecretSettingTokens = Pin (removed) Db.Password: ******** -> ******** `+
 		`Door.Pin = ******** (added) Game.Title: Hi -> Hello Old.Key = 1 (removed) [ResourcePack Art] ClientOnly = 1 (added)]`,
 		fmt.Sprint(report.Packs[0].Entries[0].Settings))
+}
+
+func TestAChangedAuthenticodeSigner(t *testing.T) {
+	first, second := &manifests.CodeSigner{Subject: "CN=Studio"}, &manifests.CodeSigner{Subject: "CN=Studio", CertificateSHA256: content.Digest{1}}
+	signedBy := func(signer *manifests.CodeSigner) *side {
+		return &side{Release: &release.Release{Manifest: &manifests.Release{Signers: manifests.Signers{Authenticode: signer}}}}
+	}
+	for _, c := range []struct {
+		old, new *manifests.CodeSigner
+		risks    int
+	}{{first, first, 0}, {nil, first, 0}, {first, second, 1}, {first, nil, 1}} {
+		run := comparison{old: signedBy(c.old), new: signedBy(c.new), report: &Report{}}
+		run.checkSigners()
+		require.Len(t, run.report.Risks, c.risks)
+	}
 }
 
 func TestParseLink(t *testing.T) {

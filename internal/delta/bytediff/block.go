@@ -42,7 +42,7 @@ func (b *block) reset() {
 
 func (b *block) literal(data []byte) {
 	if len(data) > 0 {
-		b.ops = binary.AppendUvarint(b.ops, uint64(len(data))<<opKindBits|opLiteral)
+		b.ops = binary.AppendUvarint(b.ops, uint64(len(data))<<opKindBits+opLiteral)
 		b.literals = append(b.literals, data...)
 	}
 }
@@ -72,7 +72,7 @@ func (b *block) recolour(target, old []byte, shift int64) {
 
 // reference starts an instruction that reads the old file, and returns room for its residue.
 func (b *block) reference(kind uint64, length int, shift int64) []byte {
-	b.ops = binary.AppendUvarint(b.ops, uint64(length)<<opKindBits|kind)
+	b.ops = binary.AppendUvarint(b.ops, uint64(length)<<opKindBits+kind)
 	b.ops = binary.AppendVarint(b.ops, shift-b.shift)
 	b.shift = shift
 	start := len(b.residue)
