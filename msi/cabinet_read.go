@@ -145,10 +145,10 @@ type blockDecoder struct {
 }
 
 func (d *blockDecoder) seek(index int) error {
-	switch {
-	case index == d.index:
+	switch index {
+	case d.index:
 		return nil
-	case index == d.index+1:
+	case d.index + 1:
 		return d.decode(index, d.data)
 	}
 	if d.decode(index, nil) == nil {
