@@ -98,7 +98,7 @@ function fill(colour, x, y, w, h) {
 }
 
 function label(text, colour, x, y, w) {
-  if (w < 34) return;
+  if (w < 56) return;
   const room = Math.floor((w - 8) / 6.6);
   pen.fillStyle = colour;
   pen.fillText(text.length > room ? text.slice(0, room - 1) + "…" : text, x + 4, y + 13, w - 8);
