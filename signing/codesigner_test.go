@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
+	"crypto/x509"
+	"encoding/binary"
 	"io"
 	"os"
 	"path/filepath"
@@ -86,6 +88,25 @@ func TestWeAcceptOsslsigncodeSignatures(t *testing.T) {
 	}
 }
 
+func TestSignaturesThatWindowsWouldRefuse(t *testing.T) {
+	authority := signingtest.NewAuthority(t)
+	for problem, test := range map[string]struct {
+		usage x509.ExtKeyUsage
+		hash  string
+	}{
+		"does not allow code signing": {x509.ExtKeyUsageServerAuth, "sha256"},
+		"MD5":                         {x509.ExtKeyUsageCodeSigning, "md5"},
+	} {
+		key, err := rsa.GenerateKey(rand.Reader, 2048)
+		require.NoError(t, err)
+		p := signingtest.NewPublisher(t, authority, key, func(c *x509.Certificate) { c.ExtKeyUsage[0] = test.usage })
+		in := write(t, "game.dll", program(t, "win64"))
+		testtool.Run(t, "osslsigncode", "sign", "-certs", p.ChainFile, "-key", p.KeyFile, "-h", test.hash, "-in", in, "-out", in+".signed")
+		_, err = signatureOf(t, testtool.ReadFile(t, in+".signed")).Judge(signing.CodeTrust{}, time.Now())
+		assert.ErrorContains(t, err, problem, "this takes no roots to find")
+	}
+}
+
 func TestSignedInstallerStillOpens(t *testing.T) {
 	opened, err := msi.Open(sized(sign(t, newStudio(t).options(), installer(t, 20000))))
 	require.NoError(t, err)
@@ -103,18 +124,29 @@ func TestChangesAfterSigningAreFound(t *testing.T) {
 		data[at] ^= 1
 		return data
 	}
+	entryAt := int(binary.LittleEndian.Uint32(pe[0x3c:])) + 168 // where the header places the certificate table
+	tableAt := int(binary.LittleEndian.Uint32(pe[entryAt:]))
+	placed := func(data []byte, at int) []byte {
+		binary.LittleEndian.PutUint64(data[entryAt:], uint64(len(data)-at)<<32|uint64(at))
+		return data
+	}
+	padded := sign(t, options, append(program(t, "win64"), "odd"...))
 	for name, test := range map[string]struct {
 		data []byte
 		want error
 	}{
-		"code":           {flip(pe, 1030), signing.ErrChanged},
-		"appended bytes": {append(slices.Clone(pe), make([]byte, 8)...), signing.ErrBadSignature},
-		"cut short":      {pe[:len(pe)-8], signing.ErrBadSignature},
-		"timestamp":      {flip(pe, len(pe)-20), signing.ErrBadSignature},
-		"cabinet":        {flip(installer, bytes.Index(installer, []byte("MSCF"))+500), signing.ErrChanged},
-		"stream name":    {flip(installer, bytes.Index(installer, []byte("m\x00a\x00t\x00i\x00o\x00n\x00"))), signing.ErrChanged},
-		"text":           {[]byte("MZ is how this text starts"), signing.ErrNotSignable},
-		"empty":          {nil, signing.ErrNotSignable},
+		"bytes in the table": {placed(append(slices.Clone(pe), "smuggled"...), tableAt), signing.ErrBadSignature},
+		"table revision":     {flip(pe, tableAt+5), signing.ErrBadSignature},
+		"table type":         {flip(pe, tableAt+6), signing.ErrBadSignature},
+		"padding removed":    {placed(slices.Delete(padded, tableAt+3, tableAt+8), tableAt+3), signing.ErrChanged},
+		"code":               {flip(pe, 1030), signing.ErrChanged},
+		"appended bytes":     {append(slices.Clone(pe), make([]byte, 8)...), signing.ErrBadSignature},
+		"cut short":          {pe[:len(pe)-8], signing.ErrBadSignature},
+		"timestamp":          {flip(pe, len(pe)-20), signing.ErrBadSignature},
+		"cabinet":            {flip(installer, bytes.Index(installer, []byte("MSCF"))+500), signing.ErrChanged},
+		"stream name":        {flip(installer, bytes.Index(installer, []byte("m\x00a\x00t\x00i\x00o\x00n\x00"))), signing.ErrChanged},
+		"text":               {[]byte("MZ is how this text starts"), signing.ErrNotSignable},
+		"empty":              {nil, signing.ErrNotSignable},
 	} {
 		_, err := signing.ReadCodeSignature(sized(test.data))
 		assert.ErrorIs(t, err, test.want, name)

@@ -1,6 +1,7 @@
 package signing
 
 import (
+	"crypto"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -47,9 +48,15 @@ type Judgement struct {
 	TimestampChecked bool
 }
 
-// Judge checks the signer's chain and the timestamp. A certificate that has expired by now
-// passes only if a timestamp says that it signed in time.
+// Judge checks the signer's certificate, its chain and the timestamp. A certificate that has
+// expired by now passes only if a timestamp says that it signed in time.
 func (s *CodeSignature) Judge(trust CodeTrust, now time.Time) (Judgement, error) {
+	if s.hash == crypto.MD5 {
+		return Judgement{}, errors.New("the signature is over an MD5 digest, which proves nothing")
+	}
+	if err := checkCodeSigningUsage(s.Certificate); err != nil {
+		return Judgement{}, err
+	}
 	timestampChecked, err := s.checkTimestamp(trust)
 	if err != nil {
 		return Judgement{}, err
@@ -93,6 +100,9 @@ func (s *CodeSignature) checkTimestamp(trust CodeTrust) (checked bool, err error
 	// Go takes a certificate that states no usage as fit for any; RFC 3161 does not.
 	if !slices.Contains(stamp.Certificate.ExtKeyUsage, x509.ExtKeyUsageTimeStamping) {
 		return false, fmt.Errorf("the timestamp is by %q, which is no timestamp authority", authority)
+	}
+	if err := checkDates(stamp.Certificate, stamp.SigningTime); err != nil {
+		return false, fmt.Errorf("the timestamp of %s: %w", stamp.SigningTime.Format(time.DateOnly), err)
 	}
 	if trust.timestampRoots == nil {
 		return trust.roots != nil && stamp.VerifyChain(trust.roots, nil) == nil, nil

@@ -61,13 +61,16 @@ func TestJudge(t *testing.T) {
 	}
 }
 
-func TestTimestampOutsideTheCertificatesLifeIsRefused(t *testing.T) {
+func TestTimestampOutsideACertificatesLifeIsRefused(t *testing.T) {
 	s := newStudio(t)
-	s.server.SetClock(s.Chain[0].NotAfter.Add(time.Hour))
-	signer, _, err := remote.OpenCodeSigner(t.Context(), s.options())
-	assert.NoError(t, err)
-	_, err = signer.Sign(t.Context(), write(t, "game.dll", program(t, "win64")))
-	assert.ErrorIs(t, err, signing.ErrExpired)
+	for holder, expiry := range map[string]time.Time{"Test Publisher": s.Chain[0].NotAfter, "Test Timestamps": s.Chain[1].NotAfter} {
+		s.server.SetClock(expiry.Add(time.Hour))
+		signer, _, err := remote.OpenCodeSigner(t.Context(), s.options())
+		assert.NoError(t, err)
+		_, err = signer.Sign(t.Context(), write(t, "game.dll", program(t, "win64")))
+		assert.ErrorIs(t, err, signing.ErrExpired)
+		assert.ErrorContains(t, err, holder)
+	}
 }
 
 func TestUnusableRootsCannotCheck(t *testing.T) {

@@ -1,6 +1,7 @@
 package signing
 
 import (
+	"bytes"
 	"crypto"
 	"debug/pe"
 	"encoding/asn1"
@@ -19,6 +20,7 @@ const (
 	peChecksumOffset  = 88 // from the PE header
 	certificateHeader = 8
 	directoryEntry    = 8
+	signedDataEntry   = 0x0002_0200 // a certificate header's type, PKCS#7, and its revision, 2.0
 )
 
 // peFile locates the three parts of a PE file that its digest leaves out: the checksum, the
@@ -77,7 +79,14 @@ func (f *peFile) checkTable() error {
 	return nil
 }
 
+// digest includes the zeros that will align a new certificate table.
 func (f *peFile) digest(hash crypto.Hash) ([]byte, error) {
+	return f.digestWith(hash, padding(f.tableAt))
+}
+
+func (f *peFile) signedDigest(hash crypto.Hash) ([]byte, error) { return f.digestWith(hash, nil) }
+
+func (f *peFile) digestWith(hash crypto.Hash, tail []byte) ([]byte, error) {
 	if err := f.checkTable(); err != nil {
 		return nil, err
 	}
@@ -87,11 +96,9 @@ func (f *peFile) digest(hash crypto.Hash) ([]byte, error) {
 			return nil, err
 		}
 	}
-	h.Write(padding(f.tableAt))
+	h.Write(tail)
 	return h.Sum(nil), nil
 }
-
-func (f *peFile) signedDigest(hash crypto.Hash) ([]byte, error) { return f.digest(hash) }
 
 func (f *peFile) signature() ([]byte, error) {
 	if err := f.checkTable(); err != nil {
@@ -101,12 +108,15 @@ func (f *peFile) signature() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(table) > certificateHeader {
-		if length := int64(binary.LittleEndian.Uint32(table)); length > certificateHeader && length <= f.tableSize {
-			return table[certificateHeader:length], nil
-		}
+	if len(table) <= certificateHeader || binary.LittleEndian.Uint32(table[4:]) != signedDataEntry {
+		return nil, fmt.Errorf("%w: the certificate table is damaged", ErrBadSignature)
 	}
-	return nil, fmt.Errorf("%w: the certificate table is damaged", ErrBadSignature)
+	// No digest covers the table, so it may hold nothing but the signature and its padding.
+	length := int64(binary.LittleEndian.Uint32(table))
+	if length <= certificateHeader || length > f.tableSize || !bytes.HasPrefix(padding(length), table[length:]) {
+		return nil, fmt.Errorf("%w: its entry is %d bytes, but the certificate table is %d", ErrBadSignature, length, f.tableSize)
+	}
+	return table[certificateHeader:length], nil
 }
 
 func (f *peFile) subject(digest []byte) ([]byte, error) {
@@ -118,7 +128,6 @@ func (f *peFile) subject(digest []byte) ([]byte, error) {
 }
 
 func (f *peFile) attach(file *os.File, signature []byte) error {
-	const revision2, signedData = 0x0200, 0x0002
 	signature = append(signature, padding(int64(len(signature)))...)
 	tail := padding(f.tableAt)
 	tableAt, tableSize := f.tableAt+int64(len(tail)), int64(certificateHeader+len(signature))
@@ -126,7 +135,7 @@ func (f *peFile) attach(file *os.File, signature []byte) error {
 		return errors.New("a signed PE file cannot be larger than 4 GiB")
 	}
 	tail = binary.LittleEndian.AppendUint32(tail, uint32(tableSize))
-	tail = binary.LittleEndian.AppendUint32(tail, signedData<<16|revision2)
+	tail = binary.LittleEndian.AppendUint32(tail, signedDataEntry)
 	if _, err := file.WriteAt(append(tail, signature...), f.tableAt); err != nil {
 		return err
 	}
