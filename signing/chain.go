@@ -2,6 +2,7 @@ package signing
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -15,32 +16,49 @@ import (
 
 const expiryWarning = 30 * 24 * time.Hour
 
-// Chain is a code-signing certificate followed by its issuers, in order.
+// Chain is a code-signing certificate followed by its issuers, nearest first. Where a root is
+// cross-signed, it holds both ways to a root.
 type Chain []*x509.Certificate
 
-// NewChain picks the signer's certificate and its issuers out of one or more in any order.
-// key can be nil while it is not at hand; the signer is then the one that issued no other.
-func NewChain(certificates []*x509.Certificate, key *Key) (Chain, error) {
-	leaf := slices.IndexFunc(certificates, func(candidate *x509.Certificate) bool {
-		return !slices.ContainsFunc(certificates, func(other *x509.Certificate) bool { return issued(candidate, other) })
+// NewChain picks the signer's certificate and its issuers out of one or more. Their order does
+// not matter, and one that is out of date is passed over if another can stand in for it.
+// key can be nil while it is not at hand; the signer is then the one that is no authority.
+func NewChain(certificates []*x509.Certificate, key *Key, now time.Time) (Chain, error) {
+	certificates = slices.SortedFunc(slices.Values(certificates), func(a, b *x509.Certificate) int {
+		return cmp.Or(b.NotAfter.Compare(a.NotAfter), bytes.Compare(a.Raw, b.Raw))
 	})
-	chain := Chain{certificates[max(leaf, 0)]}
-	if key != nil {
-		if leaf = slices.IndexFunc(certificates, key.matches); leaf < 0 {
-			return nil, chain.checkKey(key)
+	inDate := func(certificate *x509.Certificate) bool { return checkDates(certificate, now) == nil }
+	signers := preferring(certificates, func(candidate *x509.Certificate) bool {
+		if key != nil {
+			return key.matches(candidate)
 		}
-		chain[0] = certificates[leaf]
+		return !candidate.IsCA
+	})
+	signers = preferring(signers, func(candidate *x509.Certificate) bool { return checkCodeSigningUsage(candidate) == nil })
+	chain := Chain{preferring(signers, inDate)[0]}
+	if key != nil && !key.matches(chain[0]) {
+		return nil, chain.checkKey(key)
 	}
-	for {
-		next := slices.IndexFunc(certificates, func(candidate *x509.Certificate) bool {
-			return !slices.ContainsFunc(chain, candidate.Equal) && issued(candidate, chain[len(chain)-1])
-		})
-		if next < 0 {
-			return chain, nil
+	for i := 0; i < len(chain); i++ {
+		issuers := slices.DeleteFunc(slices.Clone(certificates), func(other *x509.Certificate) bool { return !issued(other, chain[i]) })
+		for _, issuer := range preferring(issuers, inDate) {
+			if !slices.ContainsFunc(chain, issuer.Equal) && (inDate(issuer) || !chain.hasRoot()) {
+				chain = append(chain, issuer)
+			}
 		}
-		chain = append(chain, certificates[next])
 	}
+	return chain, nil
 }
+
+// preferring returns the certificates that are wanted, or all of them if none is.
+func preferring(certificates []*x509.Certificate, wanted func(*x509.Certificate) bool) []*x509.Certificate {
+	if !slices.ContainsFunc(certificates, wanted) {
+		return certificates
+	}
+	return slices.DeleteFunc(slices.Clone(certificates), func(certificate *x509.Certificate) bool { return !wanted(certificate) })
+}
+
+func (c Chain) hasRoot() bool { return slices.ContainsFunc(c, selfIssued) }
 
 func issued(issuer, certificate *x509.Certificate) bool {
 	return !selfIssued(certificate) && bytes.Equal(issuer.RawSubject, certificate.RawIssuer) &&
@@ -65,10 +83,7 @@ func (c Chain) checkKey(key *Key) error {
 
 // embedded is what a signature carries: Windows has the root already, or would not trust it.
 func (c Chain) embedded() []*x509.Certificate {
-	if last := len(c) - 1; last > 0 && selfIssued(c[last]) {
-		return c[:last]
-	}
-	return c
+	return slices.Concat(c[:1], slices.DeleteFunc(slices.Clone(c[1:]), selfIssued))
 }
 
 // Preflight finds every reason why Windows would reject a signature made now with this chain.
@@ -91,7 +106,7 @@ func (c Chain) Preflight(trust CodeTrust, now time.Time) (warnings []string, _ e
 		if err := c.checkRoots(trust, now); err != nil {
 			problems = append(problems, err)
 		}
-	case trust.roots != nil || selfIssued(top):
+	case trust.roots != nil || c.hasRoot():
 	case len(c) == 1:
 		problems = append(problems, missingIssuer(top))
 	default:
@@ -111,8 +126,8 @@ func (c Chain) checkRoots(trust CodeTrust, now time.Time) error {
 	if err == nil {
 		return nil
 	}
-	if top := c[len(c)-1]; errors.As(err, new(x509.UnknownAuthorityError)) && !selfIssued(top) {
-		return missingIssuer(top)
+	if errors.As(err, new(x509.UnknownAuthorityError)) && !c.hasRoot() {
+		return missingIssuer(c[len(c)-1])
 	}
 	return fmt.Errorf("the certificate %q does not chain to the trusted roots: %w", nameOf(c[0].Subject), err)
 }

@@ -100,7 +100,7 @@ func loadChain(options CodeOptions, key *signing.Key) (_ signing.Chain, warnings
 		return nil, nil, fault.Usagef("the code-signing key comes with no certificate").
 			Hintf("name the certificate chain under `certificate`")
 	}
-	chain, err := signing.NewChain(certificates, key)
+	chain, err := signing.NewChain(certificates, key, time.Now())
 	if err != nil {
 		return nil, nil, fault.In(name, err)
 	}
