@@ -127,7 +127,7 @@ func (k *LockedKey) Unlock() (*Key, error) {
 		return nil, fmt.Errorf("%s is encrypted: %w", k.ref, k.noPassword)
 	}
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", k.ref, err)
+		return nil, fault.In(k.ref, err)
 	}
 	signer, ok := private.(crypto.Signer)
 	if !ok {
@@ -147,10 +147,17 @@ func (k *LockedKey) decode() (crypto.PrivateKey, []*x509.Certificate, error) {
 	}
 	password := cryptoutils.StaticPasswordFunc(append([]byte{}, k.password...))
 	private, err := cryptoutils.UnmarshalPEMToPrivateKey(pem.EncodeToMemory(k.block), password)
-	if err != nil && k.encrypted() && !isUnsupported(err) {
-		err = ErrWrongPassword
+	switch {
+	case err == nil:
+		return private, k.certificates, nil
+	case k.encrypted() && !isUnsupported(err):
+		return nil, nil, ErrWrongPassword
 	}
-	return private, k.certificates, err
+	return nil, nil, unreadableKey(err.Error(), "pkey -aes256")
+}
+
+func unreadableKey(reason, opensslCommand string) error {
+	return fault.Inputf("this form of key cannot be read: %s", reason).Hintf("convert it with `openssl %s -in OLD -out NEW`", opensslCommand)
 }
 
 // isUnsupported tells a cipher that the libraries lack from a failed decryption. They have
@@ -165,11 +172,11 @@ func decodePKCS12(data []byte, password string) (crypto.PrivateKey, []*x509.Cert
 	case errors.Is(err, pkcs12.ErrIncorrectPassword):
 		return nil, nil, ErrWrongPassword
 	case err != nil && strings.Contains(err.Error(), "indefinite length"):
-		return nil, nil, errors.New("is PKCS#12 in BER encoding, as browsers export it; convert it to PEM with `openssl pkcs12`")
+		return nil, nil, unreadableKey("PKCS#12 in BER encoding, as browsers export it", "pkcs12")
 	case err != nil && strings.Contains(err.Error(), "error reading P12 data"):
 		return nil, nil, errors.New("is neither a PEM private key nor a PKCS#12 file")
 	case err != nil:
-		return nil, nil, err
+		return nil, nil, unreadableKey(err.Error(), "pkcs12")
 	}
 	return private, append([]*x509.Certificate{first}, others...), nil
 }

@@ -88,7 +88,6 @@ func TestUnusableKeysAreNamedAndNeverQuoted(t *testing.T) {
 		"cut short":                                  tempFile(t, private[:len(private)-30]),
 		"neither a PEM private key nor a PKCS#12":    tempFile(t, ""),
 		"PKCS#12 in BER encoding":                    tempFile(t, "\x30\x80\x02\x01\x03\x00\x00"),
-		"PEM text stands where a file name":          private,
 	} {
 		_, err := LoadKey(ref, nil)
 		require.ErrorContains(t, err, cause)
@@ -97,6 +96,20 @@ func TestUnusableKeysAreNamedAndNeverQuoted(t *testing.T) {
 	_, err := LoadPublicKey(tempFile(t, private))
 	require.ErrorIs(t, err, ErrTrustRoot)
 	assert.ErrorContains(t, err, `"private key", expected a public key`)
+}
+
+func TestSecretInPlaceOfANameIsNotQuoted(t *testing.T) {
+	publisher := signingtest.NewPublisher(t, signingtest.NewAuthority(t), nil)
+	archive, err := pkcs12.LegacyDES.Encode(publisher.Key, publisher.Chain[0], nil, "")
+	require.NoError(t, err)
+	private, encode := newPair(t).Private, base64.StdEncoding.EncodeToString
+	for _, secret := range []string{string(private), encode(private), encode(archive), "pkcs11:token=game?pin-value=hunter2"} {
+		for _, ref := range []string{secret, "game/" + secret, EnvScheme + secret} {
+			_, err := LoadKey(ref, nil)
+			require.Equal(t, fault.Usage, fault.KindOf(err))
+			assert.NotContains(t, err.Error(), secret[:30])
+		}
+	}
 }
 
 func TestEncryptedKey(t *testing.T) {
@@ -164,6 +177,20 @@ func TestKeysWrittenByOpenSSL(t *testing.T) {
 			_, err = LoadKey(path, password("wrong"))
 			assert.ErrorIs(t, err, ErrWrongPassword)
 		})
+	}
+}
+
+func TestRareKeyFormsSayHowToConvertThem(t *testing.T) {
+	publisher := signingtest.NewPublisher(t, signingtest.NewAuthority(t), nil)
+	for hint, args := range map[string][]string{
+		"openssl pkey":   {"pkcs8", "-topk8", "-v1", "PBE-SHA1-3DES", "-in", publisher.KeyFile},
+		"openssl pkcs12": {"pkcs12", "-export", "-nocerts", "-inkey", publisher.KeyFile},
+	} {
+		path := filepath.Join(t.TempDir(), "key")
+		testtool.Run(t, "openssl", append(args, "-passout", "pass:secret", "-out", path)...)
+		_, err := LoadKey(path, password("secret"))
+		assert.ErrorContains(t, err, path+": this form of key cannot be read")
+		assert.Contains(t, fault.HintOf(err), hint)
 	}
 }
 

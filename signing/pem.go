@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
@@ -19,13 +20,27 @@ const EnvScheme = "env://"
 
 const pemStart = "-----BEGIN"
 
-// readRef returns the bytes of a file or of the variable in env://NAME.
+// keyText finds the start of PEM text, of that as base64, or of a PKCS#12 file as base64.
+var keyText = regexp.MustCompile(pemStart + `|LS0tLS1CRUdJTi|MI[A-Za-z0-9+/]{60}`)
+
+// readRef returns the bytes of a file or of the variable in env://NAME. Its errors do not
+// quote a reference that is itself a secret.
 func readRef(ref string) ([]byte, error) {
-	if strings.Contains(ref, pemStart) {
-		// The text may be a private key, so the message must not quote it.
-		return nil, fault.Usagef("PEM text stands where a file name is expected").
+	data, err := readFileOrVariable(ref)
+	switch {
+	case err == nil:
+		return data, nil
+	case keyText.MatchString(ref):
+		return nil, fault.Usagef("the text of a key or certificate stands where its name is expected").
 			Hintf("give the name of a file, or env://NAME for a variable that holds the text")
+	case strings.Contains(ref, "pkcs11:"):
+		return nil, fault.Usagef("a pkcs11: URI cannot be opened").
+			Hintf("reach a hardware token through a signing hook or a Sigstore KMS plugin")
 	}
+	return nil, err
+}
+
+func readFileOrVariable(ref string) ([]byte, error) {
 	name, inEnv := strings.CutPrefix(ref, EnvScheme)
 	if !inEnv {
 		return os.ReadFile(ref)
@@ -66,7 +81,7 @@ func LoadCertificates(ref string) ([]*x509.Certificate, error) {
 	}
 	certificates, err := parseCertificates(data)
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", ref, err)
+		return nil, fault.In(ref, err)
 	}
 	return certificates, nil
 }
@@ -81,7 +96,8 @@ func parseCertificates(data []byte) ([]*x509.Certificate, error) {
 		return certificates, err
 	}
 	if certificates, _ = x509.ParseCertificates(data); len(certificates) == 0 {
-		return nil, errors.New("holds no PEM or DER certificate")
+		return nil, fault.Inputf("holds no PEM or DER certificate").
+			Hintf("`openssl pkcs7 -print_certs` turns a .p7b or .spc file into PEM")
 	}
 	return certificates, nil
 }
