@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/fopack/fopack/internal/fault"
@@ -53,7 +54,10 @@ func (h *Hook) Run(ctx context.Context, path string) error {
 	h.running.Lock()
 	defer h.running.Unlock()
 	command := exec.CommandContext(ctx, h.program, absolute)
-	command.WaitDelay = time.Second // a helper that the hook leaves running keeps the pipe open
+	// An interrupted hook gets a moment to release its token and to end a PIN prompt. The delay
+	// also bounds the wait for a helper that it leaves running with the pipe open.
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	command.WaitDelay = time.Second
 	output, err := command.CombinedOutput()
 	switch {
 	case ctx.Err() != nil:
@@ -111,9 +115,19 @@ func signatureOver(path string, digest []byte) (signature *CodeSignature, err er
 	return signature, err
 }
 
-// quoteOutput indents the end of a hook's output. Hooks echo their command lines, so the
-// values of variables that look like credentials are masked.
+// quoteOutput indents the end of a hook's output.
 func quoteOutput(output []byte) string {
+	text := maskCredentials(strings.TrimSpace(strings.ReplaceAll(string(output), "\r", "")))
+	if text == "" {
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	return "\n  " + strings.Join(lines[max(0, len(lines)-hookOutputLines):], "\n  ")
+}
+
+// maskCredentials hides what a hook that echoes its commands would give away: the values of
+// variables that are named like credentials, and the user and the query of a URL.
+func maskCredentials(text string) string {
 	credential := regexp.MustCompile(`(?i)PASS|_PWD|SECRET|TOKEN|KEY|PIN|CREDENTIAL|PFX|P12`)
 	var secrets []string
 	for _, variable := range os.Environ() {
@@ -122,15 +136,11 @@ func quoteOutput(output []byte) string {
 		}
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	text := strings.TrimSpace(strings.ReplaceAll(string(output), "\r", ""))
 	for _, secret := range secrets {
 		if len(secret) >= 4 {
 			text = strings.ReplaceAll(text, secret, "***")
 		}
 	}
-	if text == "" {
-		return ""
-	}
-	lines := strings.Split(text, "\n")
-	return "\n  " + strings.Join(lines[max(0, len(lines)-hookOutputLines):], "\n  ")
+	text = regexp.MustCompile(`://[^\s/]+@`).ReplaceAllString(text, "://***@")
+	return regexp.MustCompile(`(://[^\s?]*\?|pin-value=)\S+`).ReplaceAllString(text, "$1***")
 }

@@ -3,9 +3,11 @@
 package signing_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -66,6 +68,21 @@ func TestFailingHookIsQuotedWithoutCredentials(t *testing.T) {
 	err := newHook(t, "\necho \"login $HSM_PASSWORD\"; echo 'no token present' >&2; exit 7").Run(t.Context(), "file")
 	assert.ErrorContains(t, err, "exit status 7\n  login ***\n  no token present")
 	assert.Equal(t, fault.Unavailable, fault.KindOf(err))
+
+	err = newHook(t, "\necho 'http://me:pw@tsa.example/a?key=k pkcs11:id=1;pin-value=12'; exit 1").Run(t.Context(), "file")
+	assert.ErrorContains(t, err, "http://***@tsa.example/a?*** pkcs11:id=1;pin-value=***")
+}
+
+func TestInterruptedHookCanCleanUp(t *testing.T) {
+	t.Chdir(t.TempDir())
+	hook := newHook(t, "\ntrap 'mv busy released; exit 1' TERM; touch busy; while :; do sleep 0.02; done")
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() { done <- hook.Run(ctx, "file") }()
+	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.FileExists(t, "busy") }, time.Minute, 5*time.Millisecond)
+	cancel()
+	assert.ErrorIs(t, <-done, context.Canceled)
+	assert.FileExists(t, "released")
 }
 
 func TestHookGetsOneAbsolutePathAtATime(t *testing.T) {
