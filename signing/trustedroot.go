@@ -28,7 +28,15 @@ func TrustIdentity(subject, issuer, trustedRoot string) (*Trust, error) {
 		return nil, fault.Unavailablef("%w: %s: %w", ErrTrustRoot, path, err).
 			Hintf("give a Sigstore trusted_root.json with --trusted-root or trust.trusted_root; `cosign initialize` fetches the public one")
 	}
-	return &Trust{signers: []Identity{{Subject: subject, Issuer: issuer}}, verifier: verifier}, nil
+	trust := TrustName(subject, issuer)
+	trust.verifier = verifier
+	return trust, nil
+}
+
+// TrustName trusts a keyless signer for [Trust.Accept] alone. It has no trusted root, so no
+// bundle verifies under it.
+func TrustName(subject, issuer string) *Trust {
+	return &Trust{signers: []Identity{{Subject: subject, Issuer: issuer}}}
 }
 
 // IdentityOf reads the subject and OIDC issuer from the certificate of a keyless signature.

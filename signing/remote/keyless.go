@@ -50,19 +50,41 @@ type keyless struct {
 }
 
 func newKeyless(fulcio, rekor string) (*keyless, error) {
-	if os.Getenv(tokenVariable) == "" && (os.Getenv(githubURLVariable) == "" || os.Getenv(githubTokenVariable) == "") {
-		return nil, fault.Unavailablef("keyless signing needs the OIDC token of a CI job, and there is none").
-			Hintf("on GitHub grant `id-token: write`; elsewhere put a token for the audience \"sigstore\" in %s", tokenVariable)
-	}
-	// Were one to default alone, a private instance would publish to the public log, or the reverse.
-	if (fulcio == "") != (rekor == "") {
-		return nil, fault.Usagef("keyless signing needs the addresses of both Fulcio and Rekor, or of neither")
+	if err := errors.Join(checkJobToken(), checkServices(fulcio, rekor)); err != nil {
+		return nil, err
 	}
 	keypair, err := sign.NewEphemeralKeypair(nil)
 	if err != nil {
 		return nil, err
 	}
 	return &keyless{fulcio: strings.TrimRight(cmp.Or(fulcio, publicFulcio), "/"), rekor: cmp.Or(rekor, publicRekor), keypair: keypair}, nil
+}
+
+func checkJobToken() error {
+	if os.Getenv(tokenVariable) == "" && (os.Getenv(githubURLVariable) == "" || os.Getenv(githubTokenVariable) == "") {
+		return fault.Unavailablef("keyless signing needs the OIDC token of a CI job, and there is none").
+			Hintf("on GitHub grant `id-token: write`; elsewhere put a token for the audience \"sigstore\" in %s", tokenVariable)
+	}
+	return nil
+}
+
+func checkServices(fulcio, rekor string) error {
+	switch {
+	case fulcio == "" && rekor == "":
+		return nil
+	case fulcio == "" || rekor == "":
+		// Were one to default alone, a private instance would publish to the public log, or the reverse.
+		return fault.Usagef("keyless signing needs the addresses of both Fulcio and Rekor, or of neither")
+	}
+	return errors.Join(checkService("Fulcio", fulcio), checkService("Rekor", rekor))
+}
+
+// checkService refuses a credential in an address: the clients would not send it, but would print it.
+func checkService(name, address string) error {
+	if parsed, ok := parseWebAddress(address); !ok || parsed.User != nil || parsed.RawQuery != "" {
+		return fault.Usagef("the address of %s must be an http:// or https:// URL with no user, password or query", name)
+	}
+	return nil
 }
 
 // Identity is read from the certificate: how token claims map to a subject is Fulcio's choice.
@@ -88,15 +110,18 @@ func (k *keyless) sign(ctx context.Context, content sign.Content) ([]byte, error
 		return nil, err
 	}
 	log := sign.NewRekor(&sign.RekorOptions{BaseURL: k.rekor, Retries: serviceRetries})
-	signed, err := sign.Bundle(content, k.keypair, sign.BundleOptions{
-		Context:             ctx,
-		CertificateProvider: issuedCertificate(certificate.Raw),
-		TransparencyLogs:    []sign.Transparency{log},
+	signed, err := interruptible(ctx, func() (*bundle.Bundle, error) {
+		signed, err := sign.Bundle(content, k.keypair, sign.BundleOptions{
+			Context:             ctx,
+			CertificateProvider: issuedCertificate(certificate.Raw),
+			TransparencyLogs:    []sign.Transparency{log},
+		})
+		return &bundle.Bundle{Bundle: signed}, err
 	})
 	if err != nil {
 		return nil, fault.Unavailablef("recording the signature in the Rekor log: %w", err)
 	}
-	spaced, err := (&bundle.Bundle{Bundle: signed}).MarshalJSON()
+	spaced, err := signed.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +141,12 @@ func (k *keyless) currentCertificate(ctx context.Context) (*x509.Certificate, er
 		return nil, fault.Unavailablef("getting the job's OIDC token: %w", err)
 	}
 	authority := sign.NewFulcio(&sign.FulcioOptions{BaseURL: k.fulcio, Retries: serviceRetries})
-	der, err := authority.GetCertificate(ctx, k.keypair, &sign.CertificateProviderOptions{IDToken: token})
+	der, err := interruptible(ctx, func() ([]byte, error) {
+		return authority.GetCertificate(ctx, k.keypair, &sign.CertificateProviderOptions{IDToken: token})
+	})
 	if err != nil {
 		reason := strings.ReplaceAll(err.Error(), token, "***")
-		return nil, cmp.Or(ctx.Err(), error(fault.Unavailablef("getting a certificate from Fulcio: %s", reason)))
+		return nil, cmp.Or[error](ctx.Err(), fault.Unavailablef("getting a certificate from Fulcio: %s", reason))
 	}
 	k.certificate, err = x509.ParseCertificate(der)
 	return k.certificate, err
@@ -143,7 +170,8 @@ func jobToken(ctx context.Context) (string, error) {
 	query := address.Query()
 	query.Set("audience", "sigstore")
 	address.RawQuery = query.Encode()
-	body, err := fetch(ctx, http.MethodGet, address.String(), http.Header{"Authorization": {"Bearer " + os.Getenv(githubTokenVariable)}}, nil)
+	header := http.Header{"Authorization": {"Bearer " + os.Getenv(githubTokenVariable)}}
+	body, err := fetch(ctx, http.MethodGet, address.String(), header, nil)
 	if err != nil {
 		return "", err
 	}

@@ -1,10 +1,13 @@
 package remote
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto"
 	"io"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -23,55 +26,68 @@ type keySource struct {
 	local bool
 }
 
+var serviceURI = regexp.MustCompile(`^([\w+.-]+)://`)
+
 // openKey prepares a key in a file, a variable or a key service. It asks for any password at
 // once, and leaves the slow part, decrypting or calling the service, to load.
 func openKey(ctx context.Context, ref string, password signing.PasswordFunc) (keySource, error) {
-	scheme, _, isURI := strings.Cut(ref, "://")
-	if !isURI || strings.HasPrefix(ref, signing.EnvScheme) {
+	uri := serviceURI.FindStringSubmatch(ref)
+	if uri == nil || uri[0] == signing.EnvScheme {
 		locked, err := signing.ReadKey(ref, password)
 		if err != nil {
 			return keySource{}, err
 		}
 		return keySource{load: sync.OnceValues(locked.Unlock), local: true}, nil
 	}
-	plugin := cliplugin.PluginBinaryPrefix + scheme
-	if _, err := exec.LookPath(plugin); err != nil {
-		return keySource{}, fault.Unavailablef("a %s:// key needs the program %s, which is not on PATH", scheme, plugin).
+	key := &serviceKey{ctx: ctx, uri: ref, plugin: cliplugin.PluginBinaryPrefix + uri[1]}
+	if _, err := exec.LookPath(key.plugin); err != nil {
+		return keySource{}, fault.Unavailablef("a %s key needs the program %s, which is not on PATH", uri[0], key.plugin).
 			Hintf("install the Sigstore KMS plugin for this service")
 	}
-	return keySource{load: sync.OnceValues(func() (*signing.Key, error) { return loadServiceKey(ctx, ref, plugin) })}, nil
+	return keySource{load: sync.OnceValues(key.load)}, nil
 }
 
-// serviceKey signs through a plugin. Errors name the plugin, as a key's URI can hold a PIN.
+// serviceKey is a [crypto.Signer] that signs through a plugin.
 type serviceKey struct {
-	plugin string
-	signer crypto.Signer
-	public crypto.PublicKey // fetched once: each call starts a process and a request
+	ctx         context.Context // crypto.Signer passes none
+	uri, plugin string
+	service     kms.SignerVerifier
+	public      crypto.PublicKey // fetched once: each call starts a process and a request
 }
 
-func loadServiceKey(ctx context.Context, ref, plugin string) (*signing.Key, error) {
-	key := &serviceKey{plugin: plugin}
-	service, err := kms.Get(ctx, ref, crypto.SHA256)
+func (k *serviceKey) load() (_ *signing.Key, err error) {
+	if k.service, err = kms.Get(k.ctx, k.uri, crypto.SHA256); err != nil {
+		return nil, k.failed(err)
+	}
+	k.public, err = interruptible(k.ctx, func() (crypto.PublicKey, error) { return k.service.PublicKey(options.WithContext(k.ctx)) })
 	if err != nil {
-		return nil, key.failed(err)
+		return nil, k.failed(err)
 	}
-	if key.public, err = service.PublicKey(options.WithContext(ctx)); err != nil {
-		return nil, key.failed(err)
-	}
-	if key.signer, _, err = service.CryptoSigner(ctx, nil); err != nil {
-		return nil, key.failed(err)
-	}
-	return signing.NewKey(key)
+	key, err := signing.NewKey(k)
+	return key, fault.In(k.plugin, err)
 }
 
 func (k *serviceKey) Public() crypto.PublicKey { return k.public }
 
-func (k *serviceKey) Sign(random io.Reader, digest []byte, opts crypto.SignerOpts) ([]byte, error) {
-	signature, err := k.signer.Sign(random, digest, opts)
+func (k *serviceKey) Sign(_ io.Reader, digest []byte, opts crypto.SignerOpts) ([]byte, error) {
+	signature, err := interruptible(k.ctx, func() ([]byte, error) {
+		if opts.HashFunc() == 0 { // Ed25519 signs the message itself
+			return k.service.SignMessage(bytes.NewReader(digest), options.WithContext(k.ctx))
+		}
+		return k.service.SignMessage(bytes.NewReader(nil),
+			options.WithContext(k.ctx), options.WithCryptoSignerOpts(opts.HashFunc()), options.WithDigest(digest))
+	})
 	if err != nil {
 		return nil, k.failed(err)
 	}
 	return signature, nil
 }
 
-func (k *serviceKey) failed(err error) error { return fault.Unavailablef("%s: %w", k.plugin, err) }
+// failed names the plugin and masks the URI's query, which can hold a PIN.
+func (k *serviceKey) failed(err error) error {
+	reason := err.Error()
+	if _, query, _ := strings.Cut(k.uri, "?"); query != "" {
+		reason = strings.ReplaceAll(reason, query, "***")
+	}
+	return cmp.Or[error](k.ctx.Err(), fault.Unavailablef("%s: %s", k.plugin, reason))
+}

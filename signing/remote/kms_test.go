@@ -1,11 +1,14 @@
 package remote
 
 import (
+	"context"
 	"crypto"
-	"errors"
+	"crypto/ed25519"
+	"fmt"
 	"io"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
@@ -30,6 +33,8 @@ func TestMain(m *testing.M) {
 	}})
 }
 
+const pluginFault = "TEST_PLUGIN_FAULT"
+
 type fileService struct {
 	kms.SignerVerifier
 	key signature.Signer
@@ -48,9 +53,16 @@ func runPlugin() error {
 	if err != nil {
 		return err
 	}
+	switch os.Getenv(pluginFault) {
+	case "hang in " + args.MethodName:
+		time.Sleep(time.Minute)
+	case "say nothing in " + args.MethodName:
+		_, err := fmt.Print("{}")
+		return err
+	}
 	key, err := signature.LoadSignerFromPEMFile(args.InitOptions.KeyResourceID, args.InitOptions.HashFunc, cryptoutils.SkipPassword)
 	if err != nil {
-		return errors.New("access denied")
+		return fmt.Errorf("no access to %s", args.InitOptions.KeyResourceID)
 	}
 	_, err = handler.Dispatch(os.Stdout, os.Stdin, args, fileService{key: key})
 	return err
@@ -61,6 +73,12 @@ func TestReleaseKeyInAKeyService(t *testing.T) {
 	signer, err := OpenReleaseSigner(t.Context(), ReleaseOptions{Key: "test://" + private, Trust: trust})
 	require.NoError(t, err)
 	requireSigns(t, signer, trust)
+
+	edwards := signingtest.NewPublisher(t, signingtest.NewAuthority(t), ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	signer, err = OpenReleaseSigner(t.Context(), ReleaseOptions{Key: "test://" + edwards.KeyFile})
+	require.NoError(t, err)
+	_, err = signer.SignBlob(t.Context(), manifest)
+	assert.NoError(t, err)
 }
 
 func TestCodeKeyInAKeyService(t *testing.T) {
@@ -88,6 +106,26 @@ func TestKeyServiceFailures(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, signer.Preflight(t.Context()), "preflight does not call the service")
 	_, err = signer.Identity(t.Context())
-	assert.EqualError(t, err, "sigstore-kms-test: plugin returned error: access denied")
+	assert.EqualError(t, err, "sigstore-kms-test: plugin returned error: no access to key?***")
 	assert.Equal(t, fault.Unavailable, fault.KindOf(err))
+}
+
+func TestPluginThatHangsOrSaysNothing(t *testing.T) {
+	private, _ := newKeyFile(t, nil)
+	open := func(ctx context.Context) *ReleaseSigner {
+		signer, err := OpenReleaseSigner(ctx, ReleaseOptions{Key: "test://" + private})
+		require.NoError(t, err)
+		return signer
+	}
+	for _, method := range []string{"publicKey", "signMessage"} {
+		t.Setenv(pluginFault, "say nothing in "+method)
+		_, err := open(t.Context()).SignBlob(t.Context(), manifest)
+		assert.EqualError(t, err, "sigstore-kms-test: the answer is incomplete")
+
+		t.Setenv(pluginFault, "hang in "+method)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(300*time.Millisecond, cancel)
+		_, err = open(ctx).SignBlob(ctx, manifest)
+		assert.ErrorIs(t, err, context.Canceled)
+	}
 }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -138,6 +139,12 @@ func TestKeylessFailures(t *testing.T) {
 	_, err = OpenReleaseSigner(t.Context(), ReleaseOptions{Key: Keyless, Fulcio: sigstore.URL})
 	assert.ErrorContains(t, err, "both Fulcio and Rekor")
 
+	for _, address := range []string{"http://hunter2@127.0.0.1", "http://127.0.0.1/?key=hunter2", "hunter2.example"} {
+		_, err = OpenReleaseSigner(t.Context(), ReleaseOptions{Key: Keyless, Fulcio: address, Rekor: address})
+		assert.Len(t, fault.Split(err), 2)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+
 	for problem, test := range map[string]struct{ token, requestToken, rekor string }{
 		"OIDC token: HTTP 400": {"", "wrong", sigstore.URL},
 		"refused: Bearer ***":  {sigstore.Token + "x", "", sigstore.URL},
@@ -147,5 +154,39 @@ func TestKeylessFailures(t *testing.T) {
 		_, err := openKeyless(t, sigstore.URL, test.rekor).SignBlob(t.Context(), manifest)
 		assert.ErrorContains(t, err, problem)
 		assert.Equal(t, fault.Unavailable, fault.KindOf(err))
+	}
+}
+
+func TestKeylessSignerIsComparedWithoutATrustedRoot(t *testing.T) {
+	sigstore := signingtest.NewSigstore(t)
+	asJob(t, sigstore.Token, "", "")
+	signer := openKeyless(t, sigstore.URL, sigstore.URL)
+	bundle, err := signer.SignBlob(t.Context(), manifest)
+	require.NoError(t, err)
+	signer.trust = signing.TrustName(signingtest.JobIdentity, signingtest.JobIssuer)
+	_, err = signer.Identity(t.Context())
+	assert.NoError(t, err)
+	_, err = signer.trust.VerifyBlob(bundle, manifest)
+	assert.ErrorIs(t, err, signing.ErrBadSignature, "a name alone verifies nothing")
+
+	signer.trust = signing.TrustName("another job", signingtest.JobIssuer)
+	_, err = signer.Identity(t.Context())
+	assert.ErrorContains(t, err, "but trusts only another job")
+}
+
+func TestSilentKeylessServiceCanBeInterrupted(t *testing.T) {
+	sigstore := signingtest.NewSigstore(t)
+	asJob(t, sigstore.Token, "", "")
+	for _, silent := range []string{"Fulcio", "Rekor"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		services := map[string]string{"Fulcio": sigstore.URL, "Rekor": sigstore.URL}
+		services[silent] = serve(t, func(http.ResponseWriter, *http.Request) {
+			cancel()
+			<-t.Context().Done()
+		})
+		start := time.Now()
+		_, err := openKeyless(t, services["Fulcio"], services["Rekor"]).SignBlob(ctx, manifest)
+		assert.ErrorIs(t, err, context.Canceled)
+		assert.Less(t, time.Since(start), requestTimeout, "the client's own timeout did not end it")
 	}
 }

@@ -9,12 +9,10 @@ import (
 	"encoding/asn1"
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -25,8 +23,6 @@ import (
 )
 
 const (
-	requestTimeout  = 20 * time.Second
-	maxResponseSize = 1 << 20
 	// A server that fails is tried again after 0.25, 0.5, 1 and 2 s.
 	firstBackoff = 250 * time.Millisecond
 	maxFailures  = 5
@@ -51,25 +47,11 @@ type timestampServer struct {
 	lastError error
 }
 
-// refusal is an HTTP answer other than a token.
-type refusal struct {
-	status     int
-	retryAfter time.Duration
-}
-
-func (r *refusal) Error() string {
-	text := fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
-	if r.retryAfter > 0 {
-		text += fmt.Sprintf(", retry after %s", r.retryAfter.Round(time.Second))
-	}
-	return text
-}
-
 func newTimestamper(addresses []string, notify func(format string, args ...any)) (*timestamper, error) {
 	t := &timestamper{backoff: firstBackoff, notify: notify}
 	for i, address := range addresses {
-		parsed, err := url.Parse(address)
-		if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		parsed, ok := parseWebAddress(address)
+		if !ok {
 			return nil, fault.Usagef("timestamp server %d is not an http:// or https:// address", i+1)
 		}
 		t.servers = append(t.servers, &timestampServer{url: parsed})
@@ -175,33 +157,4 @@ func requestToken(ctx context.Context, address string, signature []byte) ([]byte
 		return nil, errors.New("the timestamp lacks its certificate")
 	}
 	return reply.RawToken, nil
-}
-
-// fetch returns the body of a 200 answer. Its errors do not quote the address.
-func fetch(ctx context.Context, method, address string, header http.Header, body []byte) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	request.Header = header
-	response, err := (&http.Client{Timeout: requestTimeout}).Do(request)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, &refusal{response.StatusCode, parseRetryAfter(response.Header.Get("Retry-After"))}
-	}
-	return io.ReadAll(io.LimitReader(response.Body, maxResponseSize))
-}
-
-// parseRetryAfter reads a number of seconds or an HTTP date.
-func parseRetryAfter(value string) time.Duration {
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(value); err == nil {
-		return max(0, time.Until(date))
-	}
-	return 0
 }
