@@ -90,7 +90,8 @@ func EncodeSBOM(release *Release, created time.Time) ([]byte, error) {
 	packageIDs := map[string]string{}
 	for i, declared := range release.Packages {
 		packageIDs[declared.Name] = fmt.Sprintf("SPDXRef-Package-%d", i+1)
-		document.add(spdxPackage{ID: packageIDs[declared.Name], Name: declared.Name, Version: release.Version, Purpose: "APPLICATION"}, "CONTAINS", gameID)
+		element := spdxPackage{ID: packageIDs[declared.Name], Name: declared.Name, Version: release.Version, Purpose: "APPLICATION"}
+		document.add(element, "CONTAINS", gameID)
 	}
 	owners := componentOwners(release)
 	for i, found := range sortedComponents(owners) {

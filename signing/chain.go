@@ -133,7 +133,8 @@ func (c Chain) checkRoots(trust CodeTrust, now time.Time) error {
 }
 
 func missingIssuer(certificate *x509.Certificate) error {
-	return fault.Inputf("the chain is incomplete: %q is missing, which issued %q", nameOf(certificate.Issuer), nameOf(certificate.Subject)).
+	return fault.Inputf("the chain is incomplete: %q is missing, which issued %q",
+		nameOf(certificate.Issuer), nameOf(certificate.Subject)).
 		Hintf("append your authority's intermediate certificates to the certificate file")
 }
 

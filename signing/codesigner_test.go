@@ -43,11 +43,6 @@ func TestSigningChangesOnlyTheSignature(t *testing.T) {
 			assert.Equal(t, content.Digest(sha256.Sum256(second.Chain[0].Raw)), signature.CertificateSHA256())
 			assert.Equal(t, "Test Publisher", signature.Subject())
 			assert.WithinDuration(t, time.Now(), signature.Timestamp, time.Minute)
-			for want, data := range map[bool][]byte{false: unsigned, true: signed} {
-				got, err := signing.IsSigned(sized(data))
-				require.NoError(t, err)
-				assert.Equal(t, want, got)
-			}
 		})
 	}
 }
@@ -78,7 +73,8 @@ func TestWeAcceptOsslsigncodeSignatures(t *testing.T) {
 		for _, flags := range [][]string{{"-h", "sha256"}, {"-h", "sha512"}, {"-h", "sha256", extra}} {
 			in := write(t, name, unsigned)
 			out := filepath.Join(filepath.Dir(in), "signed")
-			testtool.Run(t, "osslsigncode", slices.Concat([]string{"sign", "-certs", s.ChainFile, "-key", s.KeyFile, "-ts", s.server.URL}, flags, []string{"-in", in, "-out", out})...)
+			args := []string{"sign", "-certs", s.ChainFile, "-key", s.KeyFile, "-ts", s.server.URL, "-in", in, "-out", out}
+			testtool.Run(t, "osslsigncode", append(args, flags...)...)
 			signed := testtool.ReadFile(t, out)
 			judgement, err := signatureOf(t, signed).Judge(codeTrust(t, s.RootFile, ""), time.Now())
 			require.NoError(t, err, name, flags)

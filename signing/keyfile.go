@@ -1,6 +1,7 @@
 package signing
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/elliptic"
 	"crypto/x509"
@@ -123,8 +124,8 @@ func (k *LockedKey) encrypted() bool {
 // Unlock decrypts the key.
 func (k *LockedKey) Unlock() (*Key, error) {
 	private, certificates, err := k.decode()
-	if errors.Is(err, ErrWrongPassword) && k.noPassword != nil {
-		return nil, fmt.Errorf("%s is encrypted: %w", k.ref, k.noPassword)
+	if errors.Is(err, ErrWrongPassword) {
+		return nil, k.wrongPassword()
 	}
 	if err != nil {
 		return nil, fault.In(k.ref, err)
@@ -139,6 +140,20 @@ func (k *LockedKey) Unlock() (*Key, error) {
 	}
 	key.Certificates = certificates
 	return key, nil
+}
+
+// wrongPassword names what a CI secret does to a password: an unset one is empty, and a pasted
+// one can end in a line break.
+func (k *LockedKey) wrongPassword() error {
+	switch {
+	case k.noPassword != nil:
+		return fmt.Errorf("%s is encrypted: %w", k.ref, k.noPassword)
+	case len(k.password) == 0:
+		return fault.Inputf("%s: %w: the one that was given is empty", k.ref, ErrWrongPassword)
+	case len(bytes.TrimSpace(k.password)) < len(k.password):
+		return fault.Inputf("%s: %w: the one that was given has a blank or a line break at an end", k.ref, ErrWrongPassword)
+	}
+	return fault.Inputf("%s: %w", k.ref, ErrWrongPassword)
 }
 
 func (k *LockedKey) decode() (crypto.PrivateKey, []*x509.Certificate, error) {

@@ -124,6 +124,10 @@ func TestEncryptedKey(t *testing.T) {
 	_, err = LoadKey(path, password("other"))
 	require.ErrorIs(t, err, ErrWrongPassword)
 	assert.EqualError(t, err, path+": wrong password")
+	for given, cause := range map[string]string{"": "is empty", "пароль\r\n": "line break"} {
+		_, err = LoadKey(path, password(given))
+		assert.ErrorContains(t, err, cause)
+	}
 
 	_, err = LoadKey(path, func() ([]byte, error) { return nil, fault.Unavailablef("no terminal") })
 	assert.EqualError(t, err, path+" is encrypted: no terminal")

@@ -48,15 +48,6 @@ func openSignable(r io.ReaderAt, size int64) (signable, error) {
 	return nil, ErrNotSignable
 }
 
-// IsSigned reports whether a PE or MSI file carries a signature, valid or not.
-func IsSigned(r io.ReaderAt, size int64) (bool, error) {
-	file, err := openSignable(r, size)
-	if err != nil {
-		return false, err
-	}
-	return file.signed(), nil
-}
-
 // CodeDigest returns the Authenticode SHA-256 of a PE or MSI file: a digest that adding,
 // replacing or removing a signature leaves the same.
 func CodeDigest(r io.ReaderAt, size int64) (content.Digest, error) {
