@@ -90,8 +90,8 @@ func (p *planner) planAndroid(pkg *plannedPackage) {
 	}
 }
 
-// assemblePackages assembles the packages that need it. The result gives any package's final list.
-func (shop *workshop) assemblePackages() (func(*plannedPackage) []item, error) {
+// assemblePackages assembles the packages that need it.
+func (shop *workshop) assemblePackages() (fileLists, error) {
 	final := map[*plannedPackage][]item{}
 	for _, pkg := range shop.packages {
 		final[pkg] = pkg.items

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
@@ -160,44 +157,4 @@ func (p *planner) checkPDB(pdb content.File, owner *binary) {
 		}
 		return nil
 	}))
-}
-
-func (p *planner) copyRecipe(file content.File) *copyRecipe {
-	if p.copies[file.Disk()] == nil {
-		p.copies[file.Disk()] = &copyRecipe{file, file.Path}
-	}
-	return p.copies[file.Disk()]
-}
-
-// unpatchedRecipe plans a companion or an included file, which is signed if it is code.
-func (p *planner) unpatchedRecipe(file content.File) recipe {
-	switch strings.ToLower(path.Ext(file.Path)) {
-	case ".exe", ".dll", ".dylib":
-		if file.Read(func(r *content.Reader) error { _, err := binpatch.Open(r, file.Size); return err }) != nil {
-			break
-		}
-		if input := p.readBinary(file); input != nil {
-			name := path.Base(file.Path)
-			return p.programRecipe(programRecipe{input: input, name: name, foreign: !strings.HasPrefix(name, p.Project.DevName+"_")})
-		}
-	}
-	return p.copyRecipe(file)
-}
-
-var libraryName = regexp.MustCompile(`(?i:\.(dll|so|dylib))$|\.so(\.\d+)+$`)
-
-// companions returns the libraries beside a program, but not those that are named in own.
-func (p *planner) companions(entry entryDir, own map[string]bool) (items []item) {
-	listing, err := os.ReadDir(entry.dir)
-	p.fail(err)
-	for _, found := range listing {
-		name := found.Name()
-		if !libraryName.MatchString(name) || found.IsDir() || own[strings.TrimSuffix(name, path.Ext(name))] {
-			continue
-		}
-		if file, err := entry.file(name); !p.fail(err) {
-			items = append(items, item{path: name, recipe: p.unpatchedRecipe(file)})
-		}
-	}
-	return items
 }

@@ -38,7 +38,9 @@ type Request struct {
 
 // Check finds every problem that Build would meet, and writes nothing.
 func Check(ctx context.Context, request Request) (*Summary, error) {
-	plan, err := planRelease(ctx, request)
+	planner := newPlanner(ctx, request)
+	planner.checkOnly = true
+	plan, err := planner.planRelease()
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +49,7 @@ func Check(ctx context.Context, request Request) (*Summary, error) {
 
 // Build replaces the profile's output with a new release, or leaves it as it was.
 func Build(ctx context.Context, request Request) (_ *Result, err error) {
-	plan, err := planRelease(ctx, request)
+	plan, err := newPlanner(ctx, request).planRelease()
 	if err != nil {
 		return nil, err
 	}

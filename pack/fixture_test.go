@@ -47,6 +47,12 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	if log := os.Getenv(signerVariable); log != "" {
+		if err := signMachO(os.Args[1], log); err != nil {
+			panic(err)
+		}
+		return
+	}
 	cacheDir, err := os.MkdirTemp("", "fopack-cache")
 	if err != nil {
 		panic(err)

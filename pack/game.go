@@ -14,6 +14,7 @@ import (
 	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/textfile"
+	"github.com/fopack/fopack/postfix"
 )
 
 const maxLevel = 9
@@ -37,31 +38,45 @@ func (g game) file(key string) string {
 // failInGame records problems of the main config.
 func (p *planner) failInGame(err error) bool { return p.fail(fault.In(p.game.path, err)) }
 
-func (p *planner) readGame() bool {
-	g := &p.game
-	g.path = p.Project.MainConfig
-	for _, name := range [][2]string{{"dev", p.Project.DevName}, {"nice", p.Project.NiceName}} {
-		if len(p.Profile.Packages) > 0 && !project.IsPlainName(name[1]) {
-			p.fail(fault.Usagef("the %s name %q cannot be part of a file name", name[0], name[1]))
-			return false
+func checkStems(names postfix.Names) error {
+	var problems []error
+	for _, name := range [][2]string{{"dev", names.Dev}, {"nice", names.Nice}} {
+		if !project.IsPlainName(name[1]) {
+			problems = append(problems, fault.Usagef("the %s name %q cannot be part of a file name", name[0], name[1]))
 		}
 	}
+	return errors.Join(problems...)
+}
+
+func (p *planner) readMainConfig() bool {
+	g := &p.game
+	g.path = p.Project.MainConfig
 	text, err := p.readSource(g.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fault.Inputf("%s: the main config is missing", g.path)
 	}
-	if p.fail(err) {
-		return false
-	}
 	g.main = fomain.Parse(text)
-	if p.layout, err = layout.Of(g.main); p.failInGame(err) && !p.layout.ResourcesPath {
-		return false
-	}
-	g.name = p.oneLine("Common.GameName", p.Project.NiceName)
-	g.version = p.oneLine("Common.GameVersion", "0.0.0")
-	p.readLevels()
-	g.settings, err = g.main.WithSubConfig(p.Profile.Config)
-	return !p.failInGame(errors.Join(err, g.main.CheckPacks()))
+	g.settings = &g.main.Section
+	return !p.fail(err)
+}
+
+// readLayout reports false for an engine that fopack cannot package at all.
+func (p *planner) readLayout() bool {
+	var err error
+	p.layout, err = layout.Of(p.game.main)
+	return !p.failInGame(err) || p.layout.ResourcesPath
+}
+
+// readSubConfig reports false if it is unclear what to look for in the bake.
+func (p *planner) readSubConfig() bool {
+	var err error
+	p.game.settings, err = p.game.main.WithSubConfig(p.Profile.Config)
+	return !p.failInGame(errors.Join(err, p.game.main.CheckPacks()))
+}
+
+func (p *planner) readTitle() {
+	p.game.name = p.oneLine("Common.GameName", p.Project.NiceName)
+	p.game.version = p.oneLine("Common.GameVersion", "0.0.0")
 }
 
 // readSource reads a small text input, and notes it for the provenance.

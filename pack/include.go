@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -14,10 +15,18 @@ import (
 )
 
 // planIncludes plans the included files, whose patterns start at root.
+// Those aimed at a desktop package's directory join the package, and so its archives and its installer.
 func (p *planner) planIncludes(root string) {
 	var items []item
 	for _, include := range p.Profile.Include {
-		items = append(items, p.includeItems(root, include)...)
+		for _, included := range p.includeItems(root, include) {
+			if pkg := p.packageHolding(included.path); pkg != nil && pkg.Platform.IsDesktop() {
+				included.path = strings.TrimPrefix(included.path, pkg.name+"/")
+				pkg.items = append(pkg.items, included)
+			} else {
+				items = append(items, included)
+			}
+		}
 	}
 	merged, err := merge([]contribution{{items: items}})
 	p.fail(fault.In("include", err))
@@ -58,7 +67,8 @@ func (p *planner) listMatch(match, realRoot string) ([]content.File, error) {
 		return nil, err
 	}
 	if output := realOrPlanned(p.Profile.Output); content.Inside(resolved, output) || content.Inside(output, resolved) {
-		return nil, fault.Inputf("%s: an include may not match the output %s, or anything that holds it or lies in it", match, p.Profile.Output)
+		return nil, fault.Inputf("%s: an include may not match the output %s, or anything that holds it or lies in it", match, p.Profile.Output).
+			Hintf("start the pattern in a directory of its own, as in Docs/**")
 	}
 	if info, err := os.Stat(match); err == nil && info.IsDir() {
 		return content.Tree{Dir: match, Boundary: realRoot}.List()

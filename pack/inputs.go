@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
@@ -14,15 +15,29 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
-const (
-	binariesDir   = "Binaries"
-	hashExtension = ".build-hash"
-)
+const binariesDir = "Binaries"
 
 // entryDir is a binary entry that was found on disk.
 type entryDir struct {
 	postfix.Entry
 	dir string
+}
+
+// checkInputDirs lets an input be missing, as one of several may not have been built, but not all of them.
+func checkInputDirs(inputs []string) error {
+	const hint = "build the game first, or point the inputs at the build's output directory"
+	found := false
+	for _, input := range inputs {
+		info, err := os.Stat(input)
+		if err == nil && !info.IsDir() {
+			return fault.Inputf("%s: the input is not a directory", input).Hintf(hint)
+		}
+		found = found || !errors.Is(err, fs.ErrNotExist)
+	}
+	if !found {
+		return fault.Inputf("%s: the input directory does not exist", strings.Join(inputs, ", ")).Hintf(hint)
+	}
+	return nil
 }
 
 // findBuilt returns the directory, in the first input that has one, where the build left the marker of name.
@@ -36,13 +51,14 @@ func (p *planner) findBuilt(name string, relativeDirs ...string) (string, error)
 			}
 		}
 	}
-	return "", fault.Inputf("%s: not found in %s", filepath.Join(relativeDirs[0], name+hashExtension), strings.Join(p.Project.Inputs, ", ")).
+	marker := filepath.Join(relativeDirs[0], name+layout.HashExtension)
+	return "", fault.Inputf("%s: not found in %s", marker, strings.Join(p.Project.Inputs, ", ")).
 		Hintf("build or bake that part of the game first, or point the inputs at the build's output directory")
 }
 
 // checkBuildHash compares the marker of name with the release's hash. The first marker read sets a hash that was not given.
 func (p *planner) checkBuildHash(dir, name string) error {
-	marker := filepath.Join(dir, name+hashExtension)
+	marker := filepath.Join(dir, name+layout.HashExtension)
 	hash, err := layout.ReadMarker(marker)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -54,6 +70,19 @@ func (p *planner) checkBuildHash(dir, name string) error {
 	case hash != p.BuildHash:
 		return fault.Inputf("%s: stale build hash %.80q, expected %q", marker, hash, p.BuildHash).
 			Hintf("build and bake everything from one commit")
+	}
+	if !slices.Contains(p.markers, marker) {
+		p.markers = append(p.markers, marker)
+	}
+	return nil
+}
+
+// checkMarkersAgain catches a build or a bake of another commit that was under way while the inputs were listed.
+func (p *plan) checkMarkersAgain() error {
+	for _, marker := range p.markers {
+		if hash, _ := layout.ReadMarker(marker); hash != p.BuildHash {
+			return fault.Inputf("%s: changed while fopack was working", marker).Hintf("let the game's build finish, then run fopack again")
+		}
 	}
 	return nil
 }

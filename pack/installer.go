@@ -57,7 +57,7 @@ func (p *planner) checkInstallers() {
 		}
 	}
 	if len(names) > 1 {
-		p.Report.Warnf("%s share one UpgradeCode and directory, so installing one removes the other", strings.Join(names, " and "))
+		p.warnf("%s share one UpgradeCode and directory, so installing one removes the other", strings.Join(names, " and "))
 	}
 }
 

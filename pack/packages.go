@@ -3,7 +3,6 @@ package pack
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/fault"
@@ -65,10 +64,20 @@ func (p *planner) planDesktop(pkg *plannedPackage) {
 		for _, variant := range pkg.variants() {
 			if entry, found := p.findEntry(pkg.entry(arch, variant.Profiling), variant.Input(p.names())); found {
 				p.addVariant(pkg, entry, variant)
+			} else {
+				// The name alone spares the later checks from missing it too.
+				pkg.items = append(pkg.items, item{path: variant.Base(p.names()) + pkg.programExt()})
 			}
 		}
 	}
 	p.addCompanions(pkg)
+}
+
+func (pkg *plannedPackage) programExt() string {
+	if pkg.Tokens.Has(project.Lib) {
+		return pkg.Platform.LibraryExt()
+	}
+	return pkg.Platform.ExecutableExt()
 }
 
 func (pkg *plannedPackage) entry(arch postfix.Arch, profiling postfix.Profiling) postfix.Entry {
@@ -80,46 +89,42 @@ func (pkg *plannedPackage) entry(arch postfix.Arch, profiling postfix.Profiling)
 }
 
 // variants lists the package's programs. Tokens add variants; the plain one always ships, and comes first.
-func (pkg *plannedPackage) variants() []postfix.Variant {
-	variants := []postfix.Variant{{Target: pkg.Target, Lib: pkg.Tokens.Has(project.Lib), Postfix: pkg.Postfix}}
-	type change struct {
-		token project.Token
-		apply func(*postfix.Variant)
-	}
-	for _, axis := range [][]change{
-		{{project.OGL, func(v *postfix.Variant) { v.OpenGL = true }}},
-		{
-			{project.TotalProfiling, func(v *postfix.Variant) { v.Profiling = postfix.TotalProfiling }},
-			{project.OnDemandProfiling, func(v *postfix.Variant) { v.Profiling = postfix.OnDemandProfiling }},
-		},
-		{
-			{project.Headless, func(v *postfix.Variant) { v.Role = postfix.Headless }},
-			{project.Service, func(v *postfix.Variant) { v.Role = postfix.Service }},
-			{project.Daemon, func(v *postfix.Variant) { v.Role = postfix.Daemon }},
-		},
-	} {
-		base := slices.Clone(variants)
-		for _, option := range axis {
-			for _, variant := range base {
-				if option.apply(&variant); pkg.Tokens.Has(option.token) {
-					variants = append(variants, variant)
-				}
+func (pkg *plannedPackage) variants() (variants []postfix.Variant) {
+	roles := chosen(pkg.Tokens, map[project.Token]postfix.Role{
+		project.Headless: postfix.Headless, project.Service: postfix.Service, project.Daemon: postfix.Daemon,
+	})
+	profilers := chosen(pkg.Tokens, map[project.Token]postfix.Profiling{
+		project.TotalProfiling: postfix.TotalProfiling, project.OnDemandProfiling: postfix.OnDemandProfiling,
+	})
+	for _, role := range roles {
+		for _, profiling := range profilers {
+			for _, openGL := range chosen(pkg.Tokens, map[project.Token]bool{project.OGL: true}) {
+				variants = append(variants, postfix.Variant{
+					Target: pkg.Target, Role: role, Lib: pkg.Tokens.Has(project.Lib), Profiling: profiling, OpenGL: openGL, Postfix: pkg.Postfix,
+				})
 			}
 		}
 	}
 	return variants
 }
 
+// chosen returns the plain option, which is the zero value, and then those that the tokens add.
+func chosen[Option any](tokens project.Tokens, options map[project.Token]Option) []Option {
+	all := make([]Option, 1)
+	for _, token := range tokens {
+		if option, adds := options[token]; adds {
+			all = append(all, option)
+		}
+	}
+	return all
+}
+
 func (p *planner) addVariant(pkg *plannedPackage, entry entryDir, variant postfix.Variant) {
 	if !slices.Contains(pkg.entries, entry) {
 		pkg.entries = append(pkg.entries, entry)
 	}
-	base, stem := variant.Base(p.names()), variant.Input(p.names())
-	extension := pkg.Platform.ExecutableExt()
-	if variant.Lib {
-		extension = pkg.Platform.LibraryExt()
-	}
-	want := program{entry: entry, input: stem + extension, output: base + extension, buildName: base, side: pkg.side, openGL: variant.OpenGL}
+	base, stem, ext := variant.Base(p.names()), variant.Input(p.names()), pkg.programExt()
+	want := program{entry: entry, input: stem + ext, output: base + ext, buildName: base, side: pkg.side, openGL: variant.OpenGL}
 	if pkg.Platform == postfix.Windows && !variant.Lib {
 		want.pdbName = base + ".pdb"
 	}
@@ -140,52 +145,12 @@ func (p *planner) addVariant(pkg *plannedPackage, entry entryDir, variant postfi
 
 // runtimeItems plans a client's runtime library and its PDB. A client package and a server's payloads both come from here.
 func (p *planner) runtimeItems(entry entryDir, variant postfix.Variant, s *side) []item {
-	base, stem, extension := variant.Base(p.names()), variant.RuntimeInput(p.names()), entry.Platform.LibraryExt()
-	want := program{entry: entry, input: stem + extension, output: base + extension, buildName: base, side: s, openGL: variant.OpenGL, isRuntime: true}
+	base, stem, ext := variant.Base(p.names()), variant.RuntimeInput(p.names()), entry.Platform.LibraryExt()
+	want := program{entry: entry, input: stem + ext, output: base + ext, buildName: base, side: s, openGL: variant.OpenGL, isRuntime: true}
 	if entry.Platform != postfix.Windows {
 		return []item{p.programItem(want)}
 	}
 	want.pdbName = want.output + ".pdb"
 	runtime := p.programItem(want)
 	return []item{runtime, p.pdbItem(entry, stem, want.pdbName, runtime.recipe)}
-}
-
-func (p *planner) addCompanions(pkg *plannedPackage) {
-	own := map[string]bool{}
-	for _, variant := range pkg.variants() {
-		own[variant.Input(p.names())] = variant.Lib
-	}
-	if pkg.Target == postfix.Client {
-		for _, role := range []postfix.Role{postfix.Plain, postfix.Headless} {
-			variant := postfix.Variant{Target: postfix.Client, Role: role}
-			own[variant.Input(p.names())], own[variant.RuntimeInput(p.names())] = true, true
-		}
-	}
-	plain := map[string]recipe{}
-	var names []string
-	for _, entry := range pkg.entries {
-		for _, companion := range p.companions(entry, own) {
-			if first := plain[companion.path]; first != nil && entry.Profiling != postfix.NoProfiling {
-				if same, err := sameBytes(first, companion.recipe); !p.fail(err) && !same {
-					p.Report.Warnf("%s: %s differs from %s, which ships in its place", pkg.name, companion.recipe, first)
-				}
-				continue
-			}
-			if entry.Profiling == postfix.NoProfiling {
-				plain[companion.path] = companion.recipe
-			}
-			pkg.items, names = append(pkg.items, companion), append(names, companion.path)
-		}
-	}
-	p.reportCompanions(pkg, names)
-}
-
-func (p *planner) reportCompanions(pkg *plannedPackage, names []string) {
-	if len(names) > 0 {
-		p.Report.Infof("%s: companions: %s", pkg.name, strings.Join(names, ", "))
-	}
-	baker := postfix.Variant{Target: postfix.Baker, Lib: true}.Input(p.names()) + pkg.Platform.LibraryExt()
-	if pkg.Target == postfix.Client && pkg.side != nil && slices.Contains(names, baker) {
-		p.Report.Warnf("%s: %s, the baker, ships to players because it lies beside the client", pkg.name, baker)
-	}
 }

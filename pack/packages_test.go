@@ -3,6 +3,7 @@ package pack
 import (
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -239,4 +240,21 @@ func TestIncludesReachTheRootAndTheSharedArchive(t *testing.T) {
 
 	f.request.Profile.Include = []project.Include{{Source: "None/*", Target: "A"}, {Source: "di*", Target: "B"}}
 	f.refuses("include None/*: nothing matches", "may not match the output")
+}
+
+func TestAnIncludeInAPackagesDirectoryJoinsThePackage(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{}, "Client Windows win64 Raw+Zip+Wix", rawServer)
+	f.write("Docs/README.txt", "read me")
+	f.request.Profile.Include = []project.Include{{Source: "Docs/*", Target: path.Clean(windowsClient)}}
+	built := f.build().Release
+	assert.Contains(t, f.files(windowsClient), "README.txt")
+	for _, name := range []string{"Game-Client-PublicGame.zip", "MyGame-1.4.0-64.msi"} {
+		container, _ := built.File(name)
+		_, found := container.Member("README.txt")
+		assert.True(t, found, name)
+	}
+	f.write("Docs/MyGame.pdb", "x")
+	f.write("Docs/installed", "x")
+	f.refuses("outputs clash: MyGame.pdb", "a file named INSTALLED")
 }

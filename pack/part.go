@@ -3,15 +3,15 @@ package pack
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -28,7 +28,13 @@ type PartResult struct {
 // BuildPart writes the profile's one package into its output, and leaves the other parts there alone.
 func BuildPart(ctx context.Context, request Request) (*PartResult, error) {
 	p := newPlanner(ctx, request)
-	if p.planPackages() {
+	if p.readInputs() {
+		// With no release.json, only an installer needs the game's name and version.
+		if p.anyToken(project.Wix) {
+			p.readTitle()
+		}
+		p.planPackages()
+		p.finishPackages()
 		p.checkOutputPlace()
 		p.openCodeSigners()
 	}
@@ -37,8 +43,9 @@ func BuildPart(ctx context.Context, request Request) (*PartResult, error) {
 		return nil, err
 	}
 	pkg := plan.packages[0]
-	part := part{plan: plan, dir: pkg.name, identity: fmt.Sprint(pkg.Archs, pkg.Postfix), described: []manifests.Package{pkg.manifest()}}
+	part := part{plan: plan, id: pkg.partID(plan.BuildHash), described: []manifests.Package{pkg.manifest()}}
 	if pkg.Tokens.Has(project.SingleZip) {
+		// The archive is not this part's to write whole.
 		part.sharedZips = []string{filepath.Join(request.Profile.Output, singleZipName(request.Profile.Output))}
 		pkg.artifacts = slices.DeleteFunc(slices.Clone(pkg.artifacts), func(a manifests.Artifact) bool { return a.Kind == manifests.SingleZip })
 	}
@@ -50,18 +57,18 @@ func BuildPart(ctx context.Context, request Request) (*PartResult, error) {
 func IncludePart(ctx context.Context, request Request, root, singleZip string) (*PartResult, error) {
 	p := newPlanner(ctx, request)
 	include, output := request.Profile.Include[0], request.Profile.Output
-	if realOutput, err := content.RealPath(output); !p.fail(err) && !content.Inside(realOrPlanned(filepath.Join(output, include.Target)), realOutput) {
-		p.fail(fault.Inputf("%s: a link leads out of %s", filepath.Join(output, include.Target), output))
-	}
-	if p.planPackages() {
+	p.fail(checkIncludeTarget(output, include.Target))
+	if p.readMainConfig() {
+		p.readLevels()
 		p.planIncludes(root)
+		p.checkNames("include", pathsOf(p.included), safefile.Host)
 		p.openCodeSigners()
 	}
 	plan, err := p.finish()
 	if err != nil {
 		return nil, err
 	}
-	part := part{plan: plan, dir: include.Target}
+	part := part{plan: plan, id: partID{Dir: include.Target}}
 	for _, candidate := range []string{filepath.Join(output, singleZipName(output)), singleZip} {
 		if _, err := os.Stat(candidate); err == nil && !slices.Contains(part.sharedZips, realOrPlanned(candidate)) {
 			part.sharedZips = append(part.sharedZips, realOrPlanned(candidate))
@@ -70,10 +77,20 @@ func IncludePart(ctx context.Context, request Request, root, singleZip string) (
 	return part.write(ctx)
 }
 
+func checkIncludeTarget(output, target string) error {
+	realOutput, err := content.RealPath(output)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Inputf("%s: the output does not exist", output).Hintf("make the packages first, and the includes last")
+	}
+	if target = filepath.Join(output, target); err == nil && !content.Inside(realOrPlanned(target), realOutput) {
+		return fault.Inputf("%s: a link leads out of %s", target, output)
+	}
+	return err
+}
+
 type part struct {
 	*plan
-	dir        string // the directory in the output that is this part's alone
-	identity   string // tells apart two parts whose directories have one name
+	id         partID
 	described  []manifests.Package
 	sharedZips []string
 }
@@ -101,6 +118,3 @@ func (p part) write(ctx context.Context) (_ *PartResult, err error) {
 	}
 	return &PartResult{p.Profile.Output, p.described, shop.written}, nil
 }
-
-// owns reports whether a path of the output lies in the part's own directory.
-func (p part) owns(name string) bool { return strings.HasPrefix(name+"/", p.dir+"/") }

@@ -3,7 +3,9 @@ package pack
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
 )
@@ -18,9 +21,10 @@ import (
 // sharedOutput is the directory that parts share, held by one of them.
 type sharedOutput struct {
 	part
-	aside  *safefile.Staging // where the part is laid out; never committed
-	ledger *ledger
-	modes  *modeManifest
+	aside    *safefile.Staging // where the part is laid out; never committed
+	ledger   *ledger
+	modes    *modeManifest
+	outdated []string // the files of earlier runs that this one replaces or removes, sorted
 
 	mu      sync.Mutex
 	pending []*safefile.File
@@ -32,10 +36,12 @@ func openSharedOutput(ctx context.Context, p part) (_ *sharedOutput, err error) 
 		return nil, err
 	}
 	s.ledger = readLedger(p.Profile.Output)
-	if s.modes, err = readModes(p.Profile.Output, p.owns); err == nil {
-		err = s.checkIdentity()
-	}
-	if err != nil {
+	s.outdated = s.ledger.withdraw(p.id)
+	// Records of files that are about to go are not checked: someone may have deleted them already.
+	s.modes, err = readModes(p.Profile.Output, func(name string) bool {
+		return s.isOutdated(name) || p.id.owns(name) && s.ledger.writers[name] == nil
+	})
+	if err = errors.Join(err, s.checkOtherParts()); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
@@ -65,11 +71,26 @@ func (s *sharedOutput) exists(name string) bool {
 	return err == nil
 }
 
-func (s *sharedOutput) checkIdentity() error {
-	earlier := s.ledger.Parts[s.dir]
-	if earlier.Identity != s.identity && slices.ContainsFunc(earlier.Files, s.exists) {
-		return fault.Inputf("outputs clash: %s was written for %s, and this part is for %s", s.path(s.dir), earlier.Identity, s.identity).
-			Hintf("give each arch and postfix its own -output, or delete the earlier part")
+func (s *sharedOutput) isOutdated(name string) bool {
+	_, found := slices.BinarySearch(s.outdated, name)
+	return found
+}
+
+// checkOtherParts refuses to replace the directory or an archive of a different part.
+func (s *sharedOutput) checkOtherParts() error {
+	archives, writesDir := s.archivePaths(), s.id.isInclude() || s.anyToken(project.Raw)
+	for _, name := range slices.Sorted(maps.Keys(s.ledger.writers)) {
+		earlier := s.ledger.writers[name][0]
+		sameMachine := earlier.Dir == s.id.Dir && earlier.Machine == s.id.Machine
+		switch {
+		case sameMachine || !slices.Contains(archives, name) && !(writesDir && s.id.owns(name)):
+		case s.id.isInclude():
+			return fault.Inputf("outputs clash: an include replaces %s whole, and another part wrote %s", s.path(s.id.Dir), s.path(name)).
+				Hintf("give the include a -target of its own")
+		default:
+			return fault.Inputf("outputs clash: %s was written for %s, and this part is for %s", s.path(name), earlier.Machine, s.id.Machine).
+				Hintf("give each arch and postfix its own -output, or delete the earlier part")
+		}
 	}
 	return nil
 }
@@ -93,27 +114,29 @@ func (s *sharedOutput) close() error {
 }
 
 // commit checks that nothing of anyone else's is in the way, and only then moves the part's files in.
-func (s *sharedOutput) commit(ctx context.Context, written []manifests.File) (err error) {
-	var names, inOwnDir, beside []string
-	var problems []error
+func (s *sharedOutput) commit(ctx context.Context, written []manifests.File) error {
+	var inOwnDir, beside []string
+	problems := []error{ctx.Err()}
 	for _, file := range written {
-		names = append(names, file.Path)
-		s.modes.record(file)
-		if !s.owns(file.Path) {
-			beside = append(beside, file.Path)
-			problems = append(problems, s.checkReplaceable(file))
+		if s.id.owns(file.Path) {
+			inOwnDir = append(inOwnDir, file.Path)
+		} else {
+			beside, problems = append(beside, file.Path), append(problems, s.checkReplaceable(file))
 		}
 	}
-	if err := errors.Join(append(problems, ctx.Err())...); err != nil {
+	if err := errors.Join(problems...); err != nil {
 		return err
 	}
-	for _, name := range slices.Concat(names, s.ledger.Parts[s.dir].Files) {
-		if relative, inside := strings.CutPrefix(name, s.dir+"/"); inside {
-			inOwnDir = append(inOwnDir, relative)
-		}
+	if err := s.moveAllIn(inOwnDir, beside); err != nil {
+		return err
 	}
-	if len(names) > len(beside) {
-		if err := s.replaceOwnDir(inOwnDir); err != nil {
+	s.removeOutdated(slices.Concat(inOwnDir, beside))
+	return s.record(written)
+}
+
+func (s *sharedOutput) moveAllIn(inOwnDir, beside []string) error {
+	if len(inOwnDir) > 0 {
+		if err := s.replaceOwnDir(slices.Concat(inOwnDir, s.outdated)); err != nil {
 			return err
 		}
 	}
@@ -127,15 +150,23 @@ func (s *sharedOutput) commit(ctx context.Context, written []manifests.File) (er
 			return err
 		}
 	}
-	s.removeOutdated(names)
-	s.ledger.Parts[s.dir] = ledgerPart{s.identity, names}
-	s.ledger.write(s.Report)
+	return nil
+}
+
+func (s *sharedOutput) record(written []manifests.File) error {
+	for _, file := range written {
+		s.ledger.record(s.id, file.Path)
+		s.modes.record(file)
+	}
+	if err := s.ledger.write(); err != nil {
+		s.Report.Debugf("the part's files are not recorded: %v", err)
+	}
 	return s.modes.write()
 }
 
 // checkReplaceable lets an archive replace its predecessor, and a file of the root only an equal one or this part's own.
 func (s *sharedOutput) checkReplaceable(file manifests.File) error {
-	if !s.exists(file.Path) || s.writes(file.Path) || slices.Equal(s.ledger.owners(file.Path), []string{s.dir}) {
+	if !s.exists(file.Path) || s.isOutdated(file.Path) || slices.Contains(s.archivePaths(), file.Path) {
 		return nil
 	}
 	present, err := hashedFile(file.Path, s.path(file.Path))
@@ -146,13 +177,22 @@ func (s *sharedOutput) checkReplaceable(file manifests.File) error {
 	return err
 }
 
+// replaceOwnDir swaps the part's directory whole, unless the old one holds files other than the replaceable ones.
 func (s *sharedOutput) replaceOwnDir(replaceable []string) (err error) {
-	own, err := safefile.Stage(s.path(s.dir), safefile.StageOptions{Recorded: func(string) ([]string, error) { return replaceable, nil }})
+	recorded := func(string) (names []string, _ error) {
+		for _, name := range replaceable {
+			if relative, inside := strings.CutPrefix(name, s.id.Dir+"/"); inside {
+				names = append(names, relative)
+			}
+		}
+		return names, nil
+	}
+	own, err := safefile.Stage(s.path(s.id.Dir), safefile.StageOptions{Recorded: recorded})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, own.Close()) }()
-	if err := errors.Join(os.Remove(own.Dir), os.Rename(filepath.Join(s.aside.Dir, filepath.FromSlash(s.dir)), own.Dir)); err != nil {
+	if err := errors.Join(os.Remove(own.Dir), os.Rename(filepath.Join(s.aside.Dir, filepath.FromSlash(s.id.Dir)), own.Dir)); err != nil {
 		return err
 	}
 	return own.Commit()
@@ -170,15 +210,15 @@ func (s *sharedOutput) moveIn(name string) error {
 	return safefile.Rename(from, s.path(name))
 }
 
-// removeOutdated deletes what only this part wrote last time, and has not written now.
-func (s *sharedOutput) removeOutdated(current []string) {
-	for _, name := range s.ledger.Parts[s.dir].Files {
-		if _, kept := slices.BinarySearch(current, name); kept || len(s.ledger.owners(name)) > 1 {
+// removeOutdated deletes what this part supersedes and has not written anew.
+func (s *sharedOutput) removeOutdated(written []string) {
+	slices.Sort(written)
+	for _, name := range s.outdated {
+		if _, renewed := slices.BinarySearch(written, name); renewed {
 			continue
 		}
-		delete(s.modes.Files, name)
 		// Each directory goes with its last file.
-		for ; name != "." && os.Remove(s.path(name)) == nil; name = filepath.Dir(name) {
+		for ; name != "." && os.Remove(s.path(name)) == nil; name = path.Dir(name) {
 			s.Report.Debugf("removed %s", name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/release"
@@ -27,7 +28,12 @@ func adoptSignatures(ctx context.Context, p part, scratch string) signing.CodeSi
 	return adoptingSigner{p.signers.code, sync.OnceValue(func() map[content.Digest]content.File {
 		signed := map[content.Digest]content.File{}
 		for _, file := range p.programsOfOtherParts(ctx, scratch) {
-			if _, digest, err := readSigned(file); err == nil {
+			signature, digest, err := readSigned(file)
+			if err == nil {
+				// An expired signature would otherwise pass from part to part for good.
+				_, err = signature.Judge(signing.CodeTrust{}, time.Now())
+			}
+			if err == nil {
 				signed[digest] = file
 			}
 		}
@@ -86,29 +92,18 @@ func (p part) programsOfOtherParts(ctx context.Context, scratch string) (found [
 		switch {
 		case err != nil || name == ".":
 		case entry.IsDir():
-			if atTop && (p.owns(name) || !strings.HasPrefix(name, p.Project.DevName+"-")) {
+			if atTop && (p.id.owns(name) || !strings.HasPrefix(name, p.Project.DevName+"-")) {
 				return fs.SkipDir
 			}
 		case wanted(name):
 			if file, err := content.Stat(name, diskPath); err == nil {
 				found = append(found, file)
 			}
-		case atTop && release.IsContainer(name) && !p.writes(name):
+		case atTop && release.IsContainer(name) && !slices.Contains(p.archivePaths(), name):
 			members, _ := unpack(ctx, diskPath, scratch, wanted)
 			found = append(found, members...)
 		}
 		return nil
 	})
 	return found
-}
-
-func (p part) writes(name string) bool {
-	for _, pkg := range p.packages {
-		for _, artifact := range pkg.artifacts {
-			if artifact.Path == name {
-				return true
-			}
-		}
-	}
-	return false
 }

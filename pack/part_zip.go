@@ -18,7 +18,7 @@ import (
 // updateZip writes a shared archive anew, with the members of the other parts and the files of this one.
 func (p part) updateZip(shop *workshop, shared *sharedOutput, zipPath string) error {
 	own := p.included
-	if len(p.packages) > 0 {
+	if !p.id.isInclude() {
 		filesOf, err := shop.finalFiles()
 		if err != nil {
 			return err
@@ -30,11 +30,12 @@ func (p part) updateZip(shop *workshop, shared *sharedOutput, zipPath string) er
 		return err
 	}
 	// An include replaces what lies under its target. A package only adds.
-	kept, err := unpack(shop.ctx, zipPath, shop.staging.Scratch, func(name string) bool { return len(p.packages) > 0 || !p.owns(name) })
+	stays := func(name string) bool { return !p.id.isInclude() || !p.id.owns(name) }
+	kept, err := unpack(shop.ctx, zipPath, shop.staging.Scratch, stays)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	merged, err := merge([]contribution{{items: itemsFor(kept, "an earlier part")}, {items: itemsFor(made, p.dir)}})
+	merged, err := merge([]contribution{{items: itemsFor(kept, "an earlier part")}, {items: itemsFor(made, p.id.Dir)}})
 	if err != nil {
 		return err
 	}

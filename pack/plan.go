@@ -5,10 +5,10 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/cache"
-	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/project"
@@ -27,10 +27,11 @@ type plan struct {
 	sides       map[fomain.Side]*side // nil for one that is unusable
 
 	packages []*plannedPackage
-	included []item
+	included []item // those that belong to no package
 	packs    []*packRecipe
 	programs []*programRecipe
 	sources  []source // for the provenance
+	markers  []string // the build-hash files that vouch for the inputs
 
 	signers signers
 	cache   *cache.Cache
@@ -40,43 +41,60 @@ type plan struct {
 type planner struct {
 	plan
 	ctx       context.Context
+	checkOnly bool // the plan will not be carried out
+
 	bake      *layout.Bake
 	binaries  map[string]*binary     // by path; nil for one that is unusable
 	copies    map[string]*copyRecipe // by path
 	estimates map[*packRecipe]int64
 	updates   *updates // shared by all servers
-	problems  []error
-}
 
-func planRelease(ctx context.Context, request Request) (*plan, error) {
-	p := newPlanner(ctx, request)
-	unlocked := p.openReleaseSigner()
-	if p.planPackages() {
-		p.planIncludes(filepath.Dir(request.Project.Path))
-		p.checkOutputs()
-		p.openCodeSigners()
-	}
-	p.fail(safefile.CheckDestination(request.Profile.Output, release.Recorded))
-	p.fail(unlocked())
-	return p.finish()
+	problems []error
+	said     map[string]bool
 }
 
 func newPlanner(ctx context.Context, request Request) *planner {
+	// A script that takes these from a file may pass its line end along.
+	request.BuildHash, request.Compatibility = strings.TrimSpace(request.BuildHash), strings.TrimSpace(request.Compatibility)
 	return &planner{
-		plan: plan{Request: request, sides: map[fomain.Side]*side{}}, ctx: ctx,
+		plan: plan{Request: request, sides: map[fomain.Side]*side{}},
+		ctx:  ctx, said: map[string]bool{},
 		binaries: map[string]*binary{}, copies: map[string]*copyRecipe{}, estimates: map[*packRecipe]int64{},
 	}
 }
 
-// planPackages reports false if the main config is too broken to plan anything.
-func (p *planner) planPackages() bool {
+func (p *planner) planRelease() (*plan, error) {
+	unlocked := p.openReleaseSigner()
+	if p.readInputs() {
+		p.readTitle()
+		p.planPackages()
+		p.planIncludes(filepath.Dir(p.Project.Path))
+		p.finishPackages()
+		p.checkOutputs()
+		p.openCodeSigners()
+	}
+	p.fail(safefile.CheckDestination(p.Profile.Output, release.Recorded))
+	p.fail(unlocked())
+	return p.finish()
+}
+
+// readInputs reads the main config and the bake. It reports false if all else would fail for one and the same reason.
+func (p *planner) readInputs() bool {
 	var err error
 	p.cache, err = cache.Open(cache.Options{Disabled: p.NoCache, Reporter: p.Report})
 	p.fail(err)
-	if !p.readGame() {
+	usable := !p.fail(errors.Join(checkStems(p.names()), checkInputDirs(p.Project.Inputs)))
+	if !p.readMainConfig() || !p.readLayout() {
 		return false
 	}
-	p.readSides()
+	p.readLevels()
+	if p.readSubConfig() && usable && p.anyPackage(hasResources) {
+		p.readSides()
+	}
+	return usable
+}
+
+func (p *planner) planPackages() {
 	for _, declared := range p.Profile.Packages {
 		p.packages = append(p.packages, p.planPackage(declared))
 	}
@@ -85,39 +103,25 @@ func (p *planner) planPackages() bool {
 		if pkg.Target == postfix.Server && pkg.side != nil {
 			p.addUpdates(pkg)
 		}
-		p.finishPackage(pkg)
 	}
-	return true
 }
 
 func (p *planner) finish() (*plan, error) {
 	if len(p.problems) == 0 {
 		p.checkSpace()
 	}
-	if err := errors.Join(append(p.problems, p.ctx.Err())...); err != nil {
+	if err := errors.Join(p.foldedProblems(), p.ctx.Err()); err != nil {
 		return nil, err
 	}
 	return &p.plan, nil
 }
 
-// fail records the problems that err holds, and reports whether there were any.
-func (p *planner) fail(err error) bool {
-	p.problems = append(p.problems, fault.Split(err)...)
-	return err != nil
-}
-
-// doubt records something that would spoil a release for players but may be fine on a developer's desk:
-// a problem in a profile that signs, else a warning.
-func (p *planner) doubt(problem *fault.Error) {
-	if p.Profile.Sign != nil {
-		p.fail(problem)
-	} else {
-		p.Report.Warnf("%v", problem)
-	}
-}
-
 func (p *plan) anyPackage(test func(project.Package) bool) bool {
 	return slices.ContainsFunc(p.Profile.Packages, test)
+}
+
+func (p *plan) anyToken(token project.Token) bool {
+	return p.anyPackage(func(pkg project.Package) bool { return pkg.Tokens.Has(token) })
 }
 
 func hasResources(pkg project.Package) bool { return !pkg.Tokens.Has(project.NoRes) }

@@ -70,7 +70,16 @@ func (shop *workshop) signCode(diskPath string) error {
 	if err != nil {
 		return fault.In("signing "+name, err)
 	}
-	signer := manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()}
+	if shop.signers.codeHook && signature.Timestamp.IsZero() {
+		shop.untimed.Do(func() {
+			shop.Report.Warnf("the signing hook adds no timestamp, so its signatures stop being valid when the certificate expires")
+		})
+	}
+	return shop.pinSigner(name, manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()})
+}
+
+// pinSigner holds all files of a release to one certificate.
+func (shop *workshop) pinSigner(name string, signer manifests.CodeSigner) error {
 	shop.mu.Lock()
 	defer shop.mu.Unlock()
 	if shop.pinned != nil && *shop.pinned != signer {

@@ -7,6 +7,7 @@ import (
 	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
 )
 
 // A recipe says how one distinct file is made. Each is made once, however many items name it.
@@ -34,7 +35,15 @@ type copyRecipe struct {
 func (r *copyRecipe) inputSize() int64 { return r.file.Size }
 func (r *copyRecipe) String() string   { return r.origin }
 
-func (r *copyRecipe) make(*workshop) (content.File, error) { return r.file.Hashed() }
+func (r *copyRecipe) make(shop *workshop) (content.File, error) {
+	// An include may be thousands of files, which must not all be open at once.
+	release, err := shop.writing.acquire(shop.ctx)
+	if err != nil {
+		return content.File{}, err
+	}
+	defer release()
+	return r.file.Hashed()
+}
 
 // itemsFor makes items of files that exist already.
 func itemsFor(files []content.File, origin string) []item {
@@ -68,7 +77,7 @@ func (r *packRecipe) make(shop *workshop) (content.File, error) {
 		return content.File{}, err
 	}
 	defer release()
-	dest, err := shop.scratchFile(r.name + ".fores")
+	dest, err := shop.scratchFile(r.name + packaged.PackExtension)
 	if err != nil {
 		return content.File{}, err
 	}
@@ -76,7 +85,11 @@ func (r *packRecipe) make(shop *workshop) (content.File, error) {
 	defer task.Done()
 	options := shop.packOptions
 	options.Progress = task.Add
-	return shop.cache.Bake(shop.ctx, dest, r.files, options)
+	baked, err := shop.cache.Bake(shop.ctx, dest, r.files, options)
+	if home := shop.homes[r]; err == nil && home != "" {
+		return shop.moveIn(baked.Named(home))
+	}
+	return baked, err
 }
 
 // programRecipe patches a binary and then signs it. Either step may have nothing to do.

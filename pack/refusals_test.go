@@ -3,8 +3,11 @@ package pack
 import (
 	"crypto/ed25519"
 	"crypto/x509"
+	"fmt"
 	"os"
+	"path"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,6 +18,7 @@ import (
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/sample"
+	"github.com/fopack/fopack/signing/throwaway"
 )
 
 const clientConfig = bake + "Configs/PublicGame.fomain-client"
@@ -43,6 +47,80 @@ func TestEveryProblemIsNamedAndThePreviousReleaseStays(t *testing.T) {
 	)
 	assert.NotContains(t, err.Error()+f.messages.String(), "hunter2")
 	assert.Equal(t, fault.Input, fault.KindOf(err))
+}
+
+func TestOneFaultGivesOneMessage(t *testing.T) {
+	t.Parallel()
+	for want, spoil := range map[string]func(f *fixture){
+		"Output: the input directory does not exist": func(f *fixture) { f.remove(sample.OutputDir) },
+		"Output: the input is not a directory":       func(f *fixture) { f.remove(sample.OutputDir); f.write(sample.OutputDir, "") },
+		"Game_Client.build-hash: not found":          func(f *fixture) { f.remove(windowsEntry) },
+		"Game_ClientLib.pdb: the PDB is missing":     func(f *fixture) { f.remove(windowsEntry + "Game_ClientLib.pdb") },
+		"Resources.build-hash: not found":            func(f *fixture) { f.remove(bake) },
+		`no sub-config "Public"`:                     func(f *fixture) { f.request.Profile.Config = "Public" },
+		"aux.dll":                                    func(f *fixture) { f.write(windowsEntry+"aux.dll", "x") },
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, sample.Game{Layout: sample.Current}, "Client Windows win64 Raw+Root+SingleZip+Wix", rawServer)
+			spoil(f)
+			err := f.refuses(want)
+			assert.Len(t, fault.Split(err), 1, err)
+		})
+	}
+}
+
+func TestAWrongSubConfigHidesNoOtherProblem(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{}, rawWindowsClient)
+	f.request.Profile.Config = "Public"
+	f.remove(windowsEntry + "Game_Client.pdb")
+	f.refuses("no sub-config", "the PDB is missing")
+}
+
+func TestAFaultOfManyFilesIsCounted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{Layout: sample.Current}, rawLinuxClient)
+	var listed string
+	for i := range 3000 {
+		listed += fmt.Sprintf(`"old art/%d.png",`, i)
+	}
+	for i := range 30 {
+		name := strings.Repeat("my file ", i) + "link"
+		f.link(bake+"Art/"+name, "gone "+name)
+		listed += strconv.Quote(name) + ","
+	}
+	f.editUsage(`"Art":[`, `"Art":["art/about.txt",`+listed)
+	err := f.refuses("is not on disk", "and 2990 more like that", "leads nowhere", "and 20 more like that", "twice")
+	assert.Len(t, fault.Split(err), 2*(shownAlike+1)+1)
+}
+
+func TestASharedInputDrawsOneWarning(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{}, "Client Windows win64 Raw+OGL", rawServer)
+	f.write(windowsEntry+"Game_ClientLib.pdb", "any content")
+	_, err := Check(t.Context(), f.request)
+	require.NoError(t, err)
+	assert.Equal(t, 1, strings.Count(f.messages.String(), "not a PDB"))
+}
+
+func TestCheckWritesNothing(t *testing.T) {
+	f := newFixture(t, sample.Game{}, "Client Windows win64 Raw+Wix", rawServer).signs()
+	publisher, err := new(throwaway.Credential).Issue(throwaway.CodeSigning("publisher"), nil)
+	require.NoError(t, err)
+	key, err := publisher.KeyPEM()
+	require.NoError(t, err)
+	f.write("keys/code.key", string(key))
+	f.write("keys/code.pem", string(publisher.ChainPEM()))
+	f.request.Profile.Sign.Authenticode = &project.Authenticode{
+		Key: f.path("keys/code.key"), Certificate: f.path("keys/code.pem"), Timestamp: project.List{project.NoTimestamp},
+	}
+	t.Setenv("FOPACK_CACHE_DIR", f.path("cache"))
+	f.request.NoCache = false
+	before := digestsBelow(t, f.dir)
+	_, err = Check(t.Context(), f.request)
+	require.NoError(t, err)
+	assert.Equal(t, before, digestsBelow(t, f.dir))
 }
 
 func TestBadInputs(t *testing.T) {
@@ -85,13 +163,20 @@ func TestBadInputs(t *testing.T) {
 				f.edit(bake+"Metadata/Metadata.fometa-server", sample.MetadataVersion, "0123456789abcdef")
 			}, "the server would refuse to start",
 		},
-		"name that reads as unpackaged": {func(f *fixture) { f.request.Project.NiceName = "NotPackagedGame" }, "NotPackaged"},
-		"name that Windows cannot hold": {func(f *fixture) { f.request.Project.NiceName = "con" }, "con.exe"},
-		"case twins":                    {func(f *fixture) { f.write(windowsEntry+"MYGAME.dll", "x") }, "MYGAME.dll"},
-		"link out of the bake":          {func(f *fixture) { f.link(bake+"Art/v", f.path("VERSION")) }, "Art/v: links to"},
-		"link out of the entry":         {func(f *fixture) { f.link(windowsEntry+"v.dll", f.path("VERSION")) }, "v.dll: links to"},
-		"output in the bake":            {func(f *fixture) { f.request.Profile.Output = f.path(bake + "Art/out") }, "the output lies inside the input"},
-		"someone else's output":         {func(f *fixture) { f.write("dist/thesis.txt", "x") }, "thesis.txt"},
+		"name that reads as unpackaged":      {func(f *fixture) { f.request.Project.NiceName = "NotPackagedGame" }, "NotPackaged"},
+		"name that Windows cannot hold":      {func(f *fixture) { f.request.Project.NiceName = "con" }, "con.exe"},
+		"directory that Windows cannot hold": {func(f *fixture) { f.declare("Client Windows win64 Raw - nul") }, `"nul"`},
+		"case twins in the root": {
+			func(f *fixture) {
+				f.write(linuxEntry+"mygame.dll", "x")
+				f.declare("Client Windows win64 Root", "Client Linux x64 Root")
+			}, "mygame.dll",
+		},
+		"case twins":            {func(f *fixture) { f.write(windowsEntry+"MYGAME.dll", "x") }, "MYGAME.dll"},
+		"link out of the bake":  {func(f *fixture) { f.link(bake+"Art/v", f.path("VERSION")) }, "Art/v: links to"},
+		"link out of the entry": {func(f *fixture) { f.link(windowsEntry+"v.dll", f.path("VERSION")) }, "v.dll: links to"},
+		"output in the bake":    {func(f *fixture) { f.request.Profile.Output = f.path(bake + "Art/out") }, "the output lies inside the input"},
+		"someone else's output": {func(f *fixture) { f.write("dist/thesis.txt", "x") }, "thesis.txt"},
 		"a version too high for MSI": {
 			func(f *fixture) { f.write("VERSION", "2027.1.2"); f.declare("Client Windows win64 Wix") }, "msi_version",
 		},
@@ -186,6 +271,7 @@ func TestMarkersAsPeopleSaveThem(t *testing.T) {
 	for _, name := range []string{"Game.fomain", clientConfig} {
 		f.write(name, "\ufeff"+strings.ReplaceAll(string(f.read(name)), "\n", "\r\n"))
 	}
+	f.request.BuildHash = "h1\r"
 	assert.Equal(t, want, f.build().Identity)
 }
 
@@ -202,11 +288,13 @@ func (i interferer) Start(string, int64) progress.Task {
 
 func TestAnInputThatChangesDuringTheBuildIsAnError(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, sample.Game{}, rawLinuxClient)
-	f.build()
-	before := digestsBelow(t, f.path("dist"))
-	f.request.Report = interferer{change: func() { _ = os.WriteFile(f.path(bake+"Art/art/about.txt"), []byte("edited"), 0o644) }}
-	_, err := Build(t.Context(), f.request)
-	assert.ErrorContains(t, err, "about.txt: changed while fopack was working")
-	assert.Equal(t, before, digestsBelow(t, f.path("dist")))
+	for _, name := range []string{bake + "Art/art/about.txt", linuxEntry + "Game_ClientLib.build-hash"} {
+		f := newFixture(t, sample.Game{}, rawLinuxClient)
+		f.build()
+		before := digestsBelow(t, f.path("dist"))
+		f.request.Report = interferer{change: func() { _ = os.WriteFile(f.path(name), []byte("edited"), 0o644) }}
+		_, err := Build(t.Context(), f.request)
+		assert.ErrorContains(t, err, path.Base(name)+": changed while fopack was working")
+		assert.Equal(t, before, digestsBelow(t, f.path("dist")))
+	}
 }

@@ -45,7 +45,7 @@ func (p *planner) checkClientSecrets(client *side) {
 
 func (p *planner) warnOfServerSecrets(server *side) {
 	if keys := p.secretsIn(server.Full.Config, server.Configs); len(keys) > 0 {
-		p.Report.Warnf("the server package holds %s in clear text; keep it private, or use $TARGET_FILE{path}", strings.Join(keys, ", "))
+		p.warnf("the server package holds %s in clear text; keep it private, or use $TARGET_FILE{path}", strings.Join(keys, ", "))
 	}
 }
 

@@ -38,14 +38,11 @@ type bakedPack struct {
 }
 
 func (p *planner) readSides() {
-	if !p.anyPackage(hasResources) {
-		return
-	}
-	dir, err := p.findBuilt("Resources", cmp.Or(p.game.main.Get("Baking.BakeOutput"), "Baking"))
+	dir, err := p.findBuilt(layout.BakeName, cmp.Or(p.game.main.Get("Baking.BakeOutput"), "Baking"))
 	if p.fail(err); dir == "" {
 		return
 	}
-	p.bake, err = layout.Open(layout.Source{Dir: dir, BuildHash: p.BuildHash, Main: p.game.main, Config: p.Profile.Config, Report: p.Report})
+	p.bake, err = layout.Open(layout.Source{Dir: dir, Main: p.game.main, Config: p.Profile.Config, Report: p.Report})
 	if p.fail(err); p.bake == nil {
 		return
 	}
@@ -141,7 +138,7 @@ func (p *planner) packRecipe(s *side, pack bakedPack) *packRecipe {
 	dir := p.bake.PackDir(pack.name)
 	p.fail(fault.In(dir, fores.CheckFiles(pack.files)))
 	if twins := fores.Twins(pack.files); len(twins) > 0 {
-		p.Report.Warnf("pack %s: %v (%d such pairs)", pack.name, twins[0], len(twins))
+		p.warnf("pack %s: %v (%d such pairs)", pack.name, twins[0], len(twins))
 	}
 	recipe := &packRecipe{bakedPack: pack, side: s.name, origin: p.bakeName(dir), size: content.TotalSize(pack.files)}
 	p.packs = append(p.packs, recipe)

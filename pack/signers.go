@@ -17,10 +17,11 @@ const hookKey = "Packaging.CodeSigningHook"
 
 // signers holds whatever signs this release. Each is nil when the release is not signed that way.
 type signers struct {
-	release *remote.ReleaseSigner
-	code    signing.CodeSigner
-	macOS   *signing.Hook
-	date    time.Time // of the SBOM
+	release  *remote.ReleaseSigner
+	code     signing.CodeSigner
+	codeHook bool // code is a program of the game's
+	macOS    *signing.Hook
+	date     time.Time // of the SBOM
 }
 
 // sign returns the profile's signing settings, which are empty for an unsigned build.
@@ -53,12 +54,15 @@ func (p *planner) openReleaseSigner() (unlocked func() error) {
 	if sign.Sigstore != nil {
 		options.Fulcio, options.Rekor = sign.Sigstore.Fulcio, sign.Sigstore.Rekor
 	}
-	if trust := p.trust(); trust.Key != "" {
+	switch trust := p.trust(); {
+	case trust.Key != "":
 		options.Trust, err = signing.TrustKey(trust.Key)
 		p.fail(err)
-	} else if trust.TrustedRoot != "" {
+	case trust.TrustedRoot != "":
 		options.Trust, err = signing.TrustIdentity(trust.Identity, trust.Issuer, trust.TrustedRoot)
 		p.fail(err)
+	case trust.Identity != "":
+		options.Trust = signing.TrustName(trust.Identity, trust.Issuer)
 	}
 	signer, err := remote.OpenReleaseSigner(p.ctx, options)
 	if err != nil {
@@ -92,9 +96,9 @@ func (p *planner) openCodeSigners() {
 
 func (p *planner) reportSignedInput(program *programRecipe) {
 	if p.signers.code != nil {
-		p.Report.Warnf("%s: is already signed; that signature is stripped, and the file is signed again once it is patched", program.input.file.Disk())
+		p.warnf("%s: is already signed; that signature is stripped, and the file is signed again once it is patched", program.input.file.Disk())
 	} else if program.isPatched() {
-		p.Report.Warnf("%s: is already signed; that signature is stripped, because patching breaks it", program.input.file.Disk())
+		p.warnf("%s: is already signed; that signature is stripped, because patching breaks it", program.input.file.Disk())
 	}
 }
 
@@ -105,14 +109,14 @@ func (p *planner) openAuthenticode(settings project.Authenticode) {
 		Hook: settings.Hook, Key: settings.Key, Password: p.CodePassword, Certificate: settings.Certificate, Timestamp: settings.Timestamp,
 		Description: p.game.name, Trust: trust, Notify: p.Report.Infof,
 	}
-	if p.cache != nil && settings.Hook == "" {
+	if p.cache != nil && settings.Hook == "" && !p.checkOnly {
 		options.ReuseDir = p.cache.SignaturesDir()
 	}
 	signer, warnings, err := remote.OpenCodeSigner(p.ctx, options)
 	for _, warning := range warnings {
-		p.Report.Warnf("%s", warning)
+		p.warnf("%s", warning)
 	}
 	if !p.fail(fault.In("Authenticode", err)) {
-		p.signers.code = signer
+		p.signers.code, p.signers.codeHook = signer, settings.Hook != ""
 	}
 }

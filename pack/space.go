@@ -29,8 +29,11 @@ func (p *planner) checkSpace() {
 
 // spaceNeeded adds up the made files and every artifact.
 func (p *plan) spaceNeeded(sizeOf func(recipe) int64) (total int64) {
+	homes := p.packHomes()
 	for _, pack := range p.packs {
-		total += sizeOf(pack)
+		if homes[pack] == "" {
+			total += sizeOf(pack)
+		}
 	}
 	for _, program := range p.programs {
 		total += sizeOf(program)

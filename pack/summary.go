@@ -104,10 +104,10 @@ func (p *plan) signatures() []string {
 	} else if sign.Key != "" {
 		signatures = append(signatures, "release.json (key)")
 	}
-	if sign.Authenticode != nil && sign.Authenticode.Hook == "" {
-		signatures = append(signatures, "Authenticode (key)")
-	} else if p.signers.code != nil {
+	if p.signers.codeHook {
 		signatures = append(signatures, "Authenticode (hook)")
+	} else if p.signers.code != nil {
+		signatures = append(signatures, "Authenticode (key)")
 	}
 	if p.signers.macOS != nil {
 		signatures = append(signatures, "macOS (hook)")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -60,7 +61,8 @@ func (p *planner) planUpdates(client *side) {
 	for _, pkg := range p.packages {
 		for _, declared := range pkg.clients {
 			if declared.entry.UpdateTarget() == "" {
-				p.doubt(fault.Inputf("%s: the engine has no update target for %s %s, so this client gets no runtime updates", pkg.name, pkg.Platform, declared.entry.Arch))
+				p.doubt(fault.Inputf("%s: the engine has no update target for %s %s, so this client gets no runtime updates",
+					pkg.name, pkg.Platform, declared.entry.Arch))
 				continue
 			}
 			if !slices.Contains(u.entries, declared.entry) {
@@ -103,8 +105,26 @@ func (p *planner) otherClientBuilds() (found []entryDir) {
 			found = append(found, entry)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b entryDir) int { return cmp.Compare(len(a.String()), len(b.String())) })
+	slices.SortStableFunc(found, func(a, b entryDir) int { return cmp.Compare(p.rank(a), p.rank(b)) })
 	return found
+}
+
+// rank orders the builds that would give a payload of one name: a release before a debug build,
+// and then the kind of profiler that the server was asked for.
+func (p *planner) rank(entry entryDir) (rank int) {
+	if entry.Configuration != postfix.Release {
+		rank += 2
+	}
+	if entry.Profiling != postfix.NoProfiling && (entry.Profiling == postfix.OnDemandProfiling) != p.anyToken(project.OnDemandProfiling) {
+		rank++
+	}
+	return rank
+}
+
+// isAskedFor reports whether a debug server expects this debug client. A part has no other way to ask for one.
+func (p *planner) isAskedFor(entry entryDir) bool {
+	expected := slices.Contains(p.Expected, ExpectedClient{entry.Platform, entry.Arch, entry.Postfix})
+	return expected && entry.Configuration == postfix.Debug && p.anyToken(project.Debug)
 }
 
 func (p *planner) checkServable(entry entryDir) error {
@@ -113,7 +133,7 @@ func (p *planner) checkServable(entry entryDir) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = p.checkBuildHash(entry.dir, plain.RuntimeInput(p.names()))
 	}
-	if err == nil && entry.Configuration != postfix.Release {
+	if err == nil && entry.Configuration != postfix.Release && !p.isAskedFor(entry) {
 		return errors.New("it is a " + string(entry.Configuration) + " build that no package declares")
 	}
 	return err
@@ -123,7 +143,7 @@ func (p *planner) skip(what string, why error) {
 	note := what + ": " + why.Error()
 	if !slices.Contains(p.updates.skipped, note) {
 		p.updates.skipped = append(p.updates.skipped, note)
-		p.Report.Warnf("the server sends no updates from %s", note)
+		p.warnf("the server sends no updates from %s", note)
 	}
 }
 

@@ -23,7 +23,8 @@ type workshop struct {
 	ctx        context.Context
 	staging    *safefile.Staging
 	work       *errgroup.Group
-	finalFiles func() (func(*plannedPackage) []item, error) // assemblePackages, once
+	finalFiles func() (fileLists, error) // assemblePackages, once
+	homes      map[recipe]string         // see packHomes
 
 	baking  slots // a pack uses every core; a second one fills its idle moments
 	writing slots
@@ -33,6 +34,8 @@ type workshop struct {
 	made    map[recipe]func() (content.File, error)
 	written []manifests.File
 	pinned  *manifests.CodeSigner
+
+	untimed sync.Once // warns of a hook that adds no timestamp
 }
 
 // slots bounds how many pieces of one kind of work run at once.
@@ -51,7 +54,7 @@ func startMaking(ctx context.Context, p *plan, staging *safefile.Staging) *works
 	const signingAtOnce = 4 // it mostly waits for a server
 	jobs := parallel.Jobs(p.Jobs)
 	shop := &workshop{
-		plan: p, staging: staging, made: map[recipe]func() (content.File, error){},
+		plan: p, staging: staging, homes: p.packHomes(), made: map[recipe]func() (content.File, error){},
 		baking: make(slots, min(jobs, 2)), writing: make(slots, jobs), signing: make(slots, signingAtOnce),
 	}
 	shop.work, shop.ctx = errgroup.WithContext(ctx)
@@ -59,14 +62,20 @@ func startMaking(ctx context.Context, p *plan, staging *safefile.Staging) *works
 	if p.signers.release != nil {
 		// Asking now makes a dead key service fail the build before the packs are baked.
 		shop.work.Go(func() error {
-			_, err := p.signers.release.Identity(ctx)
+			_, err := p.signers.release.Identity(shop.ctx)
 			return err
 		})
 	}
 	return shop
 }
 
-func (shop *workshop) wait() error { return shop.work.Wait() }
+// wait returns when all work is done, and the inputs are known to have been of one build.
+func (shop *workshop) wait() error {
+	if err := shop.work.Wait(); err != nil {
+		return err
+	}
+	return shop.checkMarkersAgain()
+}
 
 // start begins to make a recipe's file, unless that has begun. The result waits for the file.
 func (shop *workshop) start(r recipe) func() (content.File, error) {

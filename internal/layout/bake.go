@@ -14,13 +14,19 @@ import (
 	"github.com/fopack/fopack/internal/textfile"
 )
 
+const (
+	// HashExtension ends the name of the file that holds a program's or a bake's build hash.
+	HashExtension = ".build-hash"
+	// BakeName is the stem of the bake's own such file.
+	BakeName = "Resources"
+)
+
 // Source says which bake to open, and for what.
 type Source struct {
-	Dir       string
-	BuildHash string
-	Main      *fomain.Config
-	Config    string // the sub-config; empty for the root one
-	Report    progress.Reporter
+	Dir    string
+	Main   *fomain.Config
+	Config string // the sub-config; empty for the root one
+	Report progress.Reporter
 }
 
 // Bake is the baker's output directory, as one sub-config sees it.

@@ -80,7 +80,7 @@ func (b *Bake) checkFiles(pack string, side fomain.Side, files []content.File) e
 	shipped := b.shippedConfig(side)
 	switch {
 	case b.Layout.MetadataConfigs && pack == fomain.MetadataPack && !has(files, shipped):
-		return fault.Inputf("%s: pack %s does not list %s, the config that the %s runs on", filepath.Join(b.Dir, usageFile), pack, shipped, side)
+		return fault.Inputf("%s: pack %s does not list %s, the config that the %s runs on", b.usagePath(), pack, shipped, side)
 	case len(files) > 0:
 	case b.Layout.UsageManifest:
 		b.Report.Warnf("pack %s is empty on the %s side", pack, side)
@@ -107,7 +107,7 @@ type listing struct {
 // list lists a pack that no usage manifest has described.
 func (b *Bake) list(pack string) listing {
 	if b.Layout.UsageManifest {
-		return listing{err: fault.Inputf("%s: Packs lacks %q, which the main config declares", filepath.Join(b.Dir, usageFile), pack).Hintf(staleHint)}
+		return listing{err: fault.Inputf("%s: Packs lacks %q, which the main config declares", b.usagePath(), pack).Hintf(staleHint)}
 	}
 	if err := b.checkPackDir(pack); err != nil {
 		return listing{err: err}
@@ -136,7 +136,7 @@ func (b *Bake) checkPackDir(pack string) error {
 			names[i] = entry.Name()
 		}
 		if !slices.Contains(names, component) {
-			return fault.Inputf("%s: the pack's directory is missing%s", b.PackDir(pack), caseTwinNote(component, names))
+			return fault.Inputf("%s: the pack's directory is missing%s", b.PackDir(pack), caseTwinNote(component, byLowerCase(names)))
 		}
 		dir = filepath.Join(dir, component)
 	}
@@ -149,11 +149,19 @@ func (b *Bake) checkPackDir(pack string) error {
 	return nil
 }
 
-// caseTwinNote points out a present name that differs from the wanted path, or from its start, only in case.
-func caseTwinNote(wanted string, present []string) string {
-	for _, name := range present {
-		if len(name) <= len(wanted) && strings.EqualFold(name, wanted[:len(name)]) && (len(name) == len(wanted) || wanted[len(name)] == '/') {
-			return "; " + name + " differs in case"
+func byLowerCase(names []string) map[string]string {
+	index := make(map[string]string, len(names))
+	for _, name := range names {
+		index[strings.ToLower(name)] = name
+	}
+	return index
+}
+
+// caseTwinNote points out a present name that differs from the wanted path, or from one of its parents, only in case.
+func caseTwinNote(wanted string, present map[string]string) string {
+	for ; wanted != ""; wanted = parentOf(wanted) {
+		if twin, found := present[strings.ToLower(wanted)]; found {
+			return "; " + twin + " differs in case"
 		}
 	}
 	return ""

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,25 +20,30 @@ const (
 
 // readUsage returns nil only if the manifest cannot be parsed.
 func (b *Bake) readUsage() (*usage, error) {
-	manifest := filepath.Join(b.Dir, usageFile)
 	text, err := b.readText(usageFile)
 	if err != nil {
 		return nil, err
 	}
 	parsed, err := parseUsage(text)
 	if err != nil {
-		return nil, fault.In(manifest, err)
+		return nil, fault.In(b.usagePath(), err)
 	}
-	var stale []error
-	if parsed.buildHash != b.BuildHash {
-		stale = append(stale, fault.Inputf("BuildHash is %q, expected %q", parsed.buildHash, b.BuildHash).Hintf("bake the game again"))
-	}
-	configHash, err := ReadMarker(filepath.Join(b.Dir, configHashMarker))
-	if err == nil && parsed.configHash != configHash {
-		stale = append(stale, fault.Inputf("BakingConfigHash is %q, but %s holds %q", parsed.configHash, configHashMarker, configHash).Hintf("bake the game again"))
-	}
-	return parsed, errors.Join(err, fault.In(manifest, errors.Join(stale...)))
+	return parsed, errors.Join(
+		b.checkMarker("BuildHash", parsed.buildHash, BakeName+HashExtension),
+		b.checkMarker("BakingConfigHash", parsed.configHash, configHashMarker),
+	)
 }
+
+// checkMarker compares a field of the manifest with the file that repeats it.
+func (b *Bake) checkMarker(field, value, marker string) error {
+	held, err := ReadMarker(filepath.Join(b.Dir, marker))
+	if err == nil && held != value {
+		return fault.Inputf("%s: %s is %.80q, but %s holds %.80q", b.usagePath(), field, value, marker, held).Hintf("bake the game again")
+	}
+	return err
+}
+
+func (b *Bake) usagePath() string { return filepath.Join(b.Dir, usageFile) }
 
 // listUsed checks every pack of the manifest, whether or not this release needs it.
 func (b *Bake) listUsed(manifest *usage) error {
@@ -52,54 +56,77 @@ func (b *Bake) listUsed(manifest *usage) error {
 }
 
 func (b *Bake) listUsedPack(pack string, paths []string) listing {
-	var problems []error
-	problemf := func(format string, args ...any) {
-		problems = append(problems, fault.In(filepath.Join(b.Dir, usageFile), fault.Inputf(format, args...)))
-	}
 	if !isPlainPath(pack) {
-		problemf("pack name %q is not a plain relative path", pack)
-		return listing{err: problems[0]}
+		return listing{err: fault.Inputf("%s: pack name %q is not a plain relative path", b.usagePath(), pack)}
 	}
 	if err := b.checkPackDir(pack); err != nil {
 		return listing{err: err}
 	}
-	seen := make(map[string]bool, len(paths)) // listed files, and whether the disk has shown them
-	directories := map[string]bool{}
-	for _, name := range paths {
-		if _, repeated := seen[name]; repeated {
-			problemf("pack %s lists %q twice", pack, name)
-		} else if !isPlainPath(name) {
-			problemf("pack %s lists %q, which is not a plain relative path", pack, name)
-		} else {
-			seen[name] = false
-			for dir := name[:max(strings.LastIndexByte(name, '/'), 0)]; dir != "" && dir != "." && !directories[dir]; dir = path.Dir(dir) {
-				directories[dir] = true
-			}
-		}
-	}
+	chosen, pathsErr := selectPaths(paths)
 	// Walking the directories, and not opening each path, is what demands the exact case.
-	var unlisted []string
-	files, err := content.Tree{Dir: b.PackDir(pack), Skip: func(name string) bool {
-		if _, listed := seen[name]; listed {
-			seen[name] = true
-		} else if !directories[name] {
-			unlisted = append(unlisted, name)
-			return true
+	files, walkErr := content.Tree{Dir: b.PackDir(pack), Skip: chosen.skips}.List()
+	files = slices.DeleteFunc(files, func(file content.File) bool { return chosen.parents[file.Path] && !chosen.seen[file.Path] })
+	if len(files) < len(chosen.seen) {
+		pathsErr = errors.Join(pathsErr, chosen.explainMissing(b.PackDir(pack), files))
+	}
+	b.reportUnlisted(pack, chosen.unlisted)
+	return listing{files, errors.Join(fault.In(b.usagePath()+": pack "+pack, pathsErr), walkErr)}
+}
+
+// selection is one pack's paths in the manifest, and what a walk of its directory has shown.
+type selection struct {
+	seen     map[string]bool // has every listed path
+	parents  map[string]bool
+	unlisted []string
+}
+
+func selectPaths(paths []string) (*selection, error) {
+	s := &selection{seen: make(map[string]bool, len(paths)), parents: map[string]bool{}}
+	var problems []error
+	for _, name := range paths {
+		if _, repeated := s.seen[name]; repeated {
+			problems = append(problems, fault.Inputf("lists %q twice", name))
+			continue
 		}
-		return false
-	}}.List()
-	files = slices.DeleteFunc(files, func(file content.File) bool { return directories[file.Path] && !seen[file.Path] })
-	if len(files) < len(seen) {
-		for _, name := range paths {
-			if shown, listed := seen[name]; listed && !shown {
-				problemf("pack %s lists %q, which is not on disk%s", pack, name, caseTwinNote(name, unlisted))
-			} else if listed && !has(files, name) && isDir(filepath.Join(b.PackDir(pack), name)) {
-				problemf("pack %s lists %q, which is a directory, not a regular file", pack, name)
-			}
+		if !isPlainPath(name) {
+			problems = append(problems, fault.Inputf("lists %q, which is not a plain relative path", name))
+			continue
+		}
+		s.seen[name] = false
+		for dir := parentOf(name); dir != "" && !s.parents[dir]; dir = parentOf(dir) {
+			s.parents[dir] = true
 		}
 	}
-	b.reportUnlisted(pack, unlisted)
-	return listing{files, errors.Join(append(problems, err)...)}
+	return s, errors.Join(problems...)
+}
+
+// parentOf is path.Dir for a clean path, with "" for the top.
+func parentOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 0)] }
+
+// skips is called for each name on disk.
+func (s *selection) skips(name string) bool {
+	if _, listed := s.seen[name]; listed {
+		s.seen[name] = true
+	} else if !s.parents[name] {
+		s.unlisted = append(s.unlisted, name)
+		return true
+	}
+	return false
+}
+
+// explainMissing names the listed paths that the walk gave no file for, and no error either.
+func (s *selection) explainMissing(dir string, found []content.File) error {
+	var problems []error
+	present := byLowerCase(s.unlisted)
+	for _, name := range slices.Sorted(maps.Keys(s.seen)) {
+		if !s.seen[name] {
+			problems = append(problems, fault.Inputf("lists %q, which is not on disk%s", name, caseTwinNote(name, present)).
+				Hintf("bake the game again"))
+		} else if !has(found, name) && isDir(filepath.Join(dir, name)) {
+			problems = append(problems, fault.Inputf("lists %q, which is a directory, not a regular file", name))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 func (b *Bake) reportUnlisted(pack string, names []string) {

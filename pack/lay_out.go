@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 
 	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
@@ -52,7 +53,24 @@ func (shop *workshop) layOutRelease() {
 	})
 }
 
-func (p *plan) containers(filesOf func(*plannedPackage) []item) ([]container, error) {
+// packHomes gives each pack one of the loose paths that it has in the release. It is moved there, which saves a copy.
+func (p *plan) packHomes() map[recipe]string {
+	loose, _ := p.looseFiles(func(pkg *plannedPackage) []item {
+		if pkg.assemble != nil {
+			return nil
+		}
+		return pkg.items
+	})
+	homes := map[recipe]string{}
+	for _, planned := range loose {
+		if _, isPack := planned.recipe.(*packRecipe); isPack {
+			homes[planned.recipe] = planned.path
+		}
+	}
+	return homes
+}
+
+func (p *plan) containers(filesOf fileLists) ([]container, error) {
 	var containers []container
 	var shared container
 	for _, pkg := range p.packages {
@@ -82,12 +100,15 @@ func (shop *workshop) writeLoose(planned ownedItem) error {
 	if err != nil {
 		return err
 	}
+	shop.note(describe(file, planned.owners))
+	if shop.homes[planned.recipe] == planned.path {
+		return nil
+	}
 	release, err := shop.writing.acquire(shop.ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	shop.note(describe(file, planned.owners))
 	return shop.staging.Add(shop.ctx, file)
 }
 
@@ -152,15 +173,34 @@ func (shop *workshop) writeArchive(box container, files []content.File, progress
 	return describe(written, nil), errors.Join(err, out.Close())
 }
 
-// adopt moves a finished scratch file into the release.
+// adopt makes a finished scratch file an artifact of the release.
 func (shop *workshop) adopt(name, diskPath string) (manifests.File, error) {
 	file, err := hashedFile(name, diskPath)
-	if err != nil {
-		return manifests.File{}, err
+	if err == nil {
+		file, err = shop.moveIn(file)
 	}
-	dest, err := shop.staging.Path(name)
+	return describe(file, nil), err
+}
+
+// moveIn moves a scratch file to its path in the release, and returns it as it lies there.
+func (shop *workshop) moveIn(file content.File) (content.File, error) {
+	dest, err := shop.staging.Path(file.Path)
 	if err != nil {
-		return manifests.File{}, err
+		return file, err
 	}
-	return describe(file, nil), errors.Join(os.Chmod(diskPath, file.Mode()), os.Rename(diskPath, dest))
+	if err := errors.Join(os.MkdirAll(filepath.Dir(dest), 0o755), os.Rename(file.Disk(), dest)); err != nil {
+		return file, err
+	}
+	// Taking it up as a staged file sets its mode, and closing that at its end starts the disk on it.
+	staged, err := shop.staging.Continue(file.Path, file.Mode())
+	if err != nil {
+		return file, err
+	}
+	_, err = staged.Seek(0, io.SeekEnd)
+	if err := errors.Join(err, staged.Close()); err != nil {
+		return file, err
+	}
+	moved, err := content.Stat(file.Path, dest)
+	moved.SHA256, moved.Packed = file.SHA256, file.Packed
+	return moved, err
 }

@@ -1,0 +1,87 @@
+package pack
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+)
+
+// fail records the problems that err holds, and reports whether there were any.
+func (p *planner) fail(err error) bool {
+	for _, problem := range fault.Split(err) {
+		if p.isNews(problem.Error()) {
+			p.problems = append(p.problems, problem)
+		}
+	}
+	return err != nil
+}
+
+// doubt records something that would spoil a release for players but may be fine on a developer's desk:
+// a problem in a profile that signs, else a warning.
+func (p *planner) doubt(problem *fault.Error) {
+	if p.Profile.Sign != nil {
+		p.fail(problem)
+	} else {
+		p.warnf("%v", problem)
+	}
+}
+
+func (p *planner) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); p.isNews(warning) {
+		p.Report.Warnf("%s", warning)
+	}
+}
+
+// isNews is true the first time only: an input that several packages share is met several times.
+func (p *planner) isNews(message string) bool {
+	said := p.said[message]
+	p.said[message] = true
+	return !said
+}
+
+// shownAlike is how many problems of one kind are listed before the rest are counted.
+const shownAlike = 10
+
+// foldedProblems keeps a fault that thousands of files share from burying the others.
+func (p *planner) foldedProblems() error {
+	var kinds []string
+	alike := map[string][]error{}
+	for _, problem := range p.problems {
+		kind := wording(problem)
+		if alike[kind] == nil {
+			kinds = append(kinds, kind)
+		}
+		alike[kind] = append(alike[kind], problem)
+	}
+	var shown []error
+	for _, kind := range kinds {
+		problems := alike[kind]
+		if len(problems) <= shownAlike+1 {
+			shown = append(shown, problems...)
+			continue
+		}
+		rest := problems[shownAlike:]
+		for _, problem := range rest {
+			p.Report.Debugf("%v", problem)
+		}
+		count := fault.Inputf("and %d more like that; --verbose lists them", len(rest))
+		count.Kind, count.Hint = fault.KindOf(rest[0]), fault.HintOf(rest[0])
+		shown = append(append(shown, problems[:shownAlike]...), count)
+	}
+	return errors.Join(shown...)
+}
+
+// particulars matches what differs between two problems of one kind: quoted text, paths, names and numbers.
+var particulars = regexp.MustCompile(`"(\\.|[^"\\])*"|[/\\][^:,;]*[^\s]*|\S*[^a-z\s,;:]\S*`)
+
+// wording is a problem's message without its file and other particulars.
+func wording(problem error) string {
+	message := problem.Error()
+	if _, afterFile, found := strings.Cut(message, ": "); found {
+		message = afterFile
+	}
+	return strings.Join(strings.Fields(particulars.ReplaceAllString(message, "")), " ")
+}
