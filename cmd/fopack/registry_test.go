@@ -230,6 +230,20 @@ func TestPullRefusesForgedProvenance(t *testing.T) {
 	assert.Contains(t, s.run(1, "pull REPO:1.1 copy").stderr, manifests.ProvenanceFile)
 }
 
+func TestReadingCommandsFetchOnlyWhatTheyNeed(t *testing.T) {
+	s := newStudio(t, "")
+	s.build("1.0")
+	s.run(0, "publish dist/release REPO:1.0 --with-server")
+	s.build("1.1")
+	s.run(0, "publish dist/release REPO:1.1 --with-server")
+	s.run(0, "rehearse REPO:1.1 REPO:1.1")
+
+	// Reading all of the music pack would now fail.
+	flipMiddleByte(t, s.stored("Game-Client-PublicGame/Resources/Art.fores"))
+	assert.Contains(t, s.run(0, "inspect REPO:1.0").stdout, "Game-Client-PublicGame")
+	assert.Contains(t, s.run(0, "diff REPO:1.0 REPO:1.1").stdout, "Core")
+}
+
 func TestRegistryThatIsDown(t *testing.T) {
 	s := newStudio(t, "")
 	s.registry.Stop()
