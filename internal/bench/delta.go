@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,12 +40,14 @@ func benchDelta(b *bench) {
 	b.compareDeltas("One edited line in *mixed*", 9, 100)
 	b.atMost("Delta of one edited line", "%.0f bytes", 999, float64(sizeOf(filepath.Join(b.work, "out.fodelta"))))
 
-	b.deltaOfArt(b.sprites(), func() { b.recolourSprites([3][3]int{{115, 0, 0}, {0, 95, 0}, {0, 0, 80}}) })
+	b.deltaOfArt(b.sprites(), func() { b.recolourSprites(byMatrix([3][3]int{{115, 0, 0}, {0, 95, 0}, {0, 0, 80}})) })
 	b.compareDeltas("1% of *sprites* tinted", 9, 10)
 
-	// The hard kind of recolouring: each channel is a mix of all three.
-	b.deltaOfArt(b.sprites(), func() { b.recolourSprites([3][3]int{{91, -24, 33}, {33, 91, -24}, {-24, 33, 91}}) })
-	b.compareDeltas("1% of *sprites* with their hue turned by 30°", 9, 10)
+	b.deltaOfArt(b.sprites(), func() { b.recolourSprites(shiftHSV) })
+	b.compareDeltas("1% of *sprites* shifted in HSV, which the format has no model of", 9, 10)
+
+	b.deltaOfArt(b.sprites(), func() { b.recolourSprites(byMatrix([3][3]int{{91, -24, 33}, {33, 91, -24}, {-24, 33, 91}})) })
+	b.compareDeltas("1% of *sprites* through a colour matrix", 9, 10)
 
 	b.deltaOfArt(b.mixed(), func() {
 		b.sh(`find art -depth -type d -name images -execdir mv images graphics \; ; mv art/usr art/game`)
@@ -65,18 +68,38 @@ func (b *bench) deltaOfArt(input string, change func()) {
 	b.sh(fmt.Sprintf(pack, "new"))
 }
 
-// recolourSprites multiplies the colours of every hundredth sprite by a matrix of percentages.
-func (b *bench) recolourSprites(matrix [3][3]int) {
+// recolourSprites changes each pixel of every hundredth sprite.
+func (b *bench) recolourSprites(change func(pixel []byte)) {
 	for batch := range slices.Chunk(listFiles(filepath.Join(b.work, "art"), ".rgba"), 100) {
 		pixels := readAll(batch[0])
 		for pixel := range slices.Chunk(pixels, 4) {
-			red, green, blue := int(pixel[0]), int(pixel[1]), int(pixel[2])
-			for channel, row := range matrix {
-				pixel[channel] = byte(min(255, max(0, (row[0]*red+row[1]*green+row[2]*blue)/100)))
-			}
+			change(pixel)
 		}
 		must(os.Remove(batch[0].Disk()))
 		writeFile(batch[0].Disk(), pixels)
+	}
+}
+
+func byMatrix(percentages [3][3]int) func([]byte) {
+	return func(pixel []byte) {
+		red, green, blue := int(pixel[0]), int(pixel[1]), int(pixel[2])
+		for channel, row := range percentages {
+			pixel[channel] = byte(min(255, max(0, (row[0]*red+row[1]*green+row[2]*blue)/100)))
+		}
+	}
+}
+
+// shiftHSV turns the hue by 30 degrees, and keeps saturation and value.
+func shiftHSV(pixel []byte) {
+	high, low := slices.Max(pixel[:3]), slices.Min(pixel[:3])
+	if high == low {
+		return
+	}
+	top, chroma := slices.Index(pixel[:3], high), float64(high-low)
+	sixths := float64(2*top) + (float64(pixel[(top+1)%3])-float64(pixel[(top+2)%3]))/chroma + 0.5
+	for channel := range 3 {
+		k := math.Mod(sixths+float64(11-2*channel), 6)
+		pixel[channel] = high - byte(math.Round(chroma*max(0, min(k, 4-k, 1))))
 	}
 }
 

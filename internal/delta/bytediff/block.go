@@ -24,6 +24,7 @@ const (
 	opLiteral  = iota // bytes from the literal stream
 	opAdd             // old bytes plus the residue
 	opRecolour        // old bytes through the colour table, plus the residue
+	opMix             // old pixels through a mixer, plus the residue
 	opKindBits = 2
 )
 
@@ -68,6 +69,23 @@ func (b *block) recolour(target, old []byte, shift int64) {
 		b.ops = binary.AppendVarint(b.ops, int64(offset))
 	}
 	b.colours.subtract(residue, target, old, lanes)
+}
+
+// mix is subtract with each pixel predicted by a mixer. Bytes before and after the pixels are literals.
+func (b *block) mix(target, old []byte, shift int64) {
+	m, start := chooseMixer(target, old)
+	end := start + (len(target)-start)/laneCount*laneCount
+	b.literal(target[:start])
+	if end > start {
+		residue := b.reference(opMix, end-start, shift)
+		for _, row := range m {
+			for _, weight := range row {
+				b.ops = binary.AppendVarint(b.ops, weight)
+			}
+		}
+		m.subtract(residue, target[start:end], old[start:end])
+	}
+	b.literal(target[end:])
 }
 
 // reference starts an instruction that reads the old file, and returns room for its residue.

@@ -65,6 +65,13 @@ func eachPixel(image []byte, change func(pixel []byte)) []byte {
 	return image
 }
 
+func turnHue(p []byte) {
+	r, g, b := float64(p[0]), float64(p[1]), float64(p[2])
+	for i, value := range []float64{.9107*r - .244*g + .3333*b, .3333*r + .9107*g - .244*b, -.244*r + .3333*g + .9107*b} {
+		p[i] = byte(min(max(value+.5, 0), 255))
+	}
+}
+
 func TestSizes(t *testing.T) {
 	old := noise(1, 256<<10)
 	relinked := slices.Insert(slices.Clone(old), 1000, noise(2, 100)...)
@@ -85,6 +92,7 @@ func TestSizes(t *testing.T) {
 		"brightened":       {eachPixel(old, func(p []byte) { p[0] += 9; p[1] += 9; p[2] += 9 }), 100},
 		"tinted":           {eachPixel(old, func(p []byte) { p[0] /= 2; p[1] = max(p[1], 99); p[2] ^= 0x55 }), 2000},
 		"channels swapped": {eachPixel(old, func(p []byte) { p[0], p[2] = p[2], p[0] }), 32},
+		"hue turned":       {slices.Concat(old[:6], eachPixel(old[6:len(old)-2], turnHue), old[len(old)-2:]), len(old) / 40},
 		"unrelated":        {noise(3, len(old)), len(old) + 32},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,6 +151,7 @@ func FuzzDecode(f *testing.F) {
 	encoder := newEncoder(f, 1)
 	f.Add(roundTrip(f, encoder, pair{old, slices.Concat(old[200:], make([]byte, 50), old[:150])}))
 	f.Add(roundTrip(f, encoder, pair{old, eachPixel(old, func(p []byte) { p[0], p[1] = p[1], p[0] })}))
+	f.Add(roundTrip(f, encoder, pair{old, eachPixel(old, turnHue)}))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		got, err := io.ReadAll(NewDecoder(bufio.NewReader(bytes.NewReader(encoded))).File(section(old), 400))
 		if err == nil {

@@ -60,7 +60,7 @@ func (d *Decoder) step(old *io.SectionReader, position, room int64) ([]byte, err
 	}
 	op, n := binary.Uvarint(b.ops)
 	length, kind := op>>opKindBits, op&(1<<opKindBits-1)
-	if n <= 0 || length == 0 || length > uint64(room) || kind > opRecolour {
+	if n <= 0 || length == 0 || length > uint64(room) {
 		return nil, ErrCorrupt
 	}
 	b.ops = b.ops[n:]
@@ -74,8 +74,11 @@ func (d *Decoder) step(old *io.SectionReader, position, room int64) ([]byte, err
 	if err := d.readOld(old, position, len(out)); err != nil {
 		return nil, err
 	}
-	if kind == opRecolour {
+	switch kind {
+	case opRecolour:
 		return out, d.recolour(out)
+	case opMix:
+		return out, d.mix(out)
 	}
 	for i, value := range d.old {
 		out[i] += value
@@ -107,6 +110,19 @@ func (d *Decoder) recolour(out []byte) error {
 		l[i] = int(offset)
 	}
 	d.block.colours.add(out, d.old, l)
+	return nil
+}
+
+func (d *Decoder) mix(out []byte) error {
+	var m mixer
+	for i := range laneCount * mixTerms {
+		weight, ok := d.operand()
+		if !ok || weight < -maxWeight || weight > maxWeight || len(out)%laneCount != 0 {
+			return ErrCorrupt
+		}
+		m[i/mixTerms][i%mixTerms] = weight
+	}
+	m.add(out, d.old)
 	return nil
 }
 

@@ -82,7 +82,9 @@ func (w *worker) describe(p piece) {
 	if present && p.change.Old.Size == p.change.New.Size {
 		if _, unbroken := w.window.locate(at); unbroken >= len(p.data) {
 			inPlace := old[at:][:len(p.data)]
-			ways = append(ways, func() { b.subtract(p.data, inPlace, 0) }, func() { b.recolour(p.data, inPlace, 0) })
+			for _, compare := range []func(target, old []byte, shift int64){b.subtract, b.recolour, b.mix} {
+				ways = append(ways, func() { compare(p.data, inPlace, 0) })
+			}
 		}
 	}
 	w.cheapest(ways)()
