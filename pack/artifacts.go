@@ -6,6 +6,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
 )
 
 // finishPackages settles each package's list of files and names its artifacts.
@@ -15,6 +16,9 @@ func (p *planner) finishPackages() {
 		p.fail(fault.In(pkg.name, err))
 		pkg.items = itemsOf(merged)
 		p.checkPackageFiles(pkg)
+		if pkg.Platform == postfix.Web {
+			p.checkWebPacks(pkg)
+		}
 		if pkg.Tokens.Has(project.Wix) {
 			p.planInstaller(pkg)
 		}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
@@ -60,6 +62,16 @@ func (p *planner) planWeb(pkg *plannedPackage) {
 			return nil, err
 		}
 		return site.Build(shop.ctx, scratch, programs, packs, shop.Jobs)
+	}
+}
+
+// checkWebPacks only warns, because a pack's size is an estimate until it is baked.
+func (p *planner) checkWebPacks(pkg *plannedPackage) {
+	for _, planned := range pkg.items {
+		if pack, isPack := planned.recipe.(*packRecipe); isPack && pack.size > web.MaxBundleSize && p.estimate(pack) > web.MaxBundleSize {
+			p.warnf("%s: %s will be about %s, and the build fails if it is over the %s that a Web bundle holds; split the pack",
+				pkg.name, planned.path, humanize.IBytes(uint64(p.estimate(pack))), humanize.IBytes(web.MaxBundleSize))
+		}
 	}
 }
 

@@ -55,6 +55,9 @@ func (p *planner) readMainConfig() bool {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fault.Inputf("%s: the main config is missing", g.path)
 	}
+	if err == nil {
+		err = fault.In(g.path, fomain.CheckText(text))
+	}
 	g.main = fomain.Parse(text)
 	g.settings = &g.main.Section
 	return !p.fail(err)
@@ -90,9 +93,14 @@ func (p *planner) readSource(path string) (string, error) {
 }
 
 func (p *planner) oneLine(key, fallback string) string {
-	value, err := p.game.main.Resolve(key, filepath.Dir(p.game.path))
-	if err == nil && strings.ContainsFunc(value, unicode.IsControl) {
-		err = p.game.main.Problemf(key, "is %.60q, expected one line of text", value)
+	main := p.game.main
+	value, err := main.Resolve(key, filepath.Dir(p.game.path))
+	switch {
+	case err != nil:
+	case strings.ContainsFunc(value, unicode.IsControl):
+		err = main.Problemf(key, "is %.60q, expected one line of text", value)
+	case value == "" && main.Get(key) != "":
+		err = main.Problemf(key, "is %s, which is empty", main.Get(key))
 	}
 	if p.failInGame(err) {
 		return fallback

@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
 )
@@ -23,7 +24,7 @@ type container struct {
 	owners  []string
 }
 
-// layOutRelease writes every artifact into the staging directory.
+// layOutRelease starts to write every artifact into the staging directory.
 func (shop *workshop) layOutRelease() {
 	for _, pkg := range shop.packages {
 		for _, planned := range pkg.items {
@@ -35,22 +36,31 @@ func (shop *workshop) layOutRelease() {
 		if err != nil {
 			return err
 		}
-		loose, err := shop.looseFiles(filesOf)
-		if err != nil {
-			return err
-		}
 		containers, err := shop.containers(filesOf)
 		if err != nil {
 			return err
 		}
-		for _, planned := range loose {
-			shop.work.Go(func() error { return shop.writeLoose(planned) })
-		}
 		for _, box := range containers {
 			shop.work.Go(func() error { return shop.writeContainer(box) })
 		}
-		return nil
+		return shop.writeAllLoose(filesOf)
 	})
+}
+
+func (shop *workshop) writeAllLoose(filesOf fileLists) error {
+	loose, err := shop.looseFiles(filesOf)
+	if err != nil {
+		return err
+	}
+	var small []ownedItem
+	for _, planned := range loose {
+		if isSmallCopy(planned.recipe) {
+			small = append(small, planned)
+		} else {
+			shop.work.Go(func() error { return shop.writeLoose(planned) })
+		}
+	}
+	return parallel.Each(shop.ctx, shop.Jobs, len(small), func(i int) error { return shop.writeLoose(small[i]) })
 }
 
 // packHomes gives each pack one of the loose paths that it has in the release. It is moved there, which saves a copy.

@@ -3,6 +3,7 @@ package pack
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/sample"
+	"github.com/fopack/fopack/internal/web"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -257,4 +259,15 @@ func TestAnIncludeInAPackagesDirectoryJoinsThePackage(t *testing.T) {
 	f.write("Docs/MyGame.pdb", "x")
 	f.write("Docs/installed", "x")
 	f.refuses("outputs clash: MyGame.pdb", "a file named INSTALLED")
+}
+
+func TestAPackTooLargeForTheWebIsNamedByCheck(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{Entries: []string{"Client-Web-wasm"}}, "Client Web wasm Raw")
+	f.request.PackLevel = new(0)
+	require.NoError(t, os.Truncate(f.path(bake+"Art/art/noise.bin"), 2*web.MaxBundleSize))
+	f.request.Project.Engine = "" // so that no Emscripten is needed
+	_, err := Check(t.Context(), f.request)
+	assert.ErrorContains(t, err, "the engine's checkout")
+	f.said("Resources/Art.fores will be about 512 MiB")
 }

@@ -36,7 +36,6 @@ func (r *copyRecipe) inputSize() int64 { return r.file.Size }
 func (r *copyRecipe) String() string   { return r.origin }
 
 func (r *copyRecipe) make(shop *workshop) (content.File, error) {
-	// An include may be thousands of files, which must not all be open at once.
 	release, err := shop.writing.acquire(shop.ctx)
 	if err != nil {
 		return content.File{}, err

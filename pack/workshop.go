@@ -84,12 +84,20 @@ func (shop *workshop) start(r recipe) func() (content.File, error) {
 	if shop.made[r] == nil {
 		made := sync.OnceValues(func() (content.File, error) { return r.make(shop) })
 		shop.made[r] = made
-		shop.work.Go(func() error {
-			_, err := made()
-			return err
-		})
+		if !isSmallCopy(r) {
+			shop.work.Go(func() error {
+				_, err := made()
+				return err
+			})
+		}
 	}
 	return shop.made[r]
+}
+
+// isSmallCopy marks work that is left to whoever needs its result: an include may be too many files for a goroutine each.
+func isSmallCopy(r recipe) bool {
+	_, isCopy := r.(*copyRecipe)
+	return isCopy && r.inputSize() < 1<<20
 }
 
 // file waits for an item to be made.

@@ -54,42 +54,53 @@ func writePlan(w io.Writer, plan *pack.Summary, everyFile bool) {
 	} {
 		fmt.Fprintf(table, "  %s\t%s\n", row[0], row[1])
 	}
-	heading := func(title string, rows int) {
-		if rows > 0 {
-			fmt.Fprintf(table, "\n%s\n", title)
-		}
+	writePlanSection(table, "Packs", plan.Packs, writePlannedPack)
+	writePlanSection(table, "Binaries (bytes used of each patch area)", plan.Binaries, writePlannedBinary)
+	writePlanSection(table, "Packages", plan.Packages, func(w io.Writer, pkg pack.PackageSummary) { writePlannedPackage(w, pkg, everyFile) })
+	if everyFile {
+		writePlanSection(table, "Included", plan.Included, writePlannedFile)
+	} else if len(plan.Included) > 0 {
+		fmt.Fprintf(table, "  and %s included\n", countFiles(len(plan.Included)))
 	}
-	heading("Packs", len(plan.Packs))
-	for _, baked := range plan.Packs {
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", baked.Name, cmp.Or(baked.Side, "both sides"), countFiles(baked.Files), formatSize(baked.Size))
-	}
-	heading("Binaries (bytes used of each patch area)", len(plan.Binaries))
-	for _, binary := range plan.Binaries {
-		fmt.Fprintf(table, "  %s", binary.Name)
-		for _, area := range binary.Areas {
-			fmt.Fprintf(table, "\t%s %d/%d", area.Name, area.Used, area.Capacity)
-		}
-		fmt.Fprintf(table, "\t%s\n", binary.From)
-	}
-	heading("Packages", len(plan.Packages))
-	listFiles := func(files []pack.FileSummary) {
-		for _, file := range files {
-			fmt.Fprintf(table, "    %s\t%s\n", file.Path, file.From)
-		}
-	}
-	for _, pkg := range plan.Packages {
-		var artifacts []string
-		for _, artifact := range pkg.Artifacts {
-			artifacts = append(artifacts, artifactName(pkg.Package, artifact))
-		}
-		fmt.Fprintf(table, "  %s (%s)\n", strings.Join(artifacts, ", "), countFiles(len(pkg.Files)))
-		if everyFile {
-			listFiles(pkg.Files)
-		}
-	}
-	heading("Included", len(plan.Included))
-	listFiles(plan.Included)
 	fmt.Fprintln(table, "\nNo problems found.")
+}
+
+func writePlanSection[Row any](w io.Writer, title string, rows []Row, write func(io.Writer, Row)) {
+	if len(rows) > 0 {
+		fmt.Fprintf(w, "\n%s\n", title)
+	}
+	for _, row := range rows {
+		write(w, row)
+	}
+}
+
+func writePlannedPack(w io.Writer, baked pack.PackSummary) {
+	fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", baked.Name, cmp.Or(baked.Side, "both sides"), countFiles(baked.Files), formatSize(baked.Size))
+}
+
+func writePlannedBinary(w io.Writer, binary pack.BinarySummary) {
+	fmt.Fprintf(w, "  %s", binary.Name)
+	for _, area := range binary.Areas {
+		fmt.Fprintf(w, "\t%s %d/%d", area.Name, area.Used, area.Capacity)
+	}
+	fmt.Fprintf(w, "\t%s\n", binary.From)
+}
+
+func writePlannedPackage(w io.Writer, pkg pack.PackageSummary, everyFile bool) {
+	var artifacts []string
+	for _, artifact := range pkg.Artifacts {
+		artifacts = append(artifacts, artifactName(pkg.Package, artifact))
+	}
+	fmt.Fprintf(w, "  %s (%s)\n", strings.Join(artifacts, ", "), countFiles(len(pkg.Files)))
+	if everyFile {
+		for _, file := range pkg.Files {
+			writePlannedFile(w, file)
+		}
+	}
+}
+
+func writePlannedFile(w io.Writer, file pack.FileSummary) {
+	fmt.Fprintf(w, "    %s\t%s\n", file.Path, file.From)
 }
 
 func countFiles(count int) string {

@@ -21,7 +21,24 @@ import (
 func init() { register(newPackageCommand) }
 
 func newPackageCommand() *cli.Command {
-	text := func(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+	return &cli.Command{
+		Name:  "package",
+		Usage: "make one part, with the command line of the engine's package.py",
+		Description: `Writes one package into a directory that other parts share, with no fopack.yaml
+and no release.json. Flags take one dash or two.
+
+  fopack package -maincfg Game.fomain -buildhash $HASH -devname Game -nicename MyGame \
+    -target Client -platform Windows -arch win64 -pack Raw+Zip -config PublicGame \
+    -input Output -output Output/Game-Public`,
+		Flags:       packageFlags(),
+		Action:      action(0, 0, runPackage),
+		Subcommands: []*cli.Command{newIncludeCommand()},
+	}
+}
+
+func textFlag(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+
+func packageFlags() []cli.Flag {
 	list := func(name, usage string) cli.Flag {
 		return &cli.StringSliceFlag{Name: name, Usage: usage + "; may be repeated", KeepSpace: true}
 	}
@@ -29,24 +46,24 @@ func newPackageCommand() *cli.Command {
 		return &cli.IntFlag{Name: name, Usage: usage, DefaultText: "the main config's"}
 	}
 	flags := []cli.Flag{
-		text("maincfg", "the game's .fomain `FILE`"),
-		text("buildhash", "the `HASH` that every input must carry"),
-		text("devname", "the `NAME` that starts the build's file names"),
-		text("nicename", "the file `NAME` that players see"),
-		text("target", "`TARGET`: Server, Client, Mapper, Baker, AnimationViewer or ParticleViewer"),
-		text("platform", "`PLATFORM`: Windows, Linux, macOS, Android or Web"),
-		text("arch", "arch `KEYS` joined by +"),
-		text("pack", "`TOKENS` joined by +"),
-		text("config", "the sub-config's `NAME`; empty for the root"),
+		textFlag("maincfg", "the game's .fomain `FILE`"),
+		textFlag("buildhash", "the `HASH` that every input must carry"),
+		textFlag("devname", "the `NAME` that starts the build's file names"),
+		textFlag("nicename", "the file `NAME` that players see"),
+		textFlag("target", "`TARGET`: Server, Client, Mapper, Baker, AnimationViewer or ParticleViewer"),
+		textFlag("platform", "`PLATFORM`: Windows, Linux, macOS, Android or Web"),
+		textFlag("arch", "arch `KEYS` joined by +"),
+		textFlag("pack", "`TOKENS` joined by +"),
+		textFlag("config", "the sub-config's `NAME`; empty for the root"),
 		list("input", "a build output `DIR`"),
-		text("output", "the `DIR` that all parts share"),
-		text("binary-output-postfix", "the build's `POSTFIX`"),
+		textFlag("output", "the `DIR` that all parts share"),
+		textFlag("binary-output-postfix", "the build's `POSTFIX`"),
 		list("expect-client-runtime", "fail unless the server can update `Platform:arch[:postfix]`"),
 		level("resource-pack-compress-level", "`LEVEL` 0-9 for packs"),
 		level("bundle-compress-level", "`LEVEL` 0-9 for archives and installers"),
 		list("public-setting", "a secret-looking client setting `KEY` that is meant to be public"),
 		&cli.StringFlag{Name: "engine", Usage: "the checkout `DIR` with the Web and Android templates", DefaultText: "Engine, beside the .fomain"},
-		text("msi-version", "the installer's `VERSION`, in place of Common.GameVersion"),
+		textFlag("msi-version", "the installer's `VERSION`, in place of Common.GameVersion"),
 		jobsFlag(),
 		&cli.IntFlag{Name: "resource-pack-jobs", Value: 1, Hidden: true},
 	}
@@ -57,33 +74,7 @@ func newPackageCommand() *cli.Command {
 	} {
 		flags = append(flags, &cli.StringFlag{Name: name, Hidden: true})
 	}
-	return &cli.Command{
-		Name:  "package",
-		Usage: "make one part, with the command line of the engine's package.py",
-		Description: `Writes one package into a directory that other parts share, with no fopack.yaml
-and no release.json. Flags take one dash or two.
-
-  fopack package -maincfg Game.fomain -buildhash $HASH -devname Game -nicename MyGame \
-    -target Client -platform Windows -arch win64 -pack Raw+Zip -config PublicGame \
-    -input Output -output Output/Game-Public`,
-		Flags:  flags,
-		Action: action(0, 0, runPackage),
-		Subcommands: []*cli.Command{{
-			Name:  "include",
-			Usage: "copy files into the shared directory and its SingleZip archive",
-			Description: `  fopack package include -maincfg Game.fomain -input . -source 'Docs/*.txt' \
-    -output Output/Game-Public -target Docs -singlezip Output/Game-Public.zip`,
-			Flags: []cli.Flag{
-				text("maincfg", "the game's .fomain `FILE`"),
-				text("input", "the `DIR` where the pattern starts"),
-				text("source", "the `PATTERN` of files and directories to copy"),
-				text("output", "the `DIR` that all parts share"),
-				text("target", "the `DIR` in the output that is replaced"),
-				text("singlezip", "an archive `FILE` to update too, if it exists"),
-			},
-			Action: action(0, 0, runInclude),
-		}},
-	}
+	return flags
 }
 
 // requireFlags names every missing flag at once. Only -config and -output may be empty.
@@ -97,47 +88,13 @@ func requireFlags(c *cli.Context, names ...string) error {
 	return nil
 }
 
-func partRequest(c *cli.Context, ui *console) pack.Request {
-	return pack.Request{
-		Project: &project.File{MainConfig: c.String("maincfg")},
-		Profile: &project.Profile{Output: filepath.Clean(c.String("output"))},
-		Report:  ui,
-	}
-}
-
 func runPackage(c *cli.Context, ui *console) error {
-	if err := requireFlags(c, "maincfg", "buildhash", "devname", "nicename", "target", "platform", "arch", "pack", "config", "input", "output"); err != nil {
+	err := requireFlags(c, "maincfg", "buildhash", "devname", "nicename", "target", "platform", "arch", "pack", "config", "input", "output")
+	if err != nil {
 		return err
 	}
-	declared, err := project.Declaration{
-		Target: c.String("target"), Platform: c.String("platform"), Arch: c.String("arch"), Pack: c.String("pack"),
-		Postfix: c.String("binary-output-postfix"), MSIVersion: c.String("msi-version"),
-	}.Parse()
-	problems := []error{err}
-	level := func(name string) *int {
-		if !c.IsSet(name) {
-			return nil
-		}
-		if c.Int(name) < 0 || c.Int(name) > 9 {
-			problems = append(problems, fault.Usagef("-%s is %d, expected 0 to 9", name, c.Int(name)))
-		}
-		return new(c.Int(name))
-	}
-	if c.Int("resource-pack-jobs") < 1 {
-		problems = append(problems, fault.Usagef("-resource-pack-jobs is %d, expected 1 or more", c.Int("resource-pack-jobs")))
-	}
-	request := partRequest(c, ui)
-	game := request.Project
-	game.DevName, game.NiceName, game.Inputs = c.String("devname"), c.String("nicename"), c.StringSlice("input")
-	game.Engine, game.PublicSettings = cmp.Or(c.String("engine"), engineBeside(game.MainConfig)), c.StringSlice("public-setting")
-	request.Profile.Config, request.Profile.Packages = c.String("config"), []project.Package{declared}
-	request.BuildHash, request.Jobs = c.String("buildhash"), c.Int("jobs")
-	request.PackLevel, request.BundleLevel = level("resource-pack-compress-level"), level("bundle-compress-level")
-	for _, text := range c.StringSlice("expect-client-runtime") {
-		expected, err := parseExpectedClient(text)
-		request.Expected, problems = append(request.Expected, expected), append(problems, err)
-	}
-	if err := errors.Join(problems...); err != nil {
+	request, err := partRequest(c, ui)
+	if err != nil {
 		return err
 	}
 	result, err := pack.BuildPart(c.Context, request)
@@ -149,6 +106,45 @@ func runPackage(c *cli.Context, ui *console) error {
 			fmt.Fprintf(w, "[Package] wrote %s\n", filepath.Join(result.Output, artifact.Path))
 		}
 	})
+}
+
+// partRequest turns the flags into a project with one profile of one package.
+func partRequest(c *cli.Context, ui *console) (pack.Request, error) {
+	declared, declaredErr := project.Declaration{
+		Target: c.String("target"), Platform: c.String("platform"), Arch: c.String("arch"), Pack: c.String("pack"),
+		Postfix: c.String("binary-output-postfix"), MSIVersion: c.String("msi-version"),
+	}.Parse()
+	packLevel, packErr := givenLevel(c, "resource-pack-compress-level")
+	bundleLevel, bundleErr := givenLevel(c, "bundle-compress-level")
+	request := pack.Request{
+		Project: &project.File{
+			MainConfig: c.String("maincfg"), DevName: c.String("devname"), NiceName: c.String("nicename"), Inputs: c.StringSlice("input"),
+			Engine: cmp.Or(c.String("engine"), engineBeside(c.String("maincfg"))), PublicSettings: c.StringSlice("public-setting"),
+		},
+		Profile:   &project.Profile{Config: c.String("config"), Output: filepath.Clean(c.String("output")), Packages: []project.Package{declared}},
+		BuildHash: c.String("buildhash"), PackLevel: packLevel, BundleLevel: bundleLevel, Jobs: c.Int("jobs"), Report: ui,
+	}
+	problems := []error{declaredErr, packErr, bundleErr}
+	if jobs := c.Int("resource-pack-jobs"); jobs < 1 {
+		problems = append(problems, fault.Usagef("-resource-pack-jobs is %d, expected 1 or more", jobs))
+	}
+	for _, text := range c.StringSlice("expect-client-runtime") {
+		expected, err := parseExpectedClient(text)
+		request.Expected, problems = append(request.Expected, expected), append(problems, err)
+	}
+	return request, errors.Join(problems...)
+}
+
+// givenLevel returns nil for a compression level that is left to the main config.
+func givenLevel(c *cli.Context, name string) (*int, error) {
+	if !c.IsSet(name) {
+		return nil, nil
+	}
+	level := c.Int(name)
+	if level < 0 || level > 9 {
+		return nil, fault.Usagef("-%s is %d, expected 0 to 9", name, level)
+	}
+	return &level, nil
 }
 
 func engineBeside(mainConfig string) string {
@@ -175,23 +171,4 @@ func parseExpectedClient(text string) (expected pack.ExpectedClient, err error) 
 		return expected, fault.Usagef("-expect-client-runtime %s: %w", text, err)
 	}
 	return expected, nil
-}
-
-func runInclude(c *cli.Context, ui *console) error {
-	if err := requireFlags(c, "maincfg", "input", "source", "output", "target", "singlezip"); err != nil {
-		return err
-	}
-	include, err := project.Include{Source: c.String("source"), Target: c.String("target")}.Clean()
-	if err != nil {
-		return err
-	}
-	request := partRequest(c, ui)
-	request.Profile.Include = []project.Include{include}
-	result, err := pack.IncludePart(c.Context, request, c.String("input"), c.String("singlezip"))
-	if err != nil {
-		return err
-	}
-	return printResult(ui, result, func(w io.Writer) {
-		fmt.Fprintf(w, "[Package] included %s in %s\n", countFiles(len(result.Files)), filepath.Join(result.Output, include.Target))
-	})
 }

@@ -3,6 +3,8 @@ package fomain
 
 import (
 	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
 )
 
 // Config is a parsed text. The embedded Section is the main one, which precedes every header.
@@ -44,6 +46,17 @@ func Parse(text string) *Config {
 		}
 	}
 	return config
+}
+
+// CheckText refuses a file in which the engine would find no settings, although its author may see some.
+func CheckText(text string) error {
+	switch text = trim(text); {
+	case text == "":
+		return fault.Inputf("the file is empty")
+	case strings.Contains(text, "\r") && !strings.Contains(text, "\n"):
+		return fault.Inputf("its lines end in CR alone, so the engine reads them as one").Hintf("save it with LF or CRLF")
+	}
+	return nil
 }
 
 func trim(text string) string { return strings.Trim(text, blanks) }

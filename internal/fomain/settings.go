@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/textfile"
 )
@@ -157,7 +158,11 @@ func (s *Section) Resolve(key, dir string) (string, error) {
 
 func resolveDirective(kind, name, dir string) (string, error) {
 	if kind == "FILE" {
-		text, err := textfile.Read(PathFrom(dir, name))
+		path := PathFrom(dir, name)
+		if _, err := content.Stat(name, path); err != nil { // opening a FIFO would hang
+			return "", err
+		}
+		text, err := textfile.Read(path)
 		return trim(text), err
 	}
 	value, set := os.LookupEnv(name)

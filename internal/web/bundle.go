@@ -23,8 +23,8 @@ import (
 	"github.com/fopack/fopack/internal/toolchain"
 )
 
-// maxBundleSize keeps a bundle to what browsers reliably hold in one buffer.
-const maxBundleSize = 256 << 20
+// MaxBundleSize keeps a bundle to what browsers reliably hold in one buffer.
+const MaxBundleSize = 256 << 20
 
 // packager is Emscripten's file_packager.py, and a Python to run it.
 type packager struct{ python, script string }
@@ -105,7 +105,7 @@ func (p packager) bundle(ctx context.Context, scratch, name string, packs []cont
 		return bundle, nil, err
 	}
 	err = toolchain.Command{Title: "Emscripten's file packager", Dir: scratch, Args: args, Env: []string{
-		fmt.Sprint("EM_FILE_PACKAGER_MAX_CHUNK_SIZE_MB=", maxBundleSize>>20), "PYTHONDONTWRITEBYTECODE=1", "PYTHONUTF8=1",
+		fmt.Sprint("EM_FILE_PACKAGER_MAX_CHUNK_SIZE_MB=", MaxBundleSize>>20), "PYTHONDONTWRITEBYTECODE=1", "PYTHONUTF8=1",
 	}}.Run(ctx)
 	for _, source := range sources {
 		err = errors.Join(err, os.Remove(filepath.Join(scratch, source.Path)))

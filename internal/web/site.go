@@ -45,7 +45,7 @@ func Prepare(source Source) (*Site, error) {
 	if err := errors.Join(pageErr, packagerErr); err != nil {
 		return nil, err
 	}
-	return &Site{Files: files, packager: packager, bundleSize: maxBundleSize}, nil
+	return &Site{Files: files, packager: packager, bundleSize: MaxBundleSize}, nil
 }
 
 // ClientName is the stem of the client's .js and .wasm, in the entry and in

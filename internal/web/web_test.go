@@ -106,7 +106,7 @@ func TestHexColourThatIsReadAsACommentIsRefused(t *testing.T) {
 }
 
 func TestPackLargerThanABundleIsRefused(t *testing.T) {
-	_, err := fillBundles([]content.File{{Path: "Resources/Art.fores", Size: 300 << 20}}, maxBundleSize)
+	_, err := fillBundles([]content.File{{Path: "Resources/Art.fores", Size: 300 << 20}}, MaxBundleSize)
 	assert.ErrorContains(t, err, "Resources/Art.fores: 300 MiB is too large for the Web, where a bundle holds 256 MiB")
 }
 
