@@ -119,3 +119,14 @@ func (r *Release) IsArtifact(path string) bool {
 
 // IsFile reports whether the artifact is one file, and not a tree of loose ones.
 func (k ArtifactKind) IsFile() bool { return k != Directory && k != Root }
+
+// IsShared reports whether several packages, and included files, may lie in the artifact.
+func (k ArtifactKind) IsShared() bool { return k == Root || k == SingleZip }
+
+// Extension returns the end of the name of an artifact that is one file.
+func (k ArtifactKind) Extension() string {
+	if k == SingleZip {
+		k = Zip
+	}
+	return "." + string(k)
+}

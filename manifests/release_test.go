@@ -83,7 +83,10 @@ func TestDecodeRefuses(t *testing.T) {
 		{`"name": "Steam"`, `"name": "Client"`, "twice"},
 		{`"name": "Steam"`, `"name": "Other"`, "unknown package"},
 		{`"directory"`, `"rar"`, "unknown artifact kind"},
-		{`"path": "Client"`, `"path": ".."`, "not a plain relative path"},
+		{`"path": "Client"`, `"path": ".."`, "not a plain file name"},
+		{`"path": "Client"`, `"path": "Steam"`, "listed twice"},
+		{`"single-zip"`, `"apk"`, "does not end in .apk"},
+		{`"single-zip"`, `"zip"`, "listed twice"},
 		{`"path": "all.zip"`, `"path": "other.zip"`, "not among the files"},
 	} {
 		require.Contains(t, string(good), c.old)

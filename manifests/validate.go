@@ -47,20 +47,21 @@ func (r *Release) validate() error {
 			return fmt.Errorf("lists %s, which is made from it", derived)
 		}
 	}
+	kinds := map[string]ArtifactKind{} // by path
 	for _, p := range r.Packages {
-		if err := r.validatePackage(p); err != nil {
+		if err := r.validatePackage(p, kinds); err != nil {
 			return fmt.Errorf("package %.80q: %w", p.Name, err)
 		}
 	}
 	for _, file := range r.Files {
-		if len(file.Members) > 0 && !r.IsArtifact(file.Path) {
+		if len(file.Members) > 0 && (kinds[file.Path] == "" || !kinds[file.Path].IsFile()) {
 			return fmt.Errorf("%s: has members, and is no package's artifact", file.Path)
 		}
 	}
 	return nil
 }
 
-func (r *Release) validatePackage(p Package) error {
+func (r *Release) validatePackage(p Package, kinds map[string]ArtifactKind) error {
 	if CheckPath(p.Name) != nil || strings.Contains(p.Name, "/") {
 		return errors.New("the name is not a plain file name")
 	}
@@ -76,11 +77,16 @@ func (r *Release) validatePackage(p Package) error {
 			return fmt.Errorf("has two %s artifacts", artifact.Kind)
 		case artifact.Kind == Root && artifact.Path != ".":
 			return fmt.Errorf(`the root artifact has the path %.80q, expected "."`, artifact.Path)
-		case artifact.Kind == Directory && CheckPath(artifact.Path) != nil:
-			return CheckPath(artifact.Path)
+		case artifact.Kind != Root && (CheckPath(artifact.Path) != nil || strings.Contains(artifact.Path, "/")):
+			return fmt.Errorf("the artifact %.80q is not a plain file name", artifact.Path)
+		case artifact.Kind.IsFile() && !strings.HasSuffix(artifact.Path, artifact.Kind.Extension()):
+			return fmt.Errorf("the %s artifact %.80q does not end in %s", artifact.Kind, artifact.Path, artifact.Kind.Extension())
+		case kinds[artifact.Path] != "" && (kinds[artifact.Path] != artifact.Kind || !artifact.Kind.IsShared()):
+			return fmt.Errorf("the artifact %.80q is listed twice", artifact.Path)
 		case artifact.Kind.IsFile() && !listed:
 			return fmt.Errorf("the artifact %.80q is not among the files", artifact.Path)
 		}
+		kinds[artifact.Path] = artifact.Kind
 	}
 	return nil
 }
