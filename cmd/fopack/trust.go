@@ -31,7 +31,7 @@ func trustFlags() []cli.Flag {
 		&cli.BoolFlag{Category: category, Name: "unsigned", Usage: "ask for no signature", DisableDefaultText: true},
 		&cli.StringFlag{Category: category, Name: "expect", Usage: "require the identity `DIGEST`, the SHA-256 of release.json"},
 		&cli.StringFlag{Category: category, Name: "authenticode-roots", Usage: "require Authenticode signatures that chain to the certificates in `PEM`"},
-		&cli.StringFlag{Category: category, Name: "timestamp-roots", Usage: "require timestamps to chain to the certificates in `PEM`"},
+		&cli.StringFlag{Category: category, Name: "timestamp-roots", Usage: "require timestamps that chain to the certificates in `PEM`"},
 	}
 }
 
@@ -152,7 +152,8 @@ func loadTrust(policy verify.Policy, trust project.Trust, releaseName string) (v
 		policy.Trust, signerErr = signing.TrustIdentity(trust.Identity, trust.Issuer, trust.TrustedRoot)
 	}
 	policy.CodeTrust, rootsErr = signing.LoadCodeTrust(trust.AuthenticodeRoots, trust.TimestampRoots)
-	policy.NeedsAuthenticode = policy.NeedsAuthenticode || trust.AuthenticodeRoots != ""
+	policy.NeedsAuthenticode = policy.NeedsAuthenticode || trust.AuthenticodeRoots != "" || trust.TimestampRoots != ""
+	policy.NeedsTimestamps = trust.TimestampRoots != ""
 	return policy, errors.Join(signerErr, rootsErr)
 }
 

@@ -148,7 +148,12 @@ func openBarePackage(c *cli.Context, path string) (*release.Release, release.Tre
 		return nil, release.Tree{}, err
 	}
 	if r.Manifest != nil {
-		return nil, release.Tree{}, errors.Join(r.Close(), fault.Usagef("%s: is a whole release, not a package", path).Hintf("run 'fopack verify %s'", path))
+		err = fault.Usagef("%s: is a whole release, not a package", path).Hintf("run 'fopack verify %s'", path)
+	} else {
+		err = r.CheckArchive(c.Context)
+	}
+	if err != nil {
+		return nil, release.Tree{}, errors.Join(err, r.Close())
 	}
 	tree, err := r.Package(c.Context, path)
 	return r, tree, err

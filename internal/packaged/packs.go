@@ -14,8 +14,11 @@ import (
 	"github.com/fopack/fopack/internal/layout"
 )
 
-// PackExtension ends the file name of every pack.
-const PackExtension = ".fores"
+// The ends of the file names of a pack, and of the patch that an update lays beside it.
+const (
+	PackExtension  = ".fores"
+	PatchExtension = ".patch" + PackExtension
+)
 
 const (
 	metadataMagic  = "FMDF"

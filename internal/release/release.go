@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/manifests"
@@ -32,6 +33,7 @@ type Release struct {
 	ManifestBytes []byte
 	Identity      content.Digest
 
+	archive *io.SectionReader // that holds the files, if one does
 	mu      sync.Mutex
 	closers []io.Closer
 }
@@ -71,12 +73,17 @@ func openContainer(ctx context.Context, path string, size int64) (*Release, erro
 	if err != nil {
 		return nil, err
 	}
-	tree, err := Members(ctx, filepath.ToSlash(path), io.NewSectionReader(file, 0, size), nil)
+	source := io.NewSectionReader(file, 0, size)
+	tree, err := Members(ctx, filepath.ToSlash(path), source, nil)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	tree.Name = path
-	return newRelease(tree.WithoutTopDirectory(), file)
+	r, err := newRelease(tree.WithoutTopDirectory(), file)
+	if err == nil {
+		r.archive = source
+	}
+	return r, err
 }
 
 // FromStore opens what a store holds, and takes over closing it, also on an error.
@@ -134,6 +141,16 @@ func (r *Release) Close() (err error) {
 		err = errors.Join(err, closer.Close())
 	}
 	r.closers = nil
+	return err
+}
+
+// CheckArchive reads the ZIP that holds a bare package against its own checksums, for which reading in place has no use.
+// The other formats' are checked on the way.
+func (r *Release) CheckArchive(ctx context.Context) error {
+	if format, _ := archive.FormatOf(r.Name); r.archive == nil || format != archive.Zip && format != archive.Apk {
+		return nil
+	}
+	_, err := Members(ctx, filepath.ToSlash(r.Name), r.archive, func(Entry, io.Reader) error { return nil })
 	return err
 }
 

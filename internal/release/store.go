@@ -26,7 +26,7 @@ type Entry struct {
 	Size       int64
 	Executable bool
 	HasMode    bool // the store keeps modes, so Executable means something
-	Special    bool // a link, FIFO or device, which is never opened
+	Special    bool // a link, FIFO, device or set-user-ID file, which is never opened
 	Deflated   bool // a compressed member of a ZIP
 }
 
@@ -86,7 +86,7 @@ func listChild(dir *os.Root, prefix string, depth int, child fs.DirEntry, entrie
 		Size:       info.Size(),
 		Executable: info.Mode()&0o100 != 0,
 		HasMode:    runtime.GOOS != "windows",
-		Special:    !info.Mode().IsRegular(),
+		Special:    !info.Mode().IsRegular() || info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0,
 	}), nil
 }
 

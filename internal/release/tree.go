@@ -31,7 +31,7 @@ type File struct {
 // Open gives random access to the file, whatever holds it. The caller closes it.
 func (f File) Open() (Reader, error) {
 	if f.Special {
-		return nil, errors.New("is a link or a special file, which a release may not hold")
+		return nil, errors.New("is a link, a special file or set-user-ID, which a release may not hold")
 	}
 	return f.store.Open(f.stored)
 }

@@ -53,18 +53,26 @@ func (v *verifier) checkContainers(wanted func(name string) bool) (t *tally, mem
 		if members, read := v.scanned.members[listed.Path]; read {
 			t.compared++
 			memberCount += len(members.Files)
-			if !strings.HasSuffix(listed.Path, ".apk") {
+			if !isAPK(listed.Path) {
 				compareMembers(t, members, listed)
 			}
 		}
 	}
 	for _, view := range v.views {
-		if view.unlike != nil && wanted(view.artifact.Path) {
+		switch {
+		case view.unlike == nil || !wanted(view.artifact.Path):
+		// Gradle lays an APK out anew, and strips its libraries.
+		case view.artifact.Kind == manifests.APK && view.Main != nil && view.Main.IsAndroid():
+			packs := func(file release.File) bool { return isPack(file.Path) }
+			compareTrees(t, view.Resources.Filter(packs), view.unlike.Resources.Filter(packs))
+		default:
 			compareTrees(t, view.Tree, view.unlike.Tree)
 		}
 	}
 	return t, memberCount
 }
+
+func isAPK(name string) bool { return strings.HasSuffix(name, manifests.APK.Extension()) }
 
 func compareMembers(t *tally, members release.Tree, container manifests.File) {
 	for _, listed := range container.Members {

@@ -31,6 +31,7 @@ type codeAudit struct {
 	signatures, chains, timestamps tally
 	signers, thirdParties          []string
 	stamped                        int
+	unsigned                       []error // of the game, where nothing asked for a signature
 }
 
 func isSignable(name string) bool {
@@ -43,9 +44,13 @@ func (v *verifier) checkAuthenticode() []Check {
 		audit.pin = v.release.Manifest.Signers.Authenticode
 	}
 	origins := v.origins()
-	files := v.distinct(isSignable)
+	files := v.distinct(func(file release.File) bool { return isSignable(file.Path) || origins[file.SHA256] != included })
 	for _, file := range files {
 		v.auditFile(&audit, file, origins[file.SHA256])
+	}
+	// Dropping the pin from release.json does not excuse a stripped signature.
+	if v.release != nil && audit.signatures.compared > 0 {
+		audit.signatures.fail(errors.Join(audit.unsigned...))
 	}
 	if len(files) == 0 {
 		return []Check{v.lacking("Windows binary").check("Authenticode")}
@@ -90,6 +95,8 @@ func (v *verifier) auditFile(audit *codeAudit, file release.File, from origin) {
 	case errors.Is(err, signing.ErrNotSigned):
 		if audit.pin != nil && from != included || v.Policy.NeedsAuthenticode && from == game {
 			audit.signatures.fail(err)
+		} else if from == game {
+			audit.unsigned = append(audit.unsigned, err)
 		}
 	case from != game && !pinned:
 		v.noteThirdParty(audit, file, signature, err)
@@ -119,6 +126,8 @@ func (v *verifier) judge(audit *codeAudit, file release.File, signature *signing
 	}
 	if !signature.Timestamp.IsZero() {
 		audit.stamped++
+	} else if v.Policy.NeedsTimestamps {
+		audit.timestamps.fail(in(file, "has no timestamp, and timestamp roots were given"))
 	}
 	judgement, err := signature.Judge(v.Policy.CodeTrust, v.Now)
 	if err != nil {
@@ -146,7 +155,10 @@ func (a *codeAudit) rows() []Check {
 	unstamped := skip{NotChecked, "no trusted root vouches for the timestamp authority"}
 	if a.stamped == 0 {
 		unstamped = skip{NotApplicable, "the signatures have none"}
-	} else if a.timestamps.compared < a.stamped {
+	} else if len(a.chains.problems) > 0 {
+		unstamped.reason = "a certificate or a timestamp was refused above"
+	}
+	if a.timestamps.compared < a.stamped {
 		a.timestamps.compared = 0
 	}
 	return append(rows,

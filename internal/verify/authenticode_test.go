@@ -12,6 +12,7 @@ import (
 
 	"github.com/fopack/fopack/internal/sample"
 	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/signingtest"
 )
@@ -74,6 +75,18 @@ func TestAuthenticodePolicy(t *testing.T) {
 			requireFailed(t, b.verify(), "Authenticode", name+message)
 		}
 	}
+	t.Run("stripped, with the pin dropped", func(t *testing.T) {
+		b := good.copy(t)
+		b.trustRoots("")
+		b.take(unsigned, "MyGame-1.4.0-64.msi")
+		b.forge(func(m *manifests.Release) { m.Signers.Authenticode = nil })
+		requireFailed(t, b.verify(), "Authenticode", ".msi: has no Authenticode signature")
+	})
+	t.Run("timestamp roots ask for timestamps", func(t *testing.T) {
+		b := foreign.copy(t)
+		b.policy.NeedsTimestamps = true
+		requireFailed(t, b.verify(), "timestamps", "MyGame.exe: has no timestamp")
+	})
 	t.Run("changed after signing", func(t *testing.T) {
 		b := good.copy(t)
 		b.replace(windowsClient+"/MyGame.exe", "####", "###\n")

@@ -16,6 +16,7 @@ import (
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -35,7 +36,7 @@ func (v *verifier) checkBinaries() Check {
 				t.compared++
 				t.fail(v.checkPatched(program))
 			}
-			t.fail(checkImage(program))
+			t.fail(errors.Join(checkImage(program), view.checkPlatform(program)))
 		}
 		if view.is(fomain.Server) {
 			view.checkPayloadDirectories(&t)
@@ -44,6 +45,9 @@ func (v *verifier) checkBinaries() Check {
 			t.compared++
 			t.fail(errors.Join(v.checkPatched(payload.Program), checkImage(payload.Program), payload.check()))
 		}
+	}
+	for _, form := range v.forms {
+		form.checkFresh(&t)
 	}
 	return t.result("binaries", count(t.compared, "binary")+" patched, each with its own name", v.lacking("package with resources"))
 }
@@ -87,6 +91,20 @@ func (w *view) checkPrograms(t *tally) {
 			t.failf("%s: is missing, and nothing else loads %s", w.Tree.Where(host), runtime.File.Path)
 		}
 	}
+}
+
+func (w *view) checkPlatform(program *packaged.Program) error {
+	if program.Image == nil || w.declared.Platform == "" {
+		return nil
+	}
+	found := program.Image.Platform()
+	if program.IsAndroid() {
+		found = postfix.Android
+	}
+	if string(found) != w.declared.Platform {
+		return in(program.File, "is for %s, %s lists %s", found, manifests.ReleaseFile, w.declared.Platform)
+	}
+	return nil
 }
 
 func (w *view) checkHost(host *packaged.Program) error {

@@ -100,6 +100,12 @@ func (v *verifier) checkCompatibility() Check {
 		} else if served.Path != "" {
 			compare(server, file.Where, layout.Compatibility(served.Text))
 		}
+		for _, payload := range server.payloads {
+			own, offered := layout.BuiltInCompatibility(server.Main.ConfigText), layout.BuiltInCompatibility(payload.ConfigText)
+			if payload.Patched != nil && offered != own {
+				t.fail(in(payload.File, "is built for compatibility %q, and %s for %q", offered, server.Main.File.Where, own))
+			}
+		}
 		for _, client := range v.viewsOf(fomain.Client) {
 			compare(server, client.configSource(), client.Compatibility)
 			if err == nil && client.problem == nil && client.Packed != served {

@@ -20,7 +20,7 @@ func unlisted(where string) error {
 }
 
 func notRegular(where string) error {
-	return fault.Inputf("%s: is a link or a special file, expected a regular file", where)
+	return fault.Inputf("%s: is a link, a special file or set-user-ID, expected a plain file", where)
 }
 
 // checkFiles compares the files on disk with the manifest, both ways.
@@ -34,7 +34,8 @@ func (v *verifier) checkFiles() Check {
 		total += listed.Size
 		t.fail(v.checkFile(listed))
 	}
-	v.checkModes(&t)
+	modesLost := v.checkModes(&t)
+	v.checkOwnership(&t)
 	for _, file := range v.release.Files {
 		if _, listed := v.release.Manifest.File(file.Path); !listed && !v.expectsRecord(file.Path) {
 			t.fail(unlisted(file.Where))
@@ -45,6 +46,9 @@ func (v *verifier) checkFiles() Check {
 	}
 	t.fail(v.checkChecksums())
 	detail := fmt.Sprintf("%s, %s", count(t.compared, "file"), humanize.Bytes(uint64(total)))
+	if modesLost {
+		detail += "; this copy has lost their modes"
+	}
 	return t.result("files", detail, skip{NotApplicable, "the release lists none"})
 }
 
@@ -90,22 +94,26 @@ func wrongMode(file release.File, listed manifests.File) error {
 	return fault.Inputf("%s: has mode %s, %s lists %s", file.Where, manifests.ModeOf(file.Executable), manifests.ReleaseFile, listed.Mode)
 }
 
-// checkModes fails a loose file that became executable. One that stopped being so draws a warning,
-// because registries and CI artifacts drop modes.
-func (v *verifier) checkModes(t *tally) {
-	// Some file systems show every file as executable.
-	if manifest, _ := v.release.Find(manifests.ReleaseFile); manifest.Executable || !manifest.HasMode {
-		return
+// checkModes holds loose files to their modes, unless the copy has none. Registries and CI artifacts make every file
+// plain, which draws a warning, and some file systems show every file as executable.
+func (v *verifier) checkModes(t *tally) (lost bool) {
+	files := v.scanned.tree.Files
+	manifest, _ := v.release.Find(manifests.ReleaseFile)
+	uniform := !slices.ContainsFunc(files, func(file release.File) bool { return file.Executable != manifest.Executable })
+	if !manifest.HasMode || uniform && manifest.Executable {
+		return false
 	}
-	for _, file := range v.scanned.tree.Files {
+	for _, file := range files {
 		switch listed, _ := v.release.Manifest.File(file.Path); {
 		case manifests.ModeOf(file.Executable) == listed.Mode:
-		case file.Executable:
-			t.fail(wrongMode(file, listed))
-		default:
+		case uniform:
+			lost = true
 			v.Reporter.Warnf("%v: run chmod +x on it before it is used", wrongMode(file, listed))
+		default:
+			t.fail(wrongMode(file, listed))
 		}
 	}
+	return lost
 }
 
 func (v *verifier) checkChecksums() error {

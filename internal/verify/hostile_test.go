@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"sync/atomic"
 	"testing"
 
@@ -27,6 +28,21 @@ func TestABombIsRefusedBeforeItIsInflated(t *testing.T) {
 	b.write(linuxClient+".tar.gz", bomb.Bytes())
 	report := b.verify()
 	requireFailed(t, report, "archives", linuxClient+".tar.gz: zeros: unpacks to far more")
+	assert.Equal(t, NotChecked, row(t, report, "binaries").Status)
+}
+
+func TestFarMoreThanIsListedIsNotRead(t *testing.T) {
+	b := build(t, sample.Game{}, "Client Linux x64 Raw+Tar")
+	var crowd bytes.Buffer
+	members := tar.NewWriter(&crowd)
+	for i := range 2 * slackMembers {
+		require.NoError(t, members.WriteHeader(&tar.Header{Name: fmt.Sprint(i), Mode: 0o644}))
+	}
+	b.write(linuxClient+".tar", crowd.Bytes())
+	require.NoError(t, os.Truncate(b.path(linuxClient+"/MyGame"), 2*slackBytes))
+	report := b.verify()
+	requireFailed(t, report, "archives", "unpacks to far more")
+	requireFailed(t, report, "files", "MyGame: has 1073741824 bytes")
 	assert.Equal(t, NotChecked, row(t, report, "binaries").Status)
 }
 

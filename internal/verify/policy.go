@@ -22,6 +22,8 @@ type Policy struct {
 	CodeTrust signing.CodeTrust
 	// NeedsAuthenticode fails a game binary that is not signed, whatever release.json says.
 	NeedsAuthenticode bool
+	// NeedsTimestamps fails a signature that has none.
+	NeedsTimestamps bool
 }
 
 // Check refuses a policy under which no release can pass.

@@ -91,13 +91,13 @@ func (a *rebuildAudit) compareFiles(file, twin release.File) {
 		a.compared++
 	case isContainer && twinIsContainer:
 		a.compareTrees(members, twinMembers, func(path string) bool {
-			return strings.HasSuffix(file.Path, ".apk") && strings.HasPrefix(path, "META-INF/")
+			return isAPK(file.Path) && strings.HasPrefix(path, "META-INF/")
 		})
 		a.compareModes(members, twinMembers)
 		if release.IsInstaller(file.Path) && !a.agree(file, twin, installerDigest) {
 			a.fail(in(file, "has other tables than in %s", a.otherName))
 		}
-	case isSignable(file.Path) && a.agree(file, twin, signing.CodeDigest):
+	case a.agree(file, twin, signing.CodeDigest):
 		a.compared++
 		a.resigned++
 	default:

@@ -3,8 +3,6 @@ package verify
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"hash"
 	"io"
 	"slices"
 	"sync"
@@ -25,8 +23,18 @@ type scan struct {
 	damaged    map[string]error        // archives and installers, by path
 
 	release *release.Release
+	twins   twins
+	task    progress.Task
 	mu      sync.Mutex
 }
+
+const bufferSize = 256 << 10
+
+// What a file may be, or an archive may hold, beyond what is listed. The slack lets a change be named, and a bomb is not read.
+const (
+	slackBytes   = 512 << 20
+	slackMembers = 10_000
+)
 
 // scanRelease reads the files of a part that are there.
 func scanRelease(ctx context.Context, r *release.Release, part manifests.Part, reporter progress.Reporter) *scan {
@@ -44,135 +52,88 @@ func scanTree(ctx context.Context, tree release.Tree, of *release.Release, repor
 	var total int64
 	largestFirst := make([]*release.File, len(tree.Files))
 	for i := range tree.Files {
-		tree.Files[i].SHA256 = content.Digest{}
 		largestFirst[i] = &tree.Files[i]
 		total += tree.Files[i].Size
 	}
 	slices.SortStableFunc(largestFirst, func(a, b *release.File) int { return cmp.Compare(b.Size, a.Size) })
-	task := reporter.Start("reading "+tree.Name, total)
-	defer task.Done()
+	s.task = reporter.Start("reading "+tree.Name, total)
+	defer s.task.Done()
+	// Reading a twin again is cheap only on a local disk.
+	if of != nil && of.Dir != "" {
+		s.twins = twinsIn(ctx, tree.Filter(func(file release.File) bool { return s.checkSize(file) == nil }), s.task)
+	}
 	// Each fails only when ctx ends, which the caller sees for itself.
-	_ = parallel.Each(ctx, 0, len(largestFirst), func(i int) error {
-		if err := s.read(ctx, largestFirst[i], task); err != nil {
+	if parallel.Each(ctx, 0, len(largestFirst), func(i int) error {
+		file := largestFirst[i]
+		var err error
+		if file.SHA256, err = s.read(ctx, *file); err != nil {
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.unreadable[largestFirst[i].Path] = err
+			s.unreadable[file.Path] = err
 		}
 		return nil
-	})
-	s.tree = tree.Filter(func(file release.File) bool { return !file.SHA256.IsZero() })
+	}) == nil {
+		s.tree = tree.Filter(func(file release.File) bool { return s.unreadable[file.Path] == nil })
+	}
 	return s
 }
 
-func (s *scan) read(ctx context.Context, file *release.File, task progress.Task) error {
-	if s.release == nil || !s.release.Manifest.IsArtifact(file.Path) {
-		return file.Read(func(r *io.SectionReader) (err error) {
-			file.SHA256, err = newHashingReader(ctx, r, task).finish()
-			return err
-		})
-	}
-	source, err := s.release.Source(*file)
-	if err != nil {
-		return err
-	}
-	hashing := newHashingReader(ctx, source, task)
-	listed, _ := s.release.Manifest.File(file.Path)
-	members, damage := hashMembers(ctx, listed, io.NewSectionReader(hashing, 0, file.Size))
-	if file.SHA256, err = hashing.finish(); err != nil {
-		return fault.In(file.Where, err)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if damage != nil {
-		s.damaged[file.Path] = damage
-	} else {
-		s.members[file.Path] = members
+func (s *scan) checkSize(file release.File) error {
+	if listed, _ := s.release.Manifest.File(file.Path); file.Size > listed.Size+slackBytes {
+		return compareListed(file, listed)
 	}
 	return nil
 }
 
-const bufferSize = 256 << 10
+func (s *scan) read(ctx context.Context, file release.File) (content.Digest, error) {
+	if s.release != nil {
+		if err := s.checkSize(file); err != nil {
+			return content.Digest{}, err
+		}
+		if release.IsContainer(file.Path) && s.release.Manifest.IsArtifact(file.Path) {
+			return s.readArtifact(ctx, file)
+		}
+	}
+	return s.twins.hashFile(ctx, file, s.task)
+}
 
-func hashMembers(ctx context.Context, listed manifests.File, source *io.SectionReader) (release.Tree, error) {
-	// The slack lets a changed member be named. A bomb is refused before it is inflated.
-	allowance := 2*source.Size() + 512<<20
+func (s *scan) readArtifact(ctx context.Context, file release.File) (content.Digest, error) {
+	source, err := s.release.Source(file)
+	if err != nil {
+		return content.Digest{}, err
+	}
+	hashing := newHashingReader(ctx, source, s.task)
+	listed, _ := s.release.Manifest.File(file.Path)
+	members, damage := s.hashMembers(ctx, listed, io.NewSectionReader(hashing, 0, file.Size))
+	digest, err := hashing.finish()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case err != nil:
+	case damage != nil:
+		s.damaged[file.Path] = damage
+	default:
+		s.members[file.Path] = members
+	}
+	return digest, fault.In(file.Where, err)
+}
+
+func (s *scan) hashMembers(ctx context.Context, listed manifests.File, source *io.SectionReader) (release.Tree, error) {
+	bytesLeft, membersLeft := 2*source.Size()+slackBytes, len(listed.Members)+slackMembers
 	for _, member := range listed.Members {
-		allowance += member.Size
+		bytesLeft += member.Size
 	}
 	digests, buffer := map[string]content.Digest{}, make([]byte, bufferSize)
-	members, err := release.Members(ctx, listed.Path, source, func(member release.Entry, data io.Reader) error {
-		if allowance -= member.Size; allowance < 0 {
+	members, err := release.Members(ctx, listed.Path, source, func(member release.Entry, data io.Reader) (err error) {
+		if bytesLeft, membersLeft = bytesLeft-member.Size, membersLeft-1; bytesLeft < 0 || membersLeft < 0 {
 			return fault.Inputf("%s: unpacks to far more than %s lists", member.Path, manifests.ReleaseFile)
 		}
-		hash := sha256.New()
-		_, err := io.CopyBuffer(hash, data, buffer)
-		digests[member.Path] = content.Digest(hash.Sum(nil))
+		claim, _ := listed.Member(member.Path)
+		digests[member.Path], err = s.twins.digestOf(data, member.Size, claim.SHA256, buffer)
 		return err
 	})
 	for i, member := range members.Files {
 		members.Files[i].SHA256 = digests[member.Path]
 	}
 	return members, err
-}
-
-// hashingReader hashes a file from the reads that someone else makes, so that it is fetched once.
-// What they skip, it reads itself.
-type hashingReader struct {
-	ctx    context.Context
-	source *io.SectionReader
-	task   progress.Task
-
-	mu     sync.Mutex
-	hash   hash.Hash
-	hashed int64
-}
-
-func newHashingReader(ctx context.Context, source *io.SectionReader, task progress.Task) *hashingReader {
-	return &hashingReader{ctx: ctx, source: source, task: task, hash: sha256.New()}
-}
-
-func (h *hashingReader) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := h.source.ReadAt(p, offset)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	// A long jump for a short read is for a directory or a header, and the reader will come back.
-	if offset+int64(n) <= h.hashed || offset-h.hashed > 16*int64(n) {
-		return n, cmp.Or(h.ctx.Err(), err)
-	}
-	if gapErr := h.catchUp(offset); gapErr != nil {
-		return 0, gapErr
-	}
-	h.add(p[h.hashed-offset : n])
-	return n, cmp.Or(h.ctx.Err(), err)
-}
-
-func (h *hashingReader) add(data []byte) {
-	h.hash.Write(data)
-	h.hashed += int64(len(data))
-	h.task.Add(int64(len(data)))
-}
-
-func (h *hashingReader) catchUp(end int64) error {
-	buffer := make([]byte, min(bufferSize, max(0, end-h.hashed)))
-	for h.hashed < end {
-		chunk := buffer[:min(int64(len(buffer)), end-h.hashed)]
-		if n, err := h.source.ReadAt(chunk, h.hashed); n < len(chunk) {
-			return err
-		}
-		if err := h.ctx.Err(); err != nil {
-			return err
-		}
-		h.add(chunk)
-	}
-	return nil
-}
-
-// finish reads what is left, and returns the zero digest on an error.
-func (h *hashingReader) finish() (content.Digest, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if err := h.catchUp(h.source.Size()); err != nil {
-		return content.Digest{}, err
-	}
-	return content.Digest(h.hash.Sum(nil)), nil
 }

@@ -89,7 +89,7 @@ func compareServed(t *tally, client, payloads release.Tree, runtime release.File
 }
 
 // targetsOf returns the update targets under which a client's binary asks the server for files.
-// A universal binary has several, and may be meant for only some.
+// A universal binary has several, and may leave out those that are neither declared nor served.
 func (w *view) targetsOf(program *packaged.Program, server *view) []string {
 	targets := program.UpdateTargets
 	if host := w.HostOf(program); len(targets) == 0 && host != nil {
@@ -97,10 +97,7 @@ func (w *view) targetsOf(program *packaged.Program, server *view) []string {
 	}
 	meant := slices.DeleteFunc(slices.Clone(targets), func(target string) bool {
 		_, arch, _ := postfix.ParseUpdateTarget(target)
-		if w.declared.Archs == nil {
-			return !slices.Contains(server.ServedTargets(), target)
-		}
-		return !slices.Contains(w.declared.Archs, string(arch))
+		return !slices.Contains(w.declared.Archs, string(arch)) && !slices.Contains(server.ServedTargets(), target)
 	})
 	if len(meant) == 0 {
 		return targets

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"os"
 	"path"
 	"slices"
 	"testing"
@@ -186,7 +187,20 @@ func TestARewrittenManifestHidesNothing(t *testing.T) {
 		"a client with other settings": {swap: func(b built) { b.take(elsewhere, clientMetadata) }, check: "compatibility", message: "would change at its first update"},
 		"the server's config served":   {swap: func(b built) { b.write(servedMetadata, b.read(serversMetadata)) }, check: "compatibility", message: "hands the server's config"},
 		"the server's config shipped":  {swap: func(b built) { b.write(clientMetadata, b.read(serversMetadata)) }, check: "configs", message: "is a server's config, in a client's pack"},
-		"the installer's marker":       {swap: func(b built) { b.write(windowsClient+"/INSTALLED", nil) }, check: "installers", message: "INSTALLED: only an installer"},
+		"a staged runtime":             {swap: func(b built) { b.write(runtime+"-staging", newer.read(runtime)) }, check: "binaries", message: runtime + "-staging: is a staged update"},
+		"another listed platform":      {swap: func(built) {}, edit: func(m *manifests.Release) { m.Packages[0].Platform = "Web" }, check: "binaries", message: "is for Windows, release.json lists Web"},
+		"a ZIP that claims to be an APK": {
+			swap: func(b built) {
+				b.write(host, append(b.read(host), 0))
+				require.NoError(b.t, os.Rename(b.path(windowsClient+".zip"), b.path("a.apk")))
+			},
+			edit: func(m *manifests.Release) {
+				m.Packages[0].Artifacts[1] = manifests.Artifact{Kind: manifests.APK, Path: "a.apk"}
+			},
+			keepZip: true, check: "archives", message: "a.apk/MyGame.exe: differs from " + host,
+		},
+		"a payload of another build": {swap: func(b built) { b.take(recompiled, headless) }, check: "compatibility", message: headless + `: is built for compatibility "0000000000000bad"`},
+		"the installer's marker":     {swap: func(b built) { b.write(windowsClient+"/INSTALLED", nil) }, check: "installers", message: "INSTALLED: only an installer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := good.copy(t)

@@ -38,6 +38,7 @@ type verifier struct {
 	part    manifests.Part
 	scanned *scan
 	views   []*view
+	forms   []form
 	reader  packaged.Reader
 	// incomplete says that an artifact could not be read, so it has no view.
 	incomplete bool

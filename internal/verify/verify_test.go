@@ -102,7 +102,7 @@ func TestAnAPKIsOpened(t *testing.T) {
 	testtool.Need(t, "zip")
 	t.Setenv("FO_ANDROID_HOME", t.TempDir())
 	game := sample.Game{Layout: sample.Current, Engine: true, Entries: []string{"Client-Android-arm64-v8a", "Server-Linux-x64"}}
-	b := build(t, game, "Client Android arm64 Apk", "Server Linux x64 Raw")
+	b := build(t, game, "Client Android arm64 Raw+Apk", "Server Linux x64 Raw")
 	requirePassed(t, b.verify(), OK, "archives", "served packs")
 
 	game.Files = map[string][]byte{"Art/new.txt": []byte("new")}
@@ -147,7 +147,8 @@ func TestPackagesWithoutAManifest(t *testing.T) {
 	requireFailed(t, check(b.path(linuxServer), b.path(windowsClient)), "binaries", "Game_Server: is a server, expected a client")
 	requireFailed(t, check(t.TempDir(), b.path(linuxServer)), "binaries", "holds no program of the game")
 
-	shared := build(t, sample.Game{}, "Client Windows win64 Root", "Server Linux x64 Root")
+	withMapper := sample.Game{Entries: []string{"Client-Windows-win64", "Server-Linux-x64", "Mapper-Windows-win64"}}
+	shared := build(t, withMapper, "Client Windows win64 Root", "Server Linux x64 Root", "Mapper Windows win64 NoRes+Root")
 	shared.remove(manifests.ReleaseFile)
 	requirePassed(t, check(shared.dir, shared.dir), OK, "served runtimes")
 }
@@ -188,13 +189,20 @@ func TestLinksAndModes(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no modes")
 	}
-	b := build(t, sample.Game{}, "Client Linux x64 Raw")
+	b := build(t, sample.Game{}, "Client Linux x64 Raw", "Server Linux x64 Raw")
 	require.NoError(t, os.Chmod(b.path(linuxClient+"/MyGame"), 0o644))
-	requirePassed(t, b.verify(), OK, "files")
+	requireFailed(t, b.verify(), "files", linuxClient+"/MyGame: has mode 644")
+	require.NoError(t, os.Chmod(b.path(linuxServer+"/Game_Server"), 0o644))
+	report := b.verify()
+	requirePassed(t, report, OK, "files")
+	assert.Contains(t, row(t, report, "files").Detail, "lost their modes")
 
 	const library = linuxClient + "/MyGame.so"
 	require.NoError(t, os.Chmod(b.path(library), 0o755))
+	require.NoError(t, os.Chmod(b.path(manifests.ReleaseFile), 0o755))
 	requireFailed(t, b.verify(), "files", library+": has mode 755")
+	require.NoError(t, os.Chmod(b.path(library), 0o644|os.ModeSetuid))
+	requireFailed(t, b.verify(), "files", library+": is a link, a special file or set-user-ID")
 
 	outside := filepath.Join(t.TempDir(), "MyGame.so")
 	require.NoError(t, os.Rename(b.path(library), outside))

@@ -29,6 +29,13 @@ type view struct {
 	payloads []payload
 }
 
+// form is one artifact of a package.
+type form struct {
+	*view
+	// place holds the package's files as a user gets them: with whatever else is in a shared root or ZIP.
+	place release.Tree
+}
+
 // payload is a runtime that a server offers.
 type payload struct {
 	*packaged.Program
@@ -41,24 +48,35 @@ func (v *verifier) openViews() {
 	for _, p := range v.part.Packages {
 		first := len(v.views)
 		for _, artifact := range release.ByPreference(p.Artifacts) {
-			holder := v.scanned.tree
-			if artifact.Kind.IsFile() {
-				holder = v.scanned.members[artifact.Path]
-			}
-			tree := v.release.Extract(p, artifact, holder)
-			lost := v.isLost(p, artifact, tree)
-			if v.incomplete = v.incomplete || lost; lost || slices.ContainsFunc(trees[first:], func(other release.Tree) bool { return sameFiles(tree, other) }) {
+			place := v.holderOf(artifact)
+			tree := v.release.Extract(p, artifact, place)
+			if v.isLost(p, artifact, tree) {
+				v.incomplete = true
 				continue
 			}
-			next := &view{declared: p, artifact: artifact}
-			// Gradle lays an APK out anew, and strips its libraries.
-			if first < len(v.views) && artifact.Kind != manifests.APK {
-				next.unlike = v.views[first]
+			at := slices.IndexFunc(trees[first:], func(other release.Tree) bool { return sameFiles(tree, other) })
+			if at < 0 {
+				at = len(trees) - first
+				v.views, trees = append(v.views, &view{declared: p, artifact: artifact}), append(trees, tree)
+				if at > 0 {
+					v.views[first+at].unlike = v.views[first]
+				}
 			}
-			v.views, trees = append(v.views, next), append(trees, tree)
+			if !artifact.Kind.IsShared() {
+				place = tree
+			}
+			v.forms = append(v.forms, form{v.views[first+at], place})
 		}
 	}
 	v.readViews(trees)
+}
+
+// holderOf returns the files among which an artifact's are: the release's own, or an archive's members.
+func (v *verifier) holderOf(artifact manifests.Artifact) release.Tree {
+	if artifact.Kind.IsFile() {
+		return v.scanned.members[artifact.Path]
+	}
+	return v.scanned.tree
 }
 
 // isLost reports an artifact that is missing whole or cannot be read, which other checks report.
@@ -101,23 +119,26 @@ func (v *verifier) openBare(clients, servers []release.Tree) Check {
 			v.incomplete = true
 			continue
 		}
-		v.views, trees = append(v.views, &view{declared: declared}), append(trees, v.withoutOtherSide(scanned.tree, declared.Target))
+		next := &view{declared: declared}
+		v.views, v.forms = append(v.views, next), append(v.forms, form{next, scanned.tree})
+		trees = append(trees, v.withoutOthers(scanned.tree, declared.Target))
 	}
 	v.scanned = &scan{}
 	v.readViews(trees)
 	return t.result("files", "", skip{NotApplicable, "there is no manifest to compare them with"})
 }
 
-// withoutOtherSide lets a root that a client and a server share stand for either.
-func (v *verifier) withoutOtherSide(tree release.Tree, target string) release.Tree {
-	p, _ := v.reader.Open(tree)
-	others := p.WithRole(packaged.Server)
-	if len(others) == 0 || len(p.WithRole(packaged.Host)) == 0 {
+// withoutOthers lets a root that a client, a server and tools share stand for the client or the server.
+func (v *verifier) withoutOthers(tree release.Tree, target string) release.Tree {
+	p, _ := v.reader.Open(tree) // readViews meets the same error
+	own, others := p.WithRole(packaged.Server), append(p.WithRole(packaged.Host), p.WithRole(packaged.Runtime)...)
+	if target == clientTarget {
+		own, others = others, own
+	}
+	if len(own) == 0 {
 		return tree
 	}
-	if target == serverTarget {
-		others = append(p.WithRole(packaged.Host), p.WithRole(packaged.Runtime)...)
-	}
+	others = append(others, p.WithRole(packaged.Tool)...)
 	return tree.Filter(func(file release.File) bool {
 		return !slices.ContainsFunc(others, func(other *packaged.Program) bool { return other.File.Path == file.Path })
 	})
