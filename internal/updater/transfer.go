@@ -8,6 +8,7 @@ import (
 	"hash"
 	"hash/fnv"
 	"io"
+	"sync"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/clientdir"
@@ -142,7 +143,7 @@ func (u *update) complete(temp *clientdir.Temp, entry wire.Entry, held int64) er
 	}
 	task.Add(held)
 	rest := u.session.fetch(&entry, []span{{held, entry.Size - held}}, task.Add)
-	if _, err := rest.WriteTo(io.MultiWriter(io.NewOffsetWriter(temp, held), sum)); err != nil {
+	if _, err := rest.WriteTo(hashingWriter{io.NewOffsetWriter(temp, held), sum}); err != nil {
 		return err
 	}
 	return temp.Commit(func() error {
@@ -178,4 +179,19 @@ func (h *runningHash) Write(p []byte) (int, error) {
 	h.skip -= skipped
 	_, _ = h.Hash64.Write(p[skipped:])
 	return len(p), nil
+}
+
+// hashingWriter writes on another core while it hashes, because FNV alone takes
+// as long as the rest of a download on a fast link.
+type hashingWriter struct {
+	file io.Writer
+	sum  *runningHash
+}
+
+func (w hashingWriter) Write(p []byte) (n int, err error) {
+	var writing sync.WaitGroup
+	writing.Go(func() { n, err = w.file.Write(p) })
+	_, _ = w.sum.Write(p)
+	writing.Wait()
+	return n, err
 }
