@@ -115,6 +115,7 @@ func action(minArgs, maxArgs int, runCommand func(*cli.Context, *console) error)
 
 // run executes one command line. It is the only place where an error becomes an exit code.
 func run(ctx context.Context, args []string, ui *console) int {
+	ui.interrupted = ctx.Done()
 	app := newApp(ui)
 	if len(args) > 1 && args[0] == completeRequest {
 		for _, candidate := range completions(app, args[1:]) {

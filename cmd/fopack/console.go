@@ -18,6 +18,7 @@ import (
 //	fopack: error: Client.dll: config is 20412 bytes, the patch area holds 20000
 //	fopack: hint: move large settings into a resource pack
 type console struct {
+	interrupted          <-chan struct{}
 	stdout, stderr       io.Writer
 	json, quiet, verbose bool
 	started              bool // a command's own code has been reached
@@ -122,23 +123,4 @@ func (ui *console) fail(err error) {
 	if ui.json && !ui.resultPrinted {
 		_ = printResult(ui, report, nil)
 	}
-}
-
-// password returns the first of the variables that is set, or else asks on the terminal.
-func (ui *console) password(prompt string, envNames ...string) ([]byte, error) {
-	for _, name := range envNames {
-		if value, set := os.LookupEnv(name); set {
-			return []byte(value), nil
-		}
-	}
-	stdin := int(os.Stdin.Fd())
-	if !term.IsTerminal(stdin) {
-		return nil, fault.Unavailablef("a password is needed, and there is no terminal to ask on").Hintf("set %s", envNames[0])
-	}
-	ui.mu.Lock()
-	defer ui.mu.Unlock()
-	ui.eraseBars()
-	_, _ = fmt.Fprintf(ui.stderr, "%s: ", printable(prompt))
-	defer func() { _, _ = fmt.Fprintln(ui.stderr) }()
-	return term.ReadPassword(stdin)
 }
