@@ -3,6 +3,7 @@ package pack
 import (
 	"crypto/ed25519"
 	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
@@ -241,11 +243,18 @@ func TestAnIncludedPrivateKeyStopsTheBuild(t *testing.T) {
 	f := newFixture(t, sample.Game{}, rawLinuxClient).signs()
 	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	require.NoError(t, err)
+	publisher, err := new(throwaway.Credential).Issue(throwaway.CodeSigning("publisher"), nil)
+	require.NoError(t, err)
+	store, err := pkcs12.Modern.Encode(publisher.Key, publisher.Chain[0], nil, "password")
+	require.NoError(t, err)
+	encode := base64.StdEncoding.EncodeToString
+	f.write("Docs/certificate.der", string(publisher.Chain[0].Raw))
 	f.write("Docs/manual.txt", "A key starts with -----BEGIN PRIVATE KEY----- and is secret.")
 	f.request.Profile.Include = []project.Include{{Source: "Docs", Target: "Extra"}}
 	f.build()
 	for name, text := range map[string]string{
-		"notes.txt": "old key:\r\n" + string(f.read("keys/release.key")), "key.der": string(der), "code.PFX": "x", "channel.txt": sample.ChannelSecret + "\n",
+		"notes.txt": "old key:\r\n" + string(f.read("keys/release.key")), "key.der": string(der), "channel.txt": sample.ChannelSecret + "\n",
+		"code.PFX": "x", "code.pfx.bak": string(store), "code.b64": encode(store) + "\r\n", "pem.b64": encode(f.read("keys/release.key")),
 	} {
 		f.write("Docs/"+name, text)
 		f.refuses(name + ": is a private key")

@@ -3,6 +3,7 @@ package pack
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/base64"
 	"io"
 	"os"
 	"path"
@@ -92,12 +93,24 @@ func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) (
 // A header alone is not a key: manuals quote it, and TLS libraries hold it as a literal.
 var privateKeyText = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: .*)*[A-Za-z0-9+/]{40}|PuTTY-User-Key-File-\d:`)
 
+// holdsPrivateKey also looks through base64, in which keys are handed to CI jobs.
 func holdsPrivateKey(data []byte, text string) bool {
-	if (strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "PuTTY-")) && privateKeyText.MatchString(text) {
-		return true
-	}
-	if !bytes.HasPrefix(data, []byte{0x30}) {
+	decoded, _ := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+	return hasKeyText(text) || isBinaryKey(data) || hasKeyText(string(decoded)) || isBinaryKey(decoded)
+}
+
+func hasKeyText(text string) bool {
+	return (strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "PuTTY-")) && privateKeyText.MatchString(text)
+}
+
+func isBinaryKey(data []byte) bool {
+	const sequence = 0x30
+	if len(data) < 8 || data[0] != sequence {
 		return false
+	}
+	// PKCS#12 opens with version 3 and a second sequence, after a length of up to four bytes.
+	if bytes.Contains(data[:min(len(data), 9)], []byte{0x02, 0x01, 0x03, sequence}) {
+		return true
 	}
 	_, pkcs8 := x509.ParsePKCS8PrivateKey(data)
 	_, pkcs1 := x509.ParsePKCS1PrivateKey(data)
