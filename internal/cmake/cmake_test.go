@@ -30,6 +30,7 @@ var assignments = map[string]string{
 	`set(FO_DEV_NAME My\ Game\(1\) -DA="b c" (x))`:                               `My Game(1);-DA="b c";(;x;)`,
 	"set(A B)\nset(B_x Game)\nset(FO_DEV_NAME \"${${A}_x} \\${A} }\")":           "Game ${A} }",
 	"set(L a;;b)\nlist(APPEND L c \"d e\")\nset(FO_DEV_NAME ${L})":               "a;b;c;d e",
+	"set(A a)\nfunction(f A)\nreturn()\nendfunction()\nset(FO_DEV_NAME ${A})":    "a",
 	"list(APPEND L a)\nset(FO_DEV_NAME \"${L}\")":                                "a",
 	"set(FO_DEV_NAME A CACHE STRING doc)\nset(FO_DEV_NAME B CACHE STRING doc)":   "A",
 	"set(FO_DEV_NAME A CACHE STRING d)\nset(FO_DEV_NAME B CACHE STRING d FORCE)": "B",
@@ -58,6 +59,9 @@ func TestWhatOnlyCMakeKnowsIsUnresolved(t *testing.T) {
 		"set(FO_DEV_NAME $<CONFIG>)":                                                     "a generator expression",
 		"set(FO_DEV_NAME A)\nif(X)\nif(Y)\nset(FO_DEV_NAME B)\nendif()\nendif()":         "${FO_DEV_NAME}",
 		"if(X)\nset(A 1)\nelse()\nset(B 2)\nendif()\nset(FO_DEV_NAME ${A})":              "${A}",
+		"macro(Pick)\nset(A b)\nendmacro()\nset(A a)\npick()\nset(FO_DEV_NAME ${A})":     "${A}",
+		"set(FO_DEV_NAME A)\nblock()\nset(FO_DEV_NAME B)\nendblock()":                    "${FO_DEV_NAME}",
+		"set(FO_DEV_NAME A PARENT_SCOPE)":                                                "${FO_DEV_NAME}",
 		"set(A a)\nstring(TOUPPER ${A} A)\nSetOption(FO_DEV_NAME ${A})":                  "${A}",
 		"set(A a)\n" + strings.Repeat("set(A ${A}${A})\n", 99) + "set(FO_DEV_NAME ${A})": "${A}",
 	} {
@@ -73,9 +77,11 @@ func TestABranchSeesItsOwnAssignments(t *testing.T) {
 		else()
 			DefinePackage(Two CONFIG ${C})
 		endif()
-		function(define C)
+		function(define)
 			DefinePackage(Three CONFIG ${C})
-		endfunction()`)
+		endfunction()
+		set(C Later)
+		define()`)
 	require.Len(t, p.Packages, 3)
 	assert.Equal(t, Package{Name: Value{Text: "One"}, Place: "CMakeLists.txt:4", Within: []string{"if(A AND ( B OR C ))"}, Config: &Value{Text: "Inner"}}, p.Packages[0])
 	assert.Equal(t, Value{Text: "Outer"}, *p.Packages[1].Config)
@@ -97,6 +103,18 @@ func TestIncludesAreFollowed(t *testing.T) {
 
 	_, err = Read(testtool.WriteFile(t, dir, "loop.cmake", "include(loop.cmake)"))
 	assert.ErrorContains(t, err, "more than 200 files")
+}
+
+func TestTheGamesOwnModulesAreReadOnce(t *testing.T) {
+	dir := t.TempDir()
+	testtool.WriteFile(t, dir, "cmake/Packages.cmake", "include_guard()\nDefinePackage(Module)\nreturn()\nDefinePackage(Retired)")
+	testtool.WriteFile(t, dir, "BuildTools/More.cmake", "include(Packages)\nDefinePackage(More)")
+	p, err := Read(testtool.WriteFile(t, dir, "CMakeLists.txt", `list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/cmake)
+		include(Packages)
+		include(${CMAKE_CURRENT_LIST_DIR}/BuildTools/More.cmake)`))
+	require.NoError(t, err)
+	require.Len(t, p.Packages, 2)
+	assert.Equal(t, []string{"Module", "More"}, []string{p.Packages[0].Name.Text, p.Packages[1].Name.Text})
 }
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {

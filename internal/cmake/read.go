@@ -10,8 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
@@ -55,22 +55,22 @@ type reader struct {
 	project   *Project
 	variables variables
 	blocks    []block
-	files     int
-}
-
-// block is an open if, loop or function.
-type block struct {
-	heading string
-	// before holds the outer value of each variable that the block sets, or nil for an unset one.
-	before map[string]*Value
+	// routines holds, for each function and macro, the variables that a call may change.
+	routines map[string][]string
+	guarded  map[string]bool // files that have called include_guard
+	files    int
 }
 
 func newReader(dir string) *reader {
-	r := &reader{project: &Project{Dir: dir}, variables: variables{}}
-	for _, name := range []string{"CMAKE_SOURCE_DIR", "CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR", "PROJECT_SOURCE_DIR"} {
-		r.variables[name] = Value{Text: filepath.ToSlash(dir)}
+	return &reader{
+		project: &Project{Dir: dir}, variables: builtinVariables(dir),
+		routines: map[string][]string{}, guarded: map[string]bool{},
 	}
-	return r
+}
+
+func builtinVariables(dir string) variables {
+	source := Value{Text: filepath.ToSlash(dir)}
+	return variables{"CMAKE_SOURCE_DIR": source, "CMAKE_CURRENT_SOURCE_DIR": source, "PROJECT_SOURCE_DIR": source}
 }
 
 func (r *reader) readFile(path string) error {
@@ -85,170 +85,94 @@ func (r *reader) readFile(path string) error {
 	if err != nil {
 		return fault.Inputf("%s: %w", path, err)
 	}
+	return r.run(path, commands)
+}
+
+func (r *reader) run(path string, commands []command) error {
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	depth := len(r.blocks)
 	for _, c := range commands {
+		r.variables["CMAKE_CURRENT_LIST_DIR"] = Value{Text: filepath.ToSlash(dir)}
 		args, place := r.variables.evaluate(c.args), fmt.Sprintf("%s:%d", filepath.Base(path), c.line)
-		if c.name != "include" {
-			r.apply(c, args, place)
-		} else if len(args) > 0 {
+		switch {
+		case c.name == "return" && len(r.blocks) == depth:
+			return nil
+		case c.name == "include_guard":
+			r.guarded[path] = true
+		case c.name == "include" && len(args) > 0:
 			if err := r.include(args[0], place); err != nil {
 				return err
 			}
+		default:
+			r.apply(c, args, place)
 		}
 	}
 	return nil
 }
 
 func (r *reader) include(file Value, place string) error {
-	path := filepath.FromSlash(file.Text)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(r.project.Dir, path)
-	}
-	if engine, tool, found := strings.Cut(file.Text, "/BuildTools/"); found {
+	sourceDir := filepath.ToSlash(r.project.Dir)
+	if engine, tool, found := strings.Cut(file.Text, "/BuildTools/"); found && (engine != sourceDir || tool == "Init.cmake") {
 		if tool == "Init.cmake" && file.Unresolved == "" {
 			r.project.Engine = engine
 		}
 		return nil
 	}
-	if file.Unresolved == "" && filepath.Ext(path) == "" { // one of CMake's modules
-		return nil
-	}
-	const listDir = "CMAKE_CURRENT_LIST_DIR"
-	outer := r.variables[listDir]
-	defer func() { r.variables[listDir] = outer }()
-	r.variables[listDir] = Value{Text: filepath.ToSlash(filepath.Dir(path))}
 	if file.Unresolved == "" {
+		path := r.locate(file.Text)
+		if path == "" || r.guarded[path] {
+			return nil
+		}
 		if err := r.readFile(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	r.project.Unread = append(r.project.Unread, fmt.Sprintf("%s: include(%s)", place, strings.TrimPrefix(file.Text, filepath.ToSlash(r.project.Dir)+"/")))
+	r.project.Unread = append(r.project.Unread, fmt.Sprintf("%s: include(%s)", place, strings.TrimPrefix(file.Text, sourceDir+"/")))
 	return nil
+}
+
+// locate returns the file that an include names, or "" for one of CMake's own modules.
+func (r *reader) locate(name string) string {
+	if filepath.Ext(name) != "" {
+		return r.absolute(name)
+	}
+	for dir := range strings.SplitSeq(r.variables["CMAKE_MODULE_PATH"].Text, ";") {
+		path := filepath.Join(r.absolute(dir), name+".cmake")
+		if _, err := os.Stat(path); err == nil && dir != "" {
+			return path
+		}
+	}
+	return ""
+}
+
+func (r *reader) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(r.project.Dir, path)
 }
 
 func (r *reader) apply(c command, args []Value, place string) {
 	switch c.name {
-	case "if", "while":
-		r.blocks = append(r.blocks, block{heading(c), map[string]*Value{}})
-	case "foreach", "function", "macro":
-		r.blocks = append(r.blocks, block{heading(c), map[string]*Value{}})
-		if c.name == "foreach" {
-			args = args[:min(len(args), 1)]
-		}
-		r.forget(args)
+	case "if", "while", "block", "foreach", "function", "macro":
+		r.openBlock(c, args)
 	case "elseif", "else":
 		r.nextBranch(c)
-	case "endif", "endwhile", "endforeach", "endfunction", "endmacro":
+	case "endif", "endwhile", "endblock", "endforeach", "endfunction", "endmacro":
 		r.closeBlock()
 	case "definepackage":
 		r.project.Packages = append(r.project.Packages, r.definePackage(args, place))
 	case "createpackage":
 		r.project.UsesCreatePackage = true
 	default:
+		for _, name := range r.routines[c.name] {
+			r.set(name, unknownVariable(name))
+		}
 		if len(args) > 0 {
 			r.assign(c.name, args)
 		}
-	}
-}
-
-func heading(c command) string {
-	words := make([]string, len(c.args))
-	for i, arg := range c.args {
-		words[i] = arg.text
-	}
-	return c.name + "(" + strings.Join(words, " ") + ")"
-}
-
-// nextBranch starts from the variables as they were before the if.
-func (r *reader) nextBranch(c command) {
-	if len(r.blocks) == 0 {
-		return
-	}
-	open := &r.blocks[len(r.blocks)-1]
-	first, _, _ := strings.Cut(open.heading, " ... ")
-	open.heading = first + " ... " + heading(c)
-	for name, value := range open.before {
-		if delete(r.variables, name); value != nil {
-			r.variables[name] = *value
-		}
-	}
-}
-
-// closeBlock makes all that a block set unknown, as it may not have run.
-func (r *reader) closeBlock() {
-	if len(r.blocks) == 0 {
-		return
-	}
-	r.nextBranch(command{})
-	changed := r.blocks[len(r.blocks)-1].before
-	r.blocks = r.blocks[:len(r.blocks)-1]
-	for name := range changed {
-		r.set(name, unknown("${"+name+"}"))
-	}
-}
-
-func (r *reader) assign(command string, args []Value) {
-	name, values := args[0].Text, args[1:]
-	switch command {
-	case "project":
-		r.set("PROJECT_NAME", args[0])
-		r.setDefault("CMAKE_PROJECT_NAME", args[0])
-	case "set", "setvalue":
-		cache := slices.Index(values, Value{Text: "CACHE"})
-		switch {
-		case cache < 0:
-			r.set(name, Join(values, ";"))
-		case slices.Contains(values, Value{Text: "FORCE"}):
-			r.set(name, Join(values[:cache], ";"))
-		default:
-			r.setDefault(name, Join(values[:cache], ";"))
-		}
-	case "setoption":
-		r.setDefault(name, Join(values, ";"))
-	case "setoptionvalues":
-		for pair := range slices.Chunk(args, 2) {
-			r.setDefault(pair[0].Text, Join(pair[1:], ""))
-		}
-	case "appendlist":
-		if list := r.variables[name]; list.Text != "" {
-			values = append([]Value{list}, values...)
-		}
-		r.set(name, Join(values, ";"))
-	case "list":
-		if name == "APPEND" && len(values) > 0 {
-			r.assign("appendlist", values)
-			return
-		}
-		r.forget(args)
-	case "unset", "string", "math", "file", "cmake_path", "get_filename_component", "execute_process":
-		r.forget(args)
-	}
-}
-
-func (r *reader) set(name string, value Value) {
-	if len(r.blocks) > 0 {
-		before := r.blocks[len(r.blocks)-1].before
-		if _, recorded := before[name]; !recorded {
-			before[name] = nil
-			if outer, set := r.variables[name]; set {
-				before[name] = &outer
-			}
-		}
-	}
-	if len(value.Text) > maxValueBytes {
-		value = unknown("${" + name + "}")
-	}
-	r.variables[name] = value
-}
-
-func (r *reader) setDefault(name string, value Value) {
-	if _, set := r.variables[name]; !set {
-		r.set(name, value)
-	}
-}
-
-// forget makes unknown every variable that a command names, since it may write to it.
-func (r *reader) forget(args []Value) {
-	for _, arg := range args {
-		r.set(arg.Text, unknown("${"+arg.Text+"}"))
 	}
 }

@@ -21,6 +21,8 @@ type Value struct {
 
 func unknown(reference string) Value { return Value{reference, reference} }
 
+func unknownVariable(name string) Value { return unknown("${" + name + "}") }
+
 // Join returns the values' texts with a separator between them.
 func Join(values []Value, separator string) Value {
 	var joined Value
@@ -39,7 +41,7 @@ func (v variables) get(name string) Value {
 	if value, set := v[name]; set {
 		return value
 	}
-	return unknown("${" + name + "}")
+	return unknownVariable(name)
 }
 
 // evaluate turns arguments into values. An unquoted one is a list, of any length.

@@ -95,7 +95,9 @@ func (t *translator) packages(profile, config string, binaries []cmake.Binary) (
 	t.line(keyIndent + "packages:")
 	taken := map[string]bool{}
 	for _, b := range binaries {
-		declared := project.Declaration{Target: b.Target.Text, Platform: b.Platform.Text, Arch: b.Arch.Text, Pack: b.Tokens.Text, Postfix: b.Postfix.Text}
+		declared := project.Declaration{
+			Target: b.Target.Text, Platform: b.Platform.Text, Arch: b.Arch.Text, Pack: b.Tokens.Text, Postfix: b.Postfix.Text,
+		}
 		parsed, err := declared.Parse()
 		problem := cmp.Or(unresolved(b.Target, b.Platform, b.Arch, b.Tokens, b.Postfix), describe(err))
 		if problem == "" {
@@ -142,7 +144,7 @@ func (t *translator) item(profile, problem string, fields ...string) {
 		t.line(itemIndent + text)
 		return
 	}
-	t.mark(itemIndent, "profile %s: %s", profile, problem)
+	t.mark(itemIndent, "left out of profile %s: %s", profile, problem)
 	t.comment(itemIndent, "%s", text)
 }
 

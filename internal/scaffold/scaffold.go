@@ -62,10 +62,11 @@ func readGame(cmakeLists string) (*cmake.Project, error) {
 	case err != nil:
 		return nil, err
 	case len(game.Packages) == 0 && game.UsesCreatePackage:
-		return nil, fault.Inputf("%s declares its packages with CreatePackage, so its engine predates the .fores packs that fopack writes", cmakeLists).
-			Hintf("update the engine, and declare them with DefinePackage")
+		return nil, fault.Inputf("%s uses CreatePackage, so its engine predates the .fores packs that fopack writes", cmakeLists).
+			Hintf("update the engine, and declare the packages with DefinePackage")
 	case len(game.Packages) == 0 && game.Engine == "" && game.DevName.Unresolved != "":
-		return nil, fault.Inputf("%s sets no FO_DEV_NAME and has no DefinePackage call", cmakeLists).Hintf("name the game's top-level CMakeLists.txt with --from")
+		return nil, fault.Inputf("%s sets no FO_DEV_NAME and has no DefinePackage call", cmakeLists).
+			Hintf("name the game's top-level CMakeLists.txt with --from")
 	}
 	return game, nil
 }
@@ -79,7 +80,8 @@ type translator struct {
 
 func (t *translator) file(source string) {
 	t.comment("", "Written by 'fopack init' from %s. Paths start at this file's directory.", source)
-	t.comment("", "Each FIX comment is something that init could not resolve, or that cannot be built.")
+	t.comment("", "A FIX comment marks what init could not resolve, or what cannot be built. To bring back")
+	t.comment("", "a line that was left out, correct it and remove the # before it.")
 	for _, include := range t.game.Unread {
 		t.mark("", "%s could not be read; names or packages in it are missing here", include)
 	}
@@ -95,7 +97,7 @@ func (t *translator) file(source string) {
 	t.line("profiles:")
 	if len(t.game.Packages) == 0 {
 		t.mark("  ", "there is no DefinePackage call; declare a profile like this one")
-		t.line("  # " + project.DefaultProfile + ":\n  #   config: SubConfigName\n  #   packages:\n  #     - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip}")
+		t.line(exampleProfile)
 	}
 	for i, name := range profileNames(t.game.Packages) {
 		if i > 0 {
@@ -105,6 +107,11 @@ func (t *translator) file(source string) {
 	}
 	t.line(signingHelp)
 }
+
+const exampleProfile = `  # ` + project.DefaultProfile + `:
+  #   config: SubConfigName
+  #   packages:
+  #     - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip}`
 
 const signingHelp = `
     # These profiles are unsigned. To sign one, run 'fopack keygen keys/release' and add to it:
