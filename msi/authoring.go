@@ -13,6 +13,8 @@ const (
 	mainFeature = "MainProgram"
 	menuDir     = "GameMenuFolder"
 	iconName    = "AppIcon.ico"
+	// placeholderName stands in for the game's name where only ANSI text fits.
+	placeholderName = "Game"
 	// unsetGUID stands in until identify has seen the finished contents.
 	unsetGUID = "{00000000-0000-0000-0000-000000000000}"
 )
@@ -29,6 +31,9 @@ func authorDatabase(p Product) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
+	// go-msi would refuse a name that its own summary cannot hold.
+	db.tables["Property"].set("ProductName", "Value", p.name())
+	db.tables["Property"].set("Manufacturer", "Value", p.name())
 	db.tables["Directory"].remove("INSTALLFOLDER") // go-msi's default, unused here
 	db.tables["Feature"].set(mainFeature, "Feature_Parent", "Complete")
 	db.tables["File"].rows, db.tables["Media"].rows = nil, nil
@@ -43,7 +48,7 @@ func authorWithGoMSI(p Product) ([]byte, error) {
 	}
 	// The tests validate the finished installer; this one is only its first half.
 	b := gomsi.NewPackage().WithSkipValidation().
-		WithProductName(p.name()).WithManufacturer(p.name()).WithVersion(p.Version).
+		WithProductName(placeholderName).WithManufacturer(placeholderName).WithVersion(p.Version).
 		WithProductCode(unsetGUID).WithUpgradeCode(braced(upgradeCode)).
 		WithPlatform(p.platform()).WithAllUsers(false).WithProperty("ARPNOMODIFY", "1")
 	// The old release goes first, inside the transaction, so that a failed upgrade brings it back.
@@ -81,12 +86,13 @@ func authorComponents(b gomsi.PackageBuilder, p Product) {
 	}
 
 	// The file makes go-msi write the File and Media tables; authorDatabase empties them.
-	component(install, "InstallLocation", `Software\`+literal(p.NiceName), "InstallLocation", "[INSTALLDIR]").
+	component(install, "InstallLocation", p.locationKey(), "InstallLocation", "[INSTALLDIR]").
 		WithFile(MarkerName, gomsi.FileSourceFromBytes([]byte{0})).WithVersion("")
 
 	program := "[INSTALLDIR]" + literal(p.MainBase) + ".exe"
 	for _, place := range []struct{ name, dir string }{{"StartMenu", menuDir}, {"Desktop", "DesktopFolder"}} {
-		component(b.Directory(place.dir), place.name+"Shortcut", `Software\Microsoft\`+p.gameKey(), place.name+"Installed", "#1").
+		key := `Software\Microsoft\` + p.gameKey()
+		component(b.Directory(place.dir), place.name+"Shortcut", key, place.name+"Installed", "#1").
 			Shortcut(p.shortcutName(), program).InDirectory(place.dir).WorkingDirectory(installDir)
 	}
 
@@ -100,7 +106,7 @@ func authorComponents(b gomsi.PackageBuilder, p Product) {
 
 // authorRememberedDirectory makes upgrades, repairs and removal find a folder that the player chose.
 func authorRememberedDirectory(b gomsi.PackageBuilder, p Product) {
-	b.Search("PREVIOUSINSTALLDIR").InRegistry(gomsi.RegistryRootHKCU, `Software\`+literal(p.NiceName), "InstallLocation").AsDirectory()
+	b.Search("PREVIOUSINSTALLDIR").InRegistry(gomsi.RegistryRootHKCU, p.locationKey(), "InstallLocation").AsDirectory()
 	b.WithProperty("SecureCustomProperties", "INSTALLDIR;PREVIOUSINSTALLDIR")
 	setEarly(b, installDir, "[PREVIOUSINSTALLDIR]", "PREVIOUSINSTALLDIR AND (Installed OR NOT INSTALLDIR)")
 	b.CustomAction("SetARPINSTALLLOCATION").SetProperty("ARPINSTALLLOCATION", "[INSTALLDIR]").

@@ -71,8 +71,12 @@ func cabinetHead(files []content.File) ([]byte, error) {
 		folderRecord
 	}
 	start := uint32(binary.Size(head))
-	head.cabinetHeader = cabinetHeader{Signature: [4]byte([]byte(cabinetSignature)), MembersOffset: start, Major: 1, Minor: 3, Folders: 1, Members: uint16(len(files))}
-	head.folderRecord = folderRecord{DataOffset: start + uint32(len(members)), Blocks: uint16((offset + blockSize - 1) / blockSize), Method: methodMSZIP}
+	head.cabinetHeader = cabinetHeader{
+		Signature: [4]byte([]byte(cabinetSignature)), MembersOffset: start, Major: 1, Minor: 3, Folders: 1, Members: uint16(len(files)),
+	}
+	head.folderRecord = folderRecord{
+		DataOffset: start + uint32(len(members)), Blocks: uint16((offset + blockSize - 1) / blockSize), Method: methodMSZIP,
+	}
 	encoded, err := binary.Append(nil, binary.LittleEndian, head)
 	return append(encoded, members...), err
 }

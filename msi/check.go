@@ -56,64 +56,70 @@ func checkVersion(version string) error {
 	return nil
 }
 
+// problems collects independent faults.
+type problems []error
+
+func (list *problems) add(hint, format string, args ...any) {
+	*list = append(*list, fault.Inputf(format, args...).Hintf("%s", hint))
+}
+
 func checkIdentity(p Product) error {
-	var problems []error
+	var found problems
 	if !guidSyntax.MatchString(p.UpgradeCode) {
-		problems = append(problems, fault.Inputf("Packaging.MsiUpgradeCode is %q; an installer needs a GUID of 8-4-4-4-12 hex digits, without braces", p.UpgradeCode).
-			Hintf("make one with uuidgen or New-Guid, and keep it for every release"))
+		found.add("make one with uuidgen or New-Guid, and keep it for every release",
+			"Packaging.MsiUpgradeCode is %q; an installer needs a GUID of 8-4-4-4-12 hex digits, without braces", p.UpgradeCode)
 	}
 	if p.platform() == 0 {
-		problems = append(problems, fault.Inputf("an installer cannot be made for the arch %q", p.Arch).Hintf("use one of win32, win64 and arm64"))
+		found.add("use one of win32, win64 and arm64", "an installer cannot be made for the arch %q", p.Arch)
 	}
 	if p.URIScheme != "" && !schemeSyntax.MatchString(p.URIScheme) {
-		problems = append(problems, fault.Inputf("Auth.UriScheme is %q; a scheme is a letter and then up to 63 letters, digits, +, - or .", p.URIScheme).
-			Hintf("write it without ://, or leave it empty to register none"))
+		found.add("write it without ://, or leave it empty to register none",
+			"Auth.UriScheme is %q; a scheme is a letter and then up to 63 letters, digits, +, - or .", p.URIScheme)
 	}
 	if len(p.Icon) > 0 && !bytes.HasPrefix(p.Icon, []byte{0, 0, 1, 0}) {
-		problems = append(problems, fault.Inputf("Packaging.AppIcon is not a Windows icon").Hintf("convert the image to .ico; renaming it is not enough"))
+		found.add("convert the image to .ico; renaming it is not enough", "Packaging.AppIcon is not a Windows icon")
 	}
-	return errors.Join(problems...)
+	return errors.Join(found...)
 }
 
 func checkNames(p Product) error {
-	var problems []error
+	var found problems
 	if err := checkWindowsPath(p.NiceName); err != nil || strings.Contains(p.NiceName, "/") {
-		problems = append(problems, fault.Inputf("the nice name %q cannot name a folder on Windows", p.NiceName).Hintf("change nice_name, and FO_NICE_NAME with it"))
+		found.add("change nice_name, and FO_NICE_NAME with it", "the nice name %q cannot name a folder on Windows", p.NiceName)
 	}
 	switch name := p.name(); {
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		problems = append(problems, fault.Inputf("the game's name %q is not one line of UTF-8 text", name).Hintf("check Common.GameName, and save the .fomain as UTF-8"))
+		found.add("check Common.GameName, and save the .fomain as UTF-8", "the game's name %q is not one line of UTF-8 text", name)
 	case windowsLength(name) > maxNameLength:
-		problems = append(problems, fault.Inputf("the game's name has %d characters; an installer holds %d", windowsLength(name), maxNameLength).Hintf("shorten Common.GameName"))
+		found.add("shorten Common.GameName", "the game's name has %d characters; an installer holds %d", windowsLength(name), maxNameLength)
 	}
-	return errors.Join(problems...)
+	return errors.Join(found...)
 }
 
 func checkFiles(p Product, files []content.File) error {
-	var problems []error
+	var found problems
 	if len(files) >= maxFiles {
-		problems = append(problems, fault.Inputf("the package has %d files; an installer holds %d", len(files), maxFiles-1).
-			Hintf("move loose files into a resource pack, or ship this package as Zip"))
+		found.add("move loose files into a resource pack, or ship this package as Zip",
+			"the package has %d files; an installer holds %d", len(files), maxFiles-1)
 	}
 	if size := content.TotalSize(files); size > maxSize-Marker().Size {
-		problems = append(problems, fault.Inputf("the package has %d MiB; an installer holds less than %d MiB", size>>20, maxSize>>20).
-			Hintf("ship this package as Zip"))
-	}
-	if program := p.MainBase + ".exe"; !slices.ContainsFunc(files, func(f content.File) bool { return f.Path == program }) {
-		problems = append(problems, fault.Inputf("the package has no %s for the installer's shortcuts to start", program).Hintf("Wix cannot be combined with Lib"))
+		found.add("ship this package as Zip", "the package has %d MiB; an installer holds less than %d MiB", size>>20, maxSize>>20)
 	}
 	var paths []string
 	for _, f := range files {
 		if top, _, _ := strings.Cut(f.Path, "/"); strings.EqualFold(top, MarkerName) {
-			problems = append(problems, fault.Inputf("%s: the installer writes its own %s", f.Path, MarkerName).Hintf("leave it out of the package"))
+			found.add("leave it out of the package", "%s: the installer writes its own %s", f.Path, MarkerName)
 		}
 		if length := windowsLength(p.NiceName + "/" + f.Path); length > maxPathLength {
-			problems = append(problems, fault.Inputf("%s: with the game's folder the path has %d characters; an installer holds %d", f.Path, length, maxPathLength).
-				Hintf("shorten it, or move the file into a resource pack"))
+			found.add("shorten it, or move the file into a resource pack",
+				"%s: with the game's folder the path has %d characters; an installer holds %d", f.Path, length, maxPathLength)
 		}
 		paths = append(paths, f.Path)
 	}
-	return errors.Join(append(problems, safefile.CheckNames(paths, safefile.Windows))...)
+	if program := p.MainBase + ".exe"; !slices.Contains(paths, program) {
+		found.add("Wix cannot be combined with Lib", "the package has no %s for the installer's shortcuts to start", program)
+	}
+	return errors.Join(append(found, safefile.CheckNames(paths, safefile.Windows))...)
 }
 
 func checkWindowsPath(name string) error { return safefile.CheckName(name, safefile.Windows) }

@@ -15,13 +15,15 @@ type codePage struct {
 	encoding.Encoding
 }
 
+const utf8CodePage = 65001
+
 // codePages is in order of preference. UTF-8 is last because Microsoft supports
-// only ANSI code pages in installers, although it reads UTF-8.
+// only ANSI code pages in installers, although it reads tables in UTF-8.
 func codePages() []codePage {
 	return []codePage{
 		{1252, charmap.Windows1252}, {1251, charmap.Windows1251}, {1250, charmap.Windows1250},
 		{1253, charmap.Windows1253}, {1254, charmap.Windows1254}, {1257, charmap.Windows1257},
-		{65001, unicode.UTF8},
+		{utf8CodePage, unicode.UTF8},
 	}
 }
 

@@ -20,18 +20,16 @@ type stringPool struct {
 	uses  map[string]int
 }
 
-// encode returns the database's streams and the code page of its text.
-func (db *database) encode() ([]stream, codePage) {
+func (db *database) encode() []stream {
 	names := slices.Sorted(maps.Keys(db.tables))
 	pool := db.collectStrings(names)
-	page := codePageFor(pool.texts)
-	streams := pool.encode(page)
+	streams := pool.encode(codePageFor(pool.texts))
 	for _, name := range names {
 		if t := db.tables[name]; len(t.rows) > 0 {
 			streams = append(streams, stream{tableStreamName(name), t.encode(pool)})
 		}
 	}
-	return streams, page
+	return streams
 }
 
 func (db *database) collectStrings(tableNames []string) *stringPool {

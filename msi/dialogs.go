@@ -39,7 +39,8 @@ func authorDialogs(b gomsi.PackageBuilder, p Product) {
 	browse := newDialog(b, "BrowseDlg", "OK", "Choose a folder", "The game's files go directly into the folder that you choose.")
 	b.UIText("NewFolder", "Folder|New folder") // the name that the button gives
 	browse.path("Drives", gomsi.ControlDirectoryCombo, 15, 62, 214, 80).TabNext("Up").
-		WithAttributes(gomsi.ControlVisible, gomsi.ControlEnabled, localAndNetworkDrives)
+		WithAttributes(gomsi.ControlVisible, gomsi.ControlEnabled, localAndNetworkDrives).
+		Subscribe("IgnoreChange", "IgnoreChange") // follows the open folder, not the highlighted one
 	browse.button("Up", "&Up", 236, 61).TabNext("New").OnEvent("DirectoryListUp", "0", "1")
 	browse.button("New", "&New folder", 299, 61).TabNext("Folders").OnEvent("DirectoryListNew", "0", "1")
 	browse.path("Folders", gomsi.ControlDirectoryList, 15, 85, 340, 115).TabNext("Folder")
@@ -87,11 +88,17 @@ func (d dialog) path(id string, kind gomsi.ControlType, x, y, width, height int1
 		WithAttributes(gomsi.ControlVisible, gomsi.ControlEnabled)
 }
 
-// adaptStockDialogs drops go-msi's licence page, and words its other dialogs so
-// that they suit a removal too.
+// adaptStockDialogs drops go-msi's licence page, words its other dialogs so that
+// they suit a removal too, and lets the Tab key reach their buttons.
 func adaptStockDialogs(db *database) {
 	for _, name := range []string{"Dialog", "Control", "ControlEvent", "InstallUISequence"} {
 		db.tables[name].remove("WelcomeDlg")
+	}
+	// Without KeepModeless the question would close the progress dialog for good.
+	db.tables["Dialog"].set("FilesInUse", "Attributes", strconv.Itoa(int(gomsi.DialogVisible|gomsi.DialogModal|gomsi.DialogKeepModeless)))
+	tabStops := map[string]string{
+		"CancelDlg.No": "Yes", "CancelDlg.Yes": "No",
+		"FilesInUse.Retry": "Exit", "FilesInUse.Exit": "Ignore", "FilesInUse.Ignore": "Retry",
 	}
 	texts := map[string]string{
 		"ProgressDlg.Title":      bold + "Please wait",
@@ -102,9 +109,10 @@ func adaptStockDialogs(db *database) {
 		"FatalError.Title":       bold + "Setup failed",
 		"FatalError.Description": "Setup of [GameLabel] stopped because of an error.",
 	}
-	const dialogID, controlID, kind, attributes, text = 0, 1, 2, 7, 9
+	const dialogID, controlID, kind, attributes, text, next = 0, 1, 2, 7, 9, 10
 	for _, control := range db.tables["Control"].rows {
-		control[text] = cmp.Or(texts[control[dialogID]+"."+control[controlID]], control[text])
+		id := control[dialogID] + "." + control[controlID]
+		control[text], control[next] = cmp.Or(texts[id], control[text]), cmp.Or(tabStops[id], control[next])
 		if control[kind] == string(gomsi.ControlText) { // Wine greys out a label that is not enabled
 			control[attributes] = strconv.Itoa(int(gomsi.ControlVisible | gomsi.ControlEnabled))
 		}

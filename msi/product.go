@@ -52,7 +52,8 @@ func (p Product) name() string { return cmp.Or(p.GameName, p.NiceName) }
 // platform is zero for an unknown arch.
 func (p Product) platform() gomsi.Platform {
 	arch, _, _ := strings.Cut(p.Arch, "-")
-	return map[string]gomsi.Platform{"win32": gomsi.Platform_Intel, "win64": gomsi.Platform_x64, "arm64": gomsi.Platform_Arm64}[arch]
+	platforms := map[string]gomsi.Platform{"win32": gomsi.Platform_Intel, "win64": gomsi.Platform_x64, "arm64": gomsi.Platform_Arm64}
+	return platforms[arch]
 }
 
 // shortcutName is the game's name as a file name: "FOnline: The Life After" loses its colon.
@@ -67,6 +68,9 @@ func (p Product) shortcutName() string {
 
 // gameKey is the game's name as one step of a registry path.
 func (p Product) gameKey() string { return literal(strings.ReplaceAll(p.name(), `\`, "_")) }
+
+// locationKey is where the install directory is remembered.
+func (p Product) locationKey() string { return `Software\` + literal(p.NiceName) }
 
 // literal escapes text for a column in which brackets and braces would be expanded.
 func literal(text string) string {

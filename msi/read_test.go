@@ -43,7 +43,7 @@ func altered(t *testing.T, installer []byte, edit func(db *database, cabinet []b
 	container, db := loadDatabase(t, installer)
 	cabinet := streamBytes(t, container, streamName(cabinetName))
 	edit(db, cabinet)
-	streams, _ := db.encode()
+	streams := db.encode()
 	streams = append(streams, stream{streamName(cabinetName), cabinet}, stream{summaryStream, streamBytes(t, container, summaryStream)})
 	file, err := os.Create(filepath.Join(t.TempDir(), "altered.msi"))
 	require.NoError(t, err)

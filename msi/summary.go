@@ -13,12 +13,13 @@ import (
 const templateProperty = 7
 
 // summary encodes the property set that Windows reads before it opens the database.
-func summary(p Product, page codePage, packageCode string) []byte {
+func summary(p Product, packageCode string) []byte {
 	const (
 		minInstaller        = 500
 		compressedNoElevate = 2 | 8
 		readOnlyRecommended = 2
 	)
+	name, page := summaryName(p)
 	le := binary.LittleEndian
 	integer := func(kind, value uint32) []byte { return le.AppendUint32(le.AppendUint32(nil, kind), value) }
 	text := func(value string) []byte {
@@ -31,10 +32,10 @@ func summary(p Product, page codePage, packageCode string) []byte {
 	}{
 		{1, integer(2, uint32(page.id))},
 		{2, text("Installation Database")},
-		{3, text(p.name() + " " + p.Version + " installer")},
-		{4, text(p.name())},
+		{3, text(name + " " + p.Version + " installer")},
+		{4, text(name)},
 		{5, text("Installer")},
-		{6, text(p.name() + " game client")},
+		{6, text(name + " game client")},
 		{templateProperty, text(p.platform().String() + ";1033")},
 		{9, text(packageCode)},
 		{14, integer(3, minInstaller)},
@@ -53,6 +54,17 @@ func summary(p Product, page codePage, packageCode string) []byte {
 	data = append(le.AppendUint32(data, 1), "\xE0\x85\x9F\xF2\xF9\x4F\x68\x10\xAB\x91\x08\x00\x2B\x27\xB3\xD9"...)
 	data = append(le.AppendUint32(data, 48), integer(uint32(start+len(values)), uint32(len(properties)))...)
 	return append(append(data, index...), values...)
+}
+
+// summaryName returns the game's name in an ANSI code page, since Windows cannot read a
+// summary in UTF-8. Players see it only among the installer file's properties.
+func summaryName(p Product) (string, codePage) {
+	for _, name := range []string{p.name(), p.NiceName} {
+		if page := codePageFor([]string{name}); page.id != utf8CodePage {
+			return name, page
+		}
+	}
+	return placeholderName, codePages()[0]
 }
 
 func readPlatform(container *cfb.Reader) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -139,17 +140,48 @@ func TestIdentityAndScope(t *testing.T) {
 	assert.Equal(t, "Arm64;1033", db.Summary().Template())
 }
 
-func TestCodePageFitsTheText(t *testing.T) {
-	for name, want := range map[string]int{"Plain": 1252, "Café": 1252, "Пустошь": 1251, "Pustkowie Łódź": 1250, "荒野": 65001, "Café Пустошь": 65001} {
+// Wine reads a summary in UTF-8, and Windows does not.
+func TestSummaryIsInAnANSICodePage(t *testing.T) {
+	for _, want := range []struct {
+		game, nice, file string
+		author           string
+		page             int
+	}{
+		{"Plain", "G", "a", "Plain", 1252}, {"Café", "G", "a", "Café", 1252}, {"Pustkowie Łódź", "G", "a", "Pustkowie Łódź", 1250},
+		{"Пустошь", "G", "地図", "Пустошь", 1251}, {"荒野", "Wastes", "a", "Wastes", 1252}, {"Łódź 한 ☢ 😀", "荒野", "a", "Game", 1252},
+	} {
 		p := testProduct()
-		p.GameName = name
-		path := build(t, p, tree{"MyGame.exe": ""})
+		p.GameName, p.NiceName = want.game, want.nice
+		path := build(t, p, tree{"MyGame.exe": "", want.file: ""})
 		summary := openTables(t, path).Summary()
-		assert.Equal(t, want, summary.CodePage(), name)
-		assert.Equal(t, name, summary.Author())
+		assert.Equal(t, want.page, summary.CodePage(), want.game)
+		assert.Equal(t, want.author, summary.Author())
 		installer, _, err := unpack(testtool.ReadFile(t, path))
 		require.NoError(t, err)
-		assert.Equal(t, name, installer.Name)
+		assert.Equal(t, []string{want.game, want.game}, []string{installer.Name, installer.Manufacturer})
+	}
+}
+
+func TestTablesUseTheFirstCodePageThatFits(t *testing.T) {
+	for text, want := range map[string]uint16{"Café": 1252, "Пустошь": 1251, "Łódź": 1250, "荒野": 65001, "Café Пустошь": 65001} {
+		assert.Equal(t, want, codePageFor([]string{"Plain", text}).id, text)
+	}
+}
+
+// A name that go-msi refused would fail a build that had passed its checks.
+func TestEveryNameThatCheckAcceptsIsAuthored(t *testing.T) {
+	for _, name := range []string{
+		" ", ".", "..x", " lead", "a.b.c", "~1", "a;b=c,d+e", "#1", "100%", "[~]", "A|B", "x:y", "nul.txt", "COM¹", "\u00a0", "\ufffd", "😀",
+		strings.Repeat("{", maxNameLength), strings.Repeat("荒", maxNameLength), strings.Repeat("n", 95),
+	} {
+		game, nice := testProduct(), testProduct()
+		game.GameName, nice.GameName, nice.NiceName, nice.MainBase = name, "???", name, name
+		for _, p := range []Product{game, nice} {
+			if Check(p, tree{p.MainBase + ".exe": ""}.files()) == nil {
+				_, err := authorDatabase(p)
+				assert.NoError(t, err, "%q in %q", p.GameName, p.NiceName)
+			}
+		}
 	}
 }
 
@@ -167,8 +199,9 @@ func TestDialogsFollowCostingAndHaveOneTabLoop(t *testing.T) {
 	sequence := func(action string) int16 { return db.find("InstallUISequence", "Action", action)["Sequence"].(int16) }
 	assert.Greater(t, sequence("InstallDlg"), sequence("CostFinalize"))
 	assert.Nil(t, db.find("Dialog", "Dialog", "WelcomeDlg"), "no licence page")
+	assert.EqualValues(t, 1|2|16, db.find("Dialog", "Dialog", "FilesInUse")["Attributes"], "the progress dialog outlives it")
 
-	for _, id := range []string{"InstallDlg", "BrowseDlg", "ReinstallDlg"} {
+	for _, id := range []string{"InstallDlg", "BrowseDlg", "ReinstallDlg", "CancelDlg", "FilesInUse"} {
 		first := db.find("Dialog", "Dialog", id)["Control_First"].(string)
 		next := map[string]string{}
 		for _, control := range db.rows("Control") {
@@ -177,6 +210,7 @@ func TestDialogsFollowCostingAndHaveOneTabLoop(t *testing.T) {
 				assert.True(t, control["Control"] != first || control["Type"] == "PushButton", id)
 			}
 		}
+		require.NotEmpty(t, next, id)
 		at := first
 		for range len(next) {
 			require.Contains(t, next, at, id)
@@ -193,7 +227,7 @@ func TestTablesAreEncodedAsGoMSIEncodesThem(t *testing.T) {
 	written, err := authorWithGoMSI(testProduct())
 	require.NoError(t, err)
 	container, db := loadDatabase(t, written)
-	streams, _ := db.encode()
+	streams := db.encode()
 	require.Greater(t, len(streams), 25)
 	for _, s := range streams {
 		original, err := container.OpenStream(s.name)

@@ -48,7 +48,8 @@ func authorTree(db *database, p Product, files []content.File) {
 	for i, f := range files {
 		name := t.fileName(path.Base(f.Path))
 		// No file has a version, so none is ever kept for being newer.
-		db.tables["File"].insert(fileKey(i), t.component(path.Dir(f.Path)), name, strconv.FormatInt(f.Size, 10), "", "", vital, strconv.Itoa(i+1))
+		db.tables["File"].insert(fileKey(i), t.component(path.Dir(f.Path)), name,
+			strconv.FormatInt(f.Size, 10), "", "", vital, strconv.Itoa(i+1))
 		// Wine ignores REINSTALLMODE, and keeps a file of the right size.
 		t.remove(t.folderID(folder{installDir, path.Dir(f.Path)}), name, onInstall)
 	}

@@ -91,6 +91,7 @@ func TestUnderWine(t *testing.T) {
 		{"install, upgrade, reinstall, downgrade, uninstall", lifeCycle},
 		{"chosen folder", chosenFolder},
 		{"upgrade from wixl with a file version that fell", upgradeFromWixl},
+		{"upgrade from wixl in a folder that holds other things", upgradeInSharedFolder},
 		{"awkward names", awkwardNames},
 	} {
 		if !t.Run(scenario.name, func(t *testing.T) { scenario.run(t, w) }) {
@@ -199,6 +200,23 @@ func upgradeFromWixl(t *testing.T, w *winePrefix) {
 
 	require.Zero(t, w.msiexec(t, "/x", newer))
 	assert.NoDirExists(t, dir)
+}
+
+func upgradeInSharedFolder(t *testing.T, w *winePrefix) {
+	dir := filepath.Join(w.Drive, "Shared")
+	others := playersFiles().with(tree{"Other.exe": "x", "Other.dll": "x", "Other.dll.path": "x", "Docs/mine.txt": "x"})
+	others.write(t, dir)
+	old, oldFiles := buildWithWixl(t, "sound")
+	require.Zero(t, w.msiexec(t, "/i", old, `INSTALLDIR=C:\Shared`))
+	// The old installer's own removal looks in the default folder, and so misses these.
+	others = others.with(tree{"sound.dll": oldFiles["sound.dll"], "Resources/Retired.fores": oldFiles["Resources/Retired.fores"]})
+
+	newer := build(t, testProduct(), testClient())
+	require.Zero(t, w.msiexec(t, "/i", newer))
+	requireTree(t, testClient().installed().with(others), readTree(t, dir))
+
+	require.Zero(t, w.msiexec(t, "/x", newer))
+	requireTree(t, others, readTree(t, dir))
 }
 
 func awkwardNames(t *testing.T, w *winePrefix) {

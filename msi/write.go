@@ -73,8 +73,7 @@ func databaseStreams(p Product, files []content.File, level int) ([]stream, erro
 	}
 	authorTree(db, p, files)
 	packageCode := identify(db, p, files, level)
-	streams, page := db.encode()
-	streams = append(streams, stream{summaryStream, summary(p, page, packageCode)})
+	streams := append(db.encode(), stream{summaryStream, summary(p, packageCode)})
 	if len(p.Icon) > 0 {
 		streams = append(streams, stream{streamName("Icon." + iconName), p.Icon})
 	}
@@ -87,8 +86,7 @@ func databaseStreams(p Product, files []content.File, level int) ([]stream, erro
 func identify(db *database, p Product, files []content.File, level int) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, deflate.Identity, level, p.platform(), sha256.Sum256(p.Icon))
-	streams, _ := db.encode()
-	for _, s := range streams {
+	for _, s := range db.encode() {
 		fmt.Fprintln(hash, s.name, sha256.Sum256(s.data))
 	}
 	for _, f := range files {
