@@ -47,7 +47,8 @@ func (p *planner) checkMetadata(client, server *side) {
 	clientVersion, clientFile := p.metadataVersion(client)
 	serverVersion, serverFile := p.metadataVersion(server)
 	if clientVersion != "" && serverVersion != "" && clientVersion != serverVersion {
-		p.fail(fault.Inputf("%s: the metadata version is %q, but %q in %s; the server would refuse to start", clientFile, clientVersion, serverVersion, serverFile).
+		p.fail(fault.Inputf("%s: the metadata version is %q, but %q in %s; the server would refuse to start",
+			clientFile, clientVersion, serverVersion, serverFile).
 			Hintf("bake the game again"))
 	}
 }
@@ -71,7 +72,8 @@ func (p *planner) metadataVersion(s *side) (version, diskPath string) {
 func (p *planner) checkChannel(client *side, server *fomain.Section) {
 	const hint = "'fopack keygen --channel PREFIX' makes a pair; set the keys in the sub-config and bake again"
 	cannotConnect := func(format string, args ...any) {
-		p.doubt(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(pinsKey, format, args...)).Hintf(hint))
+		p.doubt(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(pinsKey, format, args...)).
+			Hintf(hint))
 	}
 	text := client.Full.Get(pinsKey)
 	if text == "" {

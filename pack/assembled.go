@@ -2,6 +2,7 @@ package pack
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -130,7 +131,9 @@ func (shop *workshop) writeAPK(box container, files []content.File, _ func(int64
 	if err != nil {
 		return manifests.File{}, err
 	}
-	apk, err := box.pkg.android.BuildAPK(shop.ctx, scratch, files, "")
+	// Where the engine's packager has it, so that Gradle's downloads outlive the output.
+	gradleHome := filepath.Join(shop.Profile.Output, "..", ".gradle-user-home", box.pkg.name)
+	apk, err := box.pkg.android.BuildAPK(shop.ctx, scratch, files, gradleHome)
 	if err != nil {
 		return manifests.File{}, err
 	}

@@ -117,7 +117,8 @@ func patchHint(problem error) string {
 func (p *planner) checkProgram(input *binary, want program) {
 	where := input.file.Disk()
 	if !input.image.RunsOn(want.entry.Platform, want.entry.Arch) {
-		p.doubt(fault.Inputf("%s: is a %s file for %s, expected %s %s", where, input.image.Format, input.image.Archs(), want.entry.Platform, want.entry.Arch))
+		p.doubt(fault.Inputf("%s: is a %s file for %s, expected %s %s",
+			where, input.image.Format, input.image.Archs(), want.entry.Platform, want.entry.Arch))
 	}
 	if !want.isRuntime {
 		return
@@ -135,7 +136,8 @@ func (p *planner) checkProgram(input *binary, want program) {
 func (p *planner) pdbItem(entry entryDir, stem, output string, of recipe) item {
 	file, err := entry.file(stem + ".pdb")
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fault.Inputf("%s: the PDB is missing", filepath.Join(entry.dir, stem+".pdb")).Hintf("keep each PDB beside its binary; crash reports need it")
+		err = fault.Inputf("%s: the PDB is missing", filepath.Join(entry.dir, stem+".pdb")).
+			Hintf("keep each PDB beside its binary; crash reports need it")
 	}
 	if p.fail(err) {
 		return item{path: output}
@@ -152,7 +154,8 @@ func (p *planner) checkPDB(pdb content.File, owner *binary) {
 		if want := owner.image.CodeView.ID; err != nil {
 			p.doubt(fault.Inputf("%s: %w", pdb.Disk(), err))
 		} else if id != want {
-			return fault.Inputf("%s: is from another link: it has the identity %s, and %s wants %s", pdb.Disk(), id, path.Base(owner.file.Path), want).
+			return fault.Inputf("%s: is from another link: it has the identity %s, and %s wants %s",
+				pdb.Disk(), id, path.Base(owner.file.Path), want).
 				Hintf("build that target again")
 		}
 		return nil

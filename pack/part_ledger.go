@@ -29,6 +29,11 @@ func (pkg *plannedPackage) partID(buildHash string) partID {
 
 func (id partID) isInclude() bool { return id.Machine == "" }
 
+// isKinOf reports whether two parts differ in no more than their tokens and their build.
+func (id partID) isKinOf(other partID) bool {
+	return id.Dir == other.Dir && id.Machine == other.Machine
+}
+
 // owns reports whether a path of the output lies in the part's own directory.
 func (id partID) owns(name string) bool { return strings.HasPrefix(name+"/", id.Dir+"/") }
 
@@ -37,7 +42,7 @@ func (id partID) supersedes(earlier partID, name string) bool {
 	switch {
 	case earlier.isInclude() && !id.isInclude():
 		return id.owns(name)
-	case earlier.Dir != id.Dir || earlier.Machine != id.Machine:
+	case !earlier.isKinOf(id):
 		return false
 	case earlier.Tokens == id.Tokens || earlier.BuildHash != id.BuildHash:
 		return true

@@ -53,7 +53,8 @@ func readModes(output string, replaced func(name string) bool) (*modeManifest, e
 		if mode != manifests.ModePlain && mode != manifests.ModeExecutable {
 			problems = append(problems, fault.Inputf("%s: %s has the mode %q, expected 644 or 755", m.path, name, mode))
 		} else if info, err := os.Stat(filepath.Join(output, name)); manifests.CheckPath(name) != nil || err != nil || info.IsDir() {
-			problems = append(problems, fault.Inputf("%s: %q is not a file of the output", m.path, name).Hintf("empty the output directory, and make every part again"))
+			problems = append(problems, fault.Inputf("%s: %q is not a file of the output", m.path, name).
+				Hintf("empty the output directory, and make every part again"))
 		}
 	}
 	return m, errors.Join(problems...)

@@ -81,16 +81,16 @@ func (s *sharedOutput) checkOtherParts() error {
 	archives, writesDir := s.archivePaths(), s.id.isInclude() || s.anyToken(project.Raw)
 	for _, name := range slices.Sorted(maps.Keys(s.ledger.writers)) {
 		earlier := s.ledger.writers[name][0]
-		sameMachine := earlier.Dir == s.id.Dir && earlier.Machine == s.id.Machine
-		switch {
-		case sameMachine || !slices.Contains(archives, name) && !(writesDir && s.id.owns(name)):
-		case s.id.isInclude():
+		replaced := slices.Contains(archives, name) || writesDir && s.id.owns(name)
+		if !replaced || earlier.isKinOf(s.id) {
+			continue
+		}
+		if s.id.isInclude() {
 			return fault.Inputf("outputs clash: an include replaces %s whole, and another part wrote %s", s.path(s.id.Dir), s.path(name)).
 				Hintf("give the include a -target of its own")
-		default:
-			return fault.Inputf("outputs clash: %s was written for %s, and this part is for %s", s.path(name), earlier.Machine, s.id.Machine).
-				Hintf("give each arch and postfix its own -output, or delete the earlier part")
 		}
+		return fault.Inputf("outputs clash: %s was written for %s, and this part is for %s", s.path(name), earlier.Machine, s.id.Machine).
+			Hintf("give each arch and postfix its own -output, or delete the earlier part")
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func TestEveryProblemIsNamedAndThePreviousReleaseStays(t *testing.T) {
 	f.edit(bake+"Configs/PublicGame.fomain-server", "Story.Greeting=", "Story.Greeting="+strings.Repeat("x", sample.ConfigCapacity))
 	f.write(bake+"Art/a:b.png", "x")
 	f.edit(clientConfig, "Story.Greeting=", "Shop.ApiKey=hunter2\nStory.Greeting=")
-	err := f.declare(rawWindowsClient, rawLinuxClient, rawServer, "Server Linux x64 Tar").refuses(
+	err := f.declare(rawWindowsClient, rawLinuxClient, rawServer, "Server Linux x64 Tar").refusal(
 		`Game_ClientLib.build-hash: stale build hash "old"`,
 		"Game_Client.pdb: the PDB is missing",
 		"Client-Linux-x64/Game_Client: ",
@@ -66,7 +66,7 @@ func TestOneFaultGivesOneMessage(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, sample.Game{Layout: sample.Current}, "Client Windows win64 Raw+Root+SingleZip+Wix", rawServer)
 			spoil(f)
-			err := f.refuses(want)
+			err := f.refusal(want)
 			assert.Len(t, fault.Split(err), 1, err)
 		})
 	}
@@ -93,7 +93,7 @@ func TestAFaultOfManyFilesIsCounted(t *testing.T) {
 		listed += strconv.Quote(name) + ","
 	}
 	f.editUsage(`"Art":[`, `"Art":["art/about.txt",`+listed)
-	err := f.refuses("is not on disk", "and 2990 more like that", "leads nowhere", "and 20 more like that", "twice")
+	err := f.refusal("is not on disk", "and 2990 more like that", "leads nowhere", "and 20 more like that", "twice")
 	assert.Len(t, fault.Split(err), 2*(shownAlike+1)+1)
 }
 
@@ -218,7 +218,7 @@ func TestAClientThatCouldNeverConnect(t *testing.T) {
 			f := newFixture(t, sample.Game{Layout: layout, Settings: []string{"ClientNetwork.ChannelServerKeys = " + pins}}, rawLinuxClient)
 			f.build()
 			f.said("warning: ", "could never connect", want)
-			assert.NotContains(t, f.signs().refuses("could never connect", want).Error(), sample.ChannelSecret)
+			assert.NotContains(t, f.signs().refusal("could never connect", want).Error(), sample.ChannelSecret)
 		}
 	})
 }

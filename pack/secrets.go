@@ -35,7 +35,8 @@ func (p *planner) secretsIn(config *fomain.Config, configs *layout.Configs) []st
 func (p *planner) refuseSecrets(diskPath string, config *fomain.Config, configs *layout.Configs) {
 	for _, key := range p.secretsIn(config, configs) {
 		p.fail(fault.Inputf("%s: %s has a value, and every player could read this secret", diskPath, key).
-			Hintf("empty it in the sub-config or use $TARGET_ENV{NAME}, and bake again; if it is meant to be public, name it in public_settings (-public-setting)"))
+			Hintf("empty it in the sub-config or use $TARGET_ENV{NAME}, and bake again; " +
+				"if it is meant to be public, name it in public_settings (-public-setting)"))
 	}
 }
 
@@ -83,7 +84,8 @@ func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) (
 		text = string(head)
 	}
 	if isKeyStore(path.Ext(file.Path)) || holdsPrivateKey(head, text) || p.isChannelSecret(file, text) || p.isSigningKey(file) {
-		p.fail(fault.Inputf("%s: is a private key, and would ship with the release", file.Disk()).Hintf("move the key elsewhere, or narrow the pattern that matches it"))
+		p.fail(fault.Inputf("%s: is a private key, and would ship with the release", file.Disk()).
+			Hintf("move the key elsewhere, or narrow the pattern that matches it"))
 	} else if isConfig(path.Ext(file.Path)) {
 		p.refuseSecrets(file.Disk(), fomain.Parse(text), configs)
 	}
@@ -91,7 +93,8 @@ func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) (
 }
 
 // A header alone is not a key: manuals quote it, and TLS libraries hold it as a literal.
-var privateKeyText = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: .*)*[A-Za-z0-9+/]{40}|PuTTY-User-Key-File-\d:`)
+var privateKeyText = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[\w-]+: .*)*[A-Za-z0-9+/]{40}` +
+	`|PuTTY-User-Key-File-\d:`)
 
 // holdsPrivateKey also looks through base64, in which keys are handed to CI jobs.
 func holdsPrivateKey(data []byte, text string) bool {

@@ -99,7 +99,7 @@ func (p *planner) bakeName(diskPath string) string {
 // checkPackName applies the updater's rules for names, which are stricter than a pack's rules for paths.
 func checkPackName(name string) error {
 	if fores.CheckPath(name) != nil || strings.Contains(name+".", "..") || strings.HasSuffix(name, ".patch") {
-		return fault.Inputf("pack name %q cannot be served to clients: it may not hold \"..\", \":\" or a backslash, or end in \".\" or \".patch\"", name)
+		return fault.Inputf(`pack name %q cannot be served to clients: it may not hold "..", ":" or "\", or end in "." or ".patch"`, name)
 	}
 	return nil
 }

@@ -71,7 +71,8 @@ func (p *plan) summary() *Summary {
 	}
 	for _, program := range p.programs {
 		if program.patch.BuildName != "" {
-			summary.Binaries = append(summary.Binaries, BinarySummary{program.name, program.String(), areasOf(program.input.image, program.patch)})
+			areas := areasOf(program.input.image, program.patch)
+			summary.Binaries = append(summary.Binaries, BinarySummary{program.name, program.String(), areas})
 		}
 	}
 	for _, pkg := range p.packages {

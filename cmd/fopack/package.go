@@ -121,7 +121,9 @@ func partRequest(c *cli.Context, ui *console) (pack.Request, error) {
 			MainConfig: c.String("maincfg"), DevName: c.String("devname"), NiceName: c.String("nicename"), Inputs: c.StringSlice("input"),
 			Engine: cmp.Or(c.String("engine"), engineBeside(c.String("maincfg"))), PublicSettings: c.StringSlice("public-setting"),
 		},
-		Profile:   &project.Profile{Config: c.String("config"), Output: filepath.Clean(c.String("output")), Packages: []project.Package{declared}},
+		Profile: &project.Profile{
+			Config: c.String("config"), Output: filepath.Clean(c.String("output")), Packages: []project.Package{declared},
+		},
 		BuildHash: c.String("buildhash"), PackLevel: packLevel, BundleLevel: bundleLevel, Jobs: c.Int("jobs"), Report: ui,
 	}
 	problems := []error{declaredErr, packErr, bundleErr}

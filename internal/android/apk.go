@@ -53,7 +53,8 @@ func (p *Project) checkCanBuild(templates string) {
 	_, _, err := p.passwords()
 	p.fail(err)
 	if p.settings.keystore == "" && !p.source.Debug {
-		p.source.Report.Warnf("Android.Keystore is not set, so the APK gets this machine's debug key: stores refuse it, and it cannot update an APK from another machine")
+		p.source.Report.Warnf("Android.Keystore is not set, so the APK gets this machine's debug key: " +
+			"stores refuse it, and it cannot update an APK from another machine")
 	}
 }
 
@@ -68,9 +69,10 @@ func (p *Project) passwords() (store, key string, err error) {
 
 // BuildAPK copies files, the result of Files, into scratch, an empty directory,
 // and runs Gradle there. The APK lies in scratch; its Path is Gradle's name for
-// it. gradleHome is where Gradle keeps its downloads, or empty for its default.
+// it. gradleHome is where Gradle keeps its downloads.
 func (p *Project) BuildAPK(ctx context.Context, scratch string, files []content.File, gradleHome string) (content.File, error) {
 	scratch, absErr := filepath.Abs(scratch)
+	gradleHome, _ = filepath.Abs(gradleHome) // cannot fail where it does not for scratch
 	store, key, passwordErr := p.passwords()
 	if err := errors.Join(absErr, passwordErr, toolchain.WriteTree(ctx, scratch, files)); err != nil {
 		return content.File{}, err
@@ -83,13 +85,9 @@ func (p *Project) BuildAPK(ctx context.Context, scratch string, files []content.
 		Title: "Gradle", Dir: scratch, Secrets: []string{store, key},
 		Args: []string{filepath.Join(scratch, wrapperName()), "--no-daemon", task},
 		Env: []string{
-			"ANDROID_HOME=" + p.sdk.home, "ANDROID_SDK_ROOT=" + p.sdk.home,
+			"ANDROID_HOME=" + p.sdk.home, "ANDROID_SDK_ROOT=" + p.sdk.home, "GRADLE_USER_HOME=" + gradleHome,
 			storePasswordVariable + "=" + store, keyPasswordVariable + "=" + key,
 		},
-	}
-	if gradleHome != "" {
-		absolute, _ := filepath.Abs(gradleHome) // cannot fail where it did not for scratch
-		gradle.Env = append(gradle.Env, "GRADLE_USER_HOME="+absolute)
 	}
 	if err := gradle.Run(ctx); err != nil {
 		return content.File{}, err

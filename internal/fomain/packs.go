@@ -83,7 +83,8 @@ func (c *Config) CheckPacks() error {
 			}
 		}
 		if sides > 1 {
-			problems = append(problems, fault.Inputf("line %d: pack %q sets more than one of ServerOnly, ClientOnly and MapperOnly", pack.Line, pack.Name))
+			problems = append(problems, fault.Inputf("line %d: pack %q sets more than one of ServerOnly, ClientOnly and MapperOnly",
+				pack.Line, pack.Name))
 		}
 	}
 	return errors.Join(problems...)

@@ -97,42 +97,47 @@ const staleHint = "the bake is older than the .fomain; bake the game again"
 func (b *Bake) checkPacks(baked *fomain.Config, side fomain.Side) error {
 	for _, mounted := range slices.Compact([]fomain.Side{side, fomain.Client}) {
 		if got, want := baked.Packs(mounted), b.Main.Packs(mounted); !slices.Equal(got, want) {
-			return fault.Inputf("lists the %s packs [%s], the main config has [%s]", mounted, strings.Join(got, " "), strings.Join(want, " ")).Hintf(staleHint)
+			return fault.Inputf("lists the %s packs [%s], the main config has [%s]", mounted, strings.Join(got, " "), strings.Join(want, " ")).
+				Hintf(staleHint)
 		}
 	}
 	return nil
 }
 
+// checkDirectories demands plain directories of the baked config, which the program obeys, and the ones that the main config has.
 func (b *Bake) checkDirectories(baked *fomain.Config, side fomain.Side) error {
-	if _, bakedWith := baked.Lookup(resourcesPathKey); bakedWith && !b.Layout.ResourcesPath {
-		return baked.Problemf(resourcesPathKey, "is baked, but the main config does not have it").Hintf(staleHint)
-	}
 	settings, _ := b.Main.WithSubConfig(b.Config)
 	got, want := DirectoriesOf(baked), DirectoriesOf(&fomain.Config{Section: *settings})
-	type directory struct{ key, got, want string }
-	directories := []directory{
-		{clientResourcesKey, got.Client, want.Client},
-		{serverResourcesKey, got.Server, want.Server},
-		{platformBinariesKey, got.PlatformBinaries, want.PlatformBinaries},
-	}
-	if b.Layout.ResourcesPath {
-		if baked.Get(resourcesPathKey) == "" {
-			return baked.Problemf(resourcesPathKey, "is empty, expected the directory of the packs, such as Resources")
-		}
-		directories = []directory{{resourcesPathKey, got.Client, got.Client}, {platformBinariesPathKey, got.PlatformBinaries, want.PlatformBinaries}}
+	var ofBoth, ofServer error
+	switch _, hasResourcesPath := baked.Lookup(resourcesPathKey); {
+	case !b.Layout.ResourcesPath && hasResourcesPath:
+		return baked.Problemf(resourcesPathKey, "is baked, but the main config does not have it").Hintf(staleHint)
+	case !b.Layout.ResourcesPath:
+		ofBoth = checkDirectory(baked, clientResourcesKey, got.Client, want.Client)
+		ofServer = errors.Join(
+			checkDirectory(baked, serverResourcesKey, got.Server, want.Server),
+			checkDirectory(baked, platformBinariesKey, got.PlatformBinaries, want.PlatformBinaries))
+	case baked.Get(resourcesPathKey) == "":
+		return baked.Problemf(resourcesPathKey, "is empty, expected the directory of the packs, such as Resources")
+	default:
+		// The engine's packager goes by the baked value alone.
+		ofBoth = checkDirectory(baked, resourcesPathKey, got.Client, got.Client)
+		ofServer = checkDirectory(baked, platformBinariesPathKey, got.PlatformBinaries, want.PlatformBinaries)
 	}
 	if side == fomain.Client {
-		directories = directories[:1]
+		return ofBoth
 	}
-	var problems []error
-	for _, dir := range directories {
-		if !fs.ValidPath(dir.got) || dir.got == "." || strings.ContainsAny(dir.got, ":$") || strings.Contains(baked.Get(dir.key), "..") {
-			problems = append(problems, baked.Problemf(dir.key, "is %q, expected a plain relative path inside the package", baked.Get(dir.key)))
-		} else if dir.got != dir.want && !strings.Contains(dir.want, "$") {
-			problems = append(problems, baked.Problemf(dir.key, "gives the directory %q, the main config has %q", dir.got, dir.want).Hintf(staleHint))
-		}
+	return errors.Join(ofBoth, ofServer)
+}
+
+func checkDirectory(baked *fomain.Config, key, got, want string) error {
+	switch {
+	case !fs.ValidPath(got) || got == "." || strings.ContainsAny(got, ":$") || strings.Contains(baked.Get(key), ".."):
+		return baked.Problemf(key, "is %q, expected a plain relative path inside the package", baked.Get(key))
+	case got != want && !strings.Contains(want, "$"):
+		return baked.Problemf(key, "gives the directory %q, the main config has %q", got, want).Hintf(staleHint)
 	}
-	return errors.Join(problems...)
+	return nil
 }
 
 // checkAgreement catches a binary that would not find the full config, or would throw it away.
@@ -143,7 +148,8 @@ func (c *Configs) checkAgreement() error {
 		{"the compatibility version", BuiltInCompatibility(c.Patched.Text), BuiltInCompatibility(c.Full.Text)},
 	} {
 		if setting[1] != setting[2] {
-			problems = append(problems, fault.Inputf("%s: %s is %q, but %q in %s", c.Patched.Path, setting[0], setting[1], setting[2], filepath.Base(c.Full.Path)).
+			problems = append(problems, fault.Inputf("%s: %s is %q, but %q in %s",
+				c.Patched.Path, setting[0], setting[1], setting[2], filepath.Base(c.Full.Path)).
 				Hintf("bake the game again"))
 		}
 	}

@@ -94,7 +94,8 @@ func (b *Bake) checkFiles(pack string, side fomain.Side, files []content.File) e
 // CheckMetadataPack warns when a side would run without the config that ships in the Metadata pack.
 func (b *Bake) CheckMetadataPack(side fomain.Side) {
 	if b.Layout.MetadataConfigs && !slices.Contains(b.Main.Packs(side), fomain.MetadataPack) {
-		b.Report.Warnf("the %s pack is not a %s pack, so the %s gets no game settings; remove its ServerOnly or ClientOnly", fomain.MetadataPack, side, side)
+		b.Report.Warnf("the %s pack is not a %s pack, so the %s gets no game settings; remove its ServerOnly or ClientOnly",
+			fomain.MetadataPack, side, side)
 	}
 }
 

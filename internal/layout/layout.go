@@ -52,7 +52,8 @@ func Of(main *fomain.Config) (Layout, error) {
 		return exists
 	}
 	if has("Baking.ZipCompressLevel") && !has("Baking.ResourcePackMinCompressGain") {
-		return Layout{}, main.Problemf("Baking.ZipCompressLevel", "without Baking.ResourcePackMinCompressGain marks the engine's ZIP generation, which reads .zip packs; fopack writes .fores").
+		return Layout{}, main.Problemf("Baking.ZipCompressLevel",
+			"without Baking.ResourcePackMinCompressGain marks the engine's ZIP generation, which reads .zip packs; fopack writes .fores").
 			Hintf("update the engine, or keep its own packager")
 	}
 	if !has(resourcesPathKey) {
@@ -86,10 +87,12 @@ func (b *Bake) detect() error {
 	const rebake = "bake the game again with the engine that built its binaries"
 	switch {
 	case l.EmbeddedConfigs && !l.MetadataConfigs:
-		return fault.Inputf("%s: has embedded configs for %s, but not the full ones", filepath.Join(b.Dir, fomain.MetadataPack), b.Config).Hintf(rebake)
+		return fault.Inputf("%s: has embedded configs for %s, but not the full ones", filepath.Join(b.Dir, fomain.MetadataPack), b.Config).
+			Hintf(rebake)
 	case l.ResourcesPath && !l.MetadataConfigs && baked(classicConfigsPack, fullConfig):
-		return fault.Inputf("%s: configs are baked into the %s pack, but an engine with %s reads them from %s", b.Dir, classicConfigsPack, resourcesPathKey, fomain.MetadataPack).
-			Hintf("in the .fomain, give the Metadata pack the line 'Bakers = Metadata Config ClientConfig', remove the Configs pack, and bake again")
+		return fault.Inputf("%s: configs are baked into the %s pack, but an engine with %s reads them from %s",
+			b.Dir, classicConfigsPack, resourcesPathKey, fomain.MetadataPack).
+			Hintf("give the Metadata pack the line 'Bakers = Metadata Config ClientConfig', remove the Configs pack, and bake again")
 	case l.ResourcesPath && !l.UsageManifest:
 		return fault.Inputf("%s: stale or misplaced bake: the game sets %s, but there is no %s", b.Dir, resourcesPathKey, usageFile).Hintf(rebake)
 	case l.ResourcesPath && !l.MetadataConfigs:

@@ -68,7 +68,8 @@ func (p Package) checkCombination() error {
 	has := p.Tokens.Has
 	switch {
 	case p.Platform == postfix.IOS:
-		return fault.Usagef("iOS cannot be packaged: an app bundle needs Xcode, a provisioning profile and Apple's signing, and the engine defines no package layout for it").
+		return fault.Usagef("iOS cannot be packaged: an app bundle needs Xcode, a provisioning profile and Apple's signing, " +
+			"and the engine defines no package layout for it").
 			Hintf("archive the app with Xcode; a server package still serves resources to iOS clients")
 	case p.Target != postfix.Client && p.Platform != postfix.Windows && p.Platform != postfix.Linux:
 		return fault.Usagef("%s has only the Client target, not %s", p.Platform, p.Target)
