@@ -13,13 +13,14 @@ import (
 )
 
 // MaxSize is the size of the largest release.json.
-const MaxSize = 128 << 20
+const MaxSize = 64 << 20
 
 // Decoding turns three bytes of JSON into a struct of a hundred, so values are counted first.
 const (
-	maxListItems = 1_500_000
+	maxListItems = 600_000
 	maxFields    = 64
 	maxDepth     = 8
+	maxValues    = 1_000_000 // of an SBOM or a statement
 )
 
 // Decode reads a release.json that nobody has vouched for yet. Files and members come back sorted by path.
@@ -47,7 +48,7 @@ func decode(data []byte) (*Release, error) {
 	if err := decoder.Decode(&release); err != nil {
 		return nil, err
 	}
-	release.Files = sortedFiles(release.Files)
+	sortFiles(release.Files)
 	if err := release.validate(); err != nil {
 		return nil, err
 	}
@@ -78,6 +79,14 @@ func checkSchema(data []byte) error {
 	return nil
 }
 
+// unmarshal decodes a document that other tools may have written, unless it has too many values to hold in memory.
+func unmarshal(data []byte, document any) error {
+	if bytes.Count(data, []byte(",")) > maxValues {
+		return fmt.Errorf("it has more than %d values", maxValues)
+	}
+	return json.Unmarshal(data, document)
+}
+
 // shape refuses JSON that is too large, or that two parsers could read in two ways.
 type shape struct {
 	tokens    *json.Decoder
@@ -88,6 +97,9 @@ func (s *shape) value(depth int) error {
 	token, err := s.tokens.Token()
 	if err != nil {
 		return err
+	}
+	if text, isText := token.(string); isText && len(text) > maxPathLength {
+		return fmt.Errorf("the text %.80q... is longer than %d bytes", text, maxPathLength)
 	}
 	opening, nested := token.(json.Delim)
 	if !nested {

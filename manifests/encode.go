@@ -29,7 +29,8 @@ func ModeOf(executable bool) string {
 // It refuses a release that Decode would refuse.
 func (r *Release) Encode() ([]byte, error) {
 	sorted := *r
-	sorted.Files = sortedFiles(r.Files)
+	sorted.Files = cloneFiles(r.Files)
+	sortFiles(sorted.Files)
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -43,13 +44,19 @@ func (r *Release) Encode() ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func sortedFiles(files []File) []File {
+func cloneFiles(files []File) []File {
 	files = slices.Clone(files)
 	for i := range files {
-		files[i].Members = sortedFiles(files[i].Members)
+		files[i].Members = slices.Clone(files[i].Members)
 	}
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return files
+}
+
+func sortFiles(files []File) {
+	for _, file := range files {
+		sortFiles(file.Members)
+	}
+	slices.SortFunc(files, func(a, b File) int { return comparePath(a, b.Path) })
 }
 
 // Identity names a release by the bytes of its release.json.
@@ -57,8 +64,13 @@ func Identity(encoded []byte) content.Digest { return sha256.Sum256(encoded) }
 
 // Checksums returns SHA256SUMS, in the format of sha256sum: every listed file, and release.json itself.
 func (r *Release) Checksums(identity content.Digest) []byte {
+	files := []*File{{Path: ReleaseFile, SHA256: identity}}
+	for i := range r.Files {
+		files = append(files, &r.Files[i])
+	}
+	slices.SortFunc(files, func(a, b *File) int { return strings.Compare(a.Path, b.Path) })
 	var out []byte
-	for _, file := range sortedFiles(append(slices.Clip(r.Files), File{Path: ReleaseFile, SHA256: identity})) {
+	for _, file := range files {
 		out = fmt.Appendf(out, "%s  %s\n", file.SHA256, file.Path)
 	}
 	return out

@@ -138,7 +138,7 @@ func dependencies(inputs []Input, run CIRun) []resource {
 // digest identity. It returns the address of the CI run, which is empty for a local build.
 func CheckProvenance(data []byte, identity content.Digest) (runURL string, err error) {
 	var parsed statement
-	if err := json.Unmarshal(data, &parsed); err != nil {
+	if err := unmarshal(data, &parsed); err != nil {
 		return "", fmt.Errorf("not an in-toto statement: %w", err)
 	}
 	switch {

@@ -67,6 +67,7 @@ func TestDecodeRefuses(t *testing.T) {
 		{`"tool"`, `"game": "x", "tool"`, `repeats the field "game"`},
 		{`"tool": ""`, `"tool": [[[[[[[[[]]]]]]]]]`, "nests deeper"},
 		{`"tokens": null`, `"tokens": [` + strings.Repeat(`"",`, maxListItems) + `""]`, "list items"},
+		{`"tool": ""`, `"tool": "` + strings.Repeat("a", maxPathLength+1) + `"`, "is longer than"},
 		{"\n}\n", "\n}{}", "not a release manifest"},
 		{"\n", "\r\n", "has CRLF line ends"},
 		{"{", "\ufeff{", "a BOM"},
@@ -95,6 +96,13 @@ func TestDecodeRefuses(t *testing.T) {
 		assert.ErrorContains(t, err, "release.json: ")
 		assert.Equal(t, fault.Input, fault.KindOf(err))
 	}
+}
+
+func TestCrowdedDocumentsAreNotDecoded(t *testing.T) {
+	crowd := []byte(strings.Repeat("{},", maxValues+1))
+	assert.ErrorContains(t, CheckSBOM(crowd, mixedRelease()), "more than 1000000 values")
+	_, err := CheckProvenance(crowd, Identity(nil))
+	assert.ErrorContains(t, err, "more than 1000000 values")
 }
 
 func TestSha256sumAcceptsTheChecksums(t *testing.T) {

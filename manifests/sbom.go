@@ -179,7 +179,7 @@ func purposeOf(name string) string {
 // CheckSBOM requires an SPDX 2.3 document that lists the release's components and no others.
 func CheckSBOM(data []byte, release *Release) error {
 	var document sbom
-	if err := json.Unmarshal(data, &document); err != nil {
+	if err := unmarshal(data, &document); err != nil {
 		return fmt.Errorf("not an SPDX document: %w", err)
 	}
 	if document.Version != spdxVersion {

@@ -45,12 +45,21 @@ func (r *Release) Select(selection Selection) (Part, error) {
 		return Part{}, fault.Usagef("without its servers and tools, nothing of the release is left").
 			Hintf("a root or a single ZIP that holds a server counts as that server's")
 	}
+	if part.Files = r.Files; !part.Partial {
+		return part, nil
+	}
 	part.Files = slices.DeleteFunc(slices.Clone(r.Files), func(file File) bool {
-		return part.Partial && file.Path != SBOMFile && !slices.ContainsFunc(part.Packages, func(p Package) bool {
+		return file.Path != SBOMFile && !slices.ContainsFunc(part.Packages, func(p Package) bool {
 			return slices.ContainsFunc(p.Artifacts, func(artifact Artifact) bool { return p.Holds(artifact, file) })
 		})
 	})
 	return part, nil
+}
+
+// Has reports whether a file is in the part.
+func (p Part) Has(path string) bool {
+	_, found := find(p.Files, path)
+	return found
 }
 
 // PackageNames returns the name of each package, in order.

@@ -44,7 +44,7 @@ func (v *verifier) checkAuthenticode() []Check {
 		audit.pin = v.release.Manifest.Signers.Authenticode
 	}
 	origins := v.origins()
-	files := v.distinct(func(file release.File) bool { return isSignable(file.Path) || origins[file.SHA256] != included })
+	files := v.distinct(isSignable)
 	for _, file := range files {
 		v.auditFile(&audit, file, origins[file.SHA256])
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/sample"
+	"github.com/fopack/fopack/manifests"
 )
 
 func TestABombIsRefusedBeforeItIsInflated(t *testing.T) {
@@ -44,6 +45,17 @@ func TestFarMoreThanIsListedIsNotRead(t *testing.T) {
 	requireFailed(t, report, "archives", "unpacks to far more")
 	requireFailed(t, report, "files", "MyGame: has 1073741824 bytes")
 	assert.Equal(t, NotChecked, row(t, report, "binaries").Status)
+}
+
+func TestAProblemIsOneLine(t *testing.T) {
+	assert.Equal(t, []string{`a\nPASSED: is missing`}, judged("files", "", missing("a\nPASSED")).Problems)
+}
+
+func TestACrowdedBundleIsNotDecoded(t *testing.T) {
+	b := build(t, sample.Game{}, "Client Linux x64 Raw")
+	_, b.policy.Trust = releaseKey(t)
+	b.write(manifests.BundleFile, bytes.Repeat([]byte("{},"), 20_000))
+	requireFailed(t, b.verify(), "signature", "has more than 10000 values")
 }
 
 func TestProblemsAreCapped(t *testing.T) {

@@ -59,11 +59,9 @@ func (v *verifier) checkNoPackage(dir release.Tree) error {
 		return nil
 	}
 	p, err := v.reader.Open(dir)
-	for _, program := range p.Programs {
-		if program.Role != packaged.Companion && program.Role != packaged.Tool {
-			return in(program.File, "is a %s with its packs, in a directory that %s lists as no package", program.Role, manifests.ReleaseFile).
-				Hintf("to ship another build beside this one, include it as an archive or one directory deeper")
-		}
+	if p.Main != nil {
+		return in(p.Main.File, "is a %s with its packs, in a directory that %s lists as no package", p.Side, manifests.ReleaseFile).
+			Hintf("to ship another build beside this one, include it as an archive or one directory deeper")
 	}
 	return err
 }

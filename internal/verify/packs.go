@@ -15,7 +15,7 @@ import (
 )
 
 // distinct returns one file for each content that wanted accepts. A loose copy is preferred, as the cheapest to read.
-func (v *verifier) distinct(wanted func(release.File) bool) (files []release.File) {
+func (v *verifier) distinct(wanted func(name string) bool) (files []release.File) {
 	trees := []release.Tree{v.scanned.tree}
 	for _, view := range v.views {
 		trees = append(trees, view.Tree, view.Resources)
@@ -26,7 +26,7 @@ func (v *verifier) distinct(wanted func(release.File) bool) (files []release.Fil
 	seen := map[content.Digest]bool{}
 	for _, tree := range trees {
 		for _, file := range tree.Files {
-			if wanted(file) && !seen[file.SHA256] {
+			if wanted(file.Path) && !seen[file.SHA256] {
 				seen[file.SHA256] = true
 				files = append(files, file)
 			}
@@ -45,7 +45,7 @@ func (v *verifier) checkPacks() Check {
 		t                tally
 		entries, decoded int64
 	)
-	for _, file := range v.distinct(func(file release.File) bool { return isPack(file.Path) }) {
+	for _, file := range v.distinct(isPack) {
 		t.compared++
 		t.fail(packaged.ReadPack(file, func(pack *fores.Pack) error {
 			entries, decoded = entries+int64(len(pack.Entries)), decoded+pack.DecodedSize()

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"errors"
 
 	"github.com/fopack/fopack/internal/content"
@@ -9,8 +10,6 @@ import (
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing"
 )
-
-const maxBundleSize = 16 << 20
 
 // Policy says what makes a release trustworthy. It never comes from the release.
 // The zero value trusts nobody, so nothing passes under it.
@@ -67,7 +66,7 @@ func checkSignature(r *release.Release, policy Policy) Check {
 		return judged(name, "", fault.Inputf("%s: is missing, and the release must be signed by %s", manifests.BundleFile, policy.Trust).
 			Hintf("--unsigned accepts a release that has no signature"))
 	}
-	bundle, err := file.ReadAll(maxBundleSize)
+	bundle, err := readBundle(file)
 	if err != nil {
 		return judged(name, "", err)
 	}
@@ -76,6 +75,16 @@ func checkSignature(r *release.Release, policy Policy) Check {
 		return judged(name, "", fault.Inputf("%s: %w, or %s is not its signature", manifests.ReleaseFile, err, manifests.BundleFile))
 	}
 	return judged(name, "by "+signer.String(), fault.In(manifests.BundleFile, err))
+}
+
+// readBundle bounds the memory that decoding takes. A bundle has few values, though its statement may name every included file.
+func readBundle(file release.File) ([]byte, error) {
+	const maxValues = 10_000
+	bundle, err := file.ReadAll(manifests.MaxSize)
+	if bytes.Count(bundle, []byte(",")) > maxValues {
+		return nil, in(file, "has more than %d values, so it is no Sigstore bundle", maxValues)
+	}
+	return bundle, err
 }
 
 func withoutTrust(name string, policy Policy) Check {
@@ -105,18 +114,17 @@ func checkProvenance(r *release.Release, policy Policy) Check {
 }
 
 func readProvenance(file release.File, trust *signing.Trust, identity content.Digest) (runURL string, err error) {
-	bundle, err := file.ReadAll(maxBundleSize)
+	bundle, err := readBundle(file)
 	if err != nil {
 		return "", err
 	}
-	var statement []byte
-	if trust != nil {
-		statement, _, err = trust.VerifyStatement(bundle)
-	} else {
-		statement, err = signing.UnverifiedStatement(bundle)
-	}
+	statement, err := signing.UnverifiedStatement(bundle)
 	if err == nil {
 		runURL, err = manifests.CheckProvenance(statement, identity)
+	}
+	// This comes last, as keyless verification decodes the statement without limits.
+	if err == nil && trust != nil {
+		_, _, err = trust.VerifyStatement(bundle)
 	}
 	return runURL, fault.In(file.Where, err)
 }

@@ -106,6 +106,11 @@ const maxProblems = 100
 func (t *tally) fail(err error) {
 	for _, problem := range fault.Split(err) {
 		kind := fault.KindOf(problem)
+		// A name from the release must not start a line of its own.
+		if message := problem.Error(); strings.Contains(message, "\n") {
+			oneLine := fault.Inputf("%s", strings.ReplaceAll(message, "\n", `\n`))
+			oneLine.Kind, oneLine.Hint, problem = kind, fault.HintOf(problem), oneLine
+		}
 		switch decides := len(t.problems) == 0 || kind < t.kind; {
 		case decides:
 			t.problems, t.kind = append(t.problems, problem), kind

@@ -38,11 +38,7 @@ const (
 
 // scanRelease reads the files of a part that are there.
 func scanRelease(ctx context.Context, r *release.Release, part manifests.Part, reporter progress.Reporter) *scan {
-	wanted := map[string]bool{}
-	for _, file := range part.Files {
-		wanted[file.Path] = true
-	}
-	return scanTree(ctx, r.Filter(func(file release.File) bool { return wanted[file.Path] && !file.Special }), r, reporter)
+	return scanTree(ctx, r.Filter(func(file release.File) bool { return part.Has(file.Path) && !file.Special }), r, reporter)
 }
 
 // scanTree hashes a tree's files in place, on every core. If the tree is a release's,
