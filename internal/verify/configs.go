@@ -123,7 +123,9 @@ func (v *verifier) checkListedCompatibility(t *tally) {
 	}
 	listed := v.release.Manifest.Compatibility
 	for _, view := range v.views {
-		if view.Compatibility != "" && view.Compatibility != listed {
+		// A classic config has the string only if it is forced, and a release need not record it then.
+		known := view.Compatibility != "" && (listed != "" || layout.BuiltInCompatibility(view.Main.ConfigText) != "")
+		if known && view.Compatibility != listed {
 			t.failf("%s: has compatibility %q, %s lists %q", view.configSource(), view.Compatibility, manifests.ReleaseFile, listed)
 		}
 	}

@@ -37,6 +37,18 @@ func TestEveryLayoutPasses(t *testing.T) {
 	}
 }
 
+func TestRealMainConfigsPass(t *testing.T) {
+	golden := func(name string) string { return string(testtool.ReadFile(t, testtool.Golden(t, "fomain/"+name))) }
+	levels := []string{"Baking.ResourcePackCompressLevel = 1", "Baking.ResourcePackMinCompressGain = 5", "Baking.BundleCompressLevel = 1"}
+	for _, game := range []sample.Game{
+		{MainConfig: golden("TLA.fomain"), Settings: levels},
+		{MainConfig: golden("TLA-current.fomain"), Layout: sample.Current},
+	} {
+		b := build(t, game, "Client Windows win64 Raw+Zip", "Client Linux x64 TarGz", "Server Linux x64 Raw")
+		requirePassed(t, b.verify(), OK, "packs", "configs", "served runtimes", "served packs", "metadata version")
+	}
+}
+
 func TestEveryKindOfPackagePasses(t *testing.T) {
 	served := []string{"served runtimes", "served packs"}
 	for name, c := range map[string]struct {
@@ -49,7 +61,11 @@ func TestEveryKindOfPackagePasses(t *testing.T) {
 		"clients alone":  {packages: []string{"Client Linux x64 Raw"}, ok: []string{"packs", "binaries"}, inapplicable: append(served, "metadata version", "compatibility", "debug symbols", "archives")},
 		"a server alone": {packages: []string{"Server Linux x64 Raw"}, ok: []string{"metadata version", "debug symbols"}, inapplicable: served},
 		"a Lib client":   {packages: []string{"Client Windows win64 Lib+Raw", "Server Linux x64 Raw"}, ok: served},
-		"managed":        {game: sample.Game{Managed: true}, packages: []string{"Client Windows win64 Raw", "Client Linux x64 Raw", "Server Linux x64 Raw"}, ok: served},
+		"a forced compatibility": {
+			game:     sample.Game{Settings: []string{"Network.ForceCompatibilityVersion = forced"}},
+			packages: []string{"Client Linux x64 Raw", "Server Linux x64 Raw"}, ok: []string{"compatibility"},
+		},
+		"managed": {game: sample.Game{Managed: true}, packages: []string{"Client Windows win64 Raw", "Client Linux x64 Raw", "Server Linux x64 Raw"}, ok: served},
 		"no resources": {
 			game: sample.Game{Companions: []string{"Game_BakerLib"}, Entries: []string{"Server-Windows-win64", "Client-Windows-win64", "Mapper-Windows-win64", "Baker-Windows-win64"}},
 			packages: []string{
@@ -151,6 +167,14 @@ func TestPackagesWithoutAManifest(t *testing.T) {
 	shared := build(t, withMapper, "Client Windows win64 Root", "Server Linux x64 Root", "Mapper Windows win64 NoRes+Root")
 	shared.remove(manifests.ReleaseFile)
 	requirePassed(t, check(shared.dir, shared.dir), OK, "served runtimes")
+}
+
+func TestABareZipIsHeldToItsChecksums(t *testing.T) {
+	b := build(t, sample.Game{}, "Client Linux x64 Zip")
+	bare := built{t: t, dir: b.path(linuxClient + ".zip")}
+	require.NoError(t, bare.open().CheckArchive(t.Context()))
+	b.replace(linuxClient+".zip", "FORS", "FORZ")
+	assert.ErrorContains(t, bare.open().CheckArchive(t.Context()), "CRC")
 }
 
 func TestTrustAndIdentity(t *testing.T) {
