@@ -29,7 +29,7 @@ type Configs struct {
 	Full        BakedConfig // what the program runs on
 	Patched     BakedConfig // what goes into its binary
 	Directories Directories
-	// Compatibility is empty when the layout does not record it.
+	// Compatibility is empty when the config does not tell it.
 	Compatibility string
 }
 
@@ -56,9 +56,7 @@ func (b *Bake) Configs(side fomain.Side) (*Configs, error) {
 		return nil, err
 	}
 	configs := &Configs{Full: full, Patched: patched, Directories: DirectoriesOf(full.Config)}
-	if b.Layout.MetadataConfigs {
-		configs.Compatibility = Compatibility(full.Text)
-	}
+	configs.Compatibility = Compatibility(full.Text)
 	return configs, errors.Join(
 		fault.In(full.Path, errors.Join(b.checkDirectories(full.Config, side), b.checkPacks(full.Config, side))),
 		configs.checkAgreement(),
