@@ -107,7 +107,8 @@ func (s sheet) binary(path string, d *inspect.Binary) {
 		s.heading("regions")
 	}
 	for _, region := range d.Regions {
-		s.row("  "+region.Name, fmt.Sprintf("%d of %d bytes", region.Used, region.Capacity), fmt.Sprintf("%d%%", 100*region.Used/max(1, region.Capacity)))
+		percent := 100 * region.Used / max(1, region.Capacity)
+		s.row("  "+region.Name, fmt.Sprintf("%d of %d bytes", region.Used, region.Capacity), fmt.Sprintf("%d%%", percent))
 	}
 	s.config("config", d.Config)
 }

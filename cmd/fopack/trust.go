@@ -22,16 +22,19 @@ import (
 // trustFlags are the flags of every command that decides whether to believe a release.
 func trustFlags() []cli.Flag {
 	const category = "Trust:"
+	text := func(name, usage string) cli.Flag {
+		return &cli.StringFlag{Category: category, Name: name, Usage: usage}
+	}
 	return []cli.Flag{
-		&cli.StringFlag{Category: category, Name: "profile", Usage: "trust what profile `P` of fopack.yaml trusts (default: the profile whose output is the release, else release)"},
-		&cli.StringFlag{Category: category, Name: "key", Usage: "trust the public key in `PUB`, a file or env://NAME"},
-		&cli.StringFlag{Category: category, Name: "identity", Usage: "trust keyless signatures by `ID`"},
-		&cli.StringFlag{Category: category, Name: "issuer", Usage: "the OIDC issuer of that identity, a `URL`"},
-		&cli.StringFlag{Category: category, Name: "trusted-root", Usage: "the Sigstore trusted root `FILE` for keyless signatures"},
+		text("profile", "trust what profile `P` of fopack.yaml trusts (default: the profile whose output is the release, else release)"),
+		text("key", "trust the public key in `PUB`, a file or env://NAME"),
+		text("identity", "trust keyless signatures by `ID`"),
+		text("issuer", "the OIDC issuer of that identity, a `URL`"),
+		text("trusted-root", "the Sigstore trusted root `FILE` for keyless signatures"),
 		&cli.BoolFlag{Category: category, Name: "unsigned", Usage: "ask for no signature", DisableDefaultText: true},
-		&cli.StringFlag{Category: category, Name: "expect", Usage: "require the identity `DIGEST`, the SHA-256 of release.json"},
-		&cli.StringFlag{Category: category, Name: "authenticode-roots", Usage: "require Authenticode signatures that chain to the certificates in `PEM`"},
-		&cli.StringFlag{Category: category, Name: "timestamp-roots", Usage: "require timestamps that chain to the certificates in `PEM`"},
+		text("expect", "require the identity `DIGEST`, the SHA-256 of release.json"),
+		text("authenticode-roots", "require Authenticode signatures that chain to the certificates in `PEM`"),
+		text("timestamp-roots", "require timestamps that chain to the certificates in `PEM`"),
 	}
 }
 

@@ -84,7 +84,10 @@ func describeBinary(ctx context.Context, name string, r *io.SectionReader) (*Bin
 		return nil, program.Problem
 	}
 	image := program.Image
-	d := &Binary{Format: image.Format, Archs: image.Archs(), Library: image.Library, Size: image.Size, State: Foreign, ExportsRuntime: program.ExportsRuntime}
+	d := &Binary{
+		Format: image.Format, Archs: image.Archs(), Library: image.Library, Size: image.Size,
+		State: Foreign, ExportsRuntime: program.ExportsRuntime,
+	}
 	if record := image.CodeView; record != nil {
 		d.PDBName, d.PDBID = record.Path, record.ID.String()
 	}

@@ -93,7 +93,10 @@ func describePack(r *io.SectionReader) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Pack{Size: r.Size(), Files: len(pack.Entries), DecodedSize: pack.DecodedSize(), PackHash: pack.Header.PackHash, ContentHash: pack.Header.ContentHash}
+	d := &Pack{
+		Size: r.Size(), Files: len(pack.Entries), DecodedSize: pack.DecodedSize(),
+		PackHash: pack.Header.PackHash, ContentHash: pack.Header.ContentHash,
+	}
 	for _, entry := range pack.Entries {
 		if entry.Codec == fores.Deflate {
 			d.DeflatedFiles++

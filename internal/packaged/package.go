@@ -153,7 +153,8 @@ func (p *Package) Packs() ([]release.File, error) { return p.packs(p.Side, p.pac
 func (p *Package) Served(updateTarget string) ([]release.File, error) {
 	files, err := p.packs(fomain.Client, p.Directories.Served)
 	for i, common := range files {
-		if own, found := p.Tree.Find(path.Join(p.Directories.PlatformBinaries, updateTarget, path.Base(common.Path))); found && updateTarget != "" {
+		own, found := p.Tree.Find(path.Join(p.Directories.PlatformBinaries, updateTarget, path.Base(common.Path)))
+		if found && updateTarget != "" {
 			files[i] = own
 		}
 	}

@@ -118,7 +118,8 @@ func (v *verifier) checkShape(t *tally, p manifests.Package, artifact manifests.
 	members := v.scanned.members[artifact.Path]
 	switch artifact.Kind {
 	case manifests.Tar, manifests.TarGz:
-		if outside := slices.IndexFunc(members.Files, func(file release.File) bool { return !strings.HasPrefix(file.Path, p.Name+"/") }); outside >= 0 {
+		outside := slices.IndexFunc(members.Files, func(file release.File) bool { return !strings.HasPrefix(file.Path, p.Name+"/") })
+		if outside >= 0 {
 			t.failf("%s: lies outside the directory %s", members.Files[outside].Where, p.Name)
 		}
 	case manifests.APK:

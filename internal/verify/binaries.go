@@ -117,8 +117,9 @@ func (w *view) checkHost(host *packaged.Program) error {
 		return fault.Inputf("%s: is missing, and %s cannot start without it", w.Tree.Where(name), host.File.Where)
 	}
 	runtime := w.Programs[i].Image
-	if runtime != nil && !slices.ContainsFunc(host.Image.Archs(), func(arch postfix.Arch) bool { return runtime.RunsOn(host.Image.Platform(), arch) }) {
-		return in(w.Programs[i].File, "is for %s %s, and its host for %s %s", runtime.Platform(), runtime.Archs(), host.Image.Platform(), host.Image.Archs())
+	platform, archs := host.Image.Platform(), host.Image.Archs()
+	if runtime != nil && !slices.ContainsFunc(archs, func(arch postfix.Arch) bool { return runtime.RunsOn(platform, arch) }) {
+		return in(w.Programs[i].File, "is for %s %s, and its host for %s %s", runtime.Platform(), runtime.Archs(), platform, archs)
 	}
 	return nil
 }

@@ -64,6 +64,7 @@ func (v *verifier) checkPacks() Check {
 			t.fail(err)
 		}
 	}
-	detail := fmt.Sprintf("%s decoded: %s, %s", count(t.compared, "distinct pack"), count(int(entries), "file"), humanize.Bytes(uint64(decoded)))
+	detail := fmt.Sprintf("%s decoded: %s, %s",
+		count(t.compared, "distinct pack"), count(int(entries), "file"), humanize.Bytes(uint64(decoded)))
 	return t.result("packs", detail, v.lacking("pack"))
 }

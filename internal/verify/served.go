@@ -39,7 +39,8 @@ func (v *verifier) checkServedRuntimes() Check {
 			}
 		}
 	})
-	return t.result("served runtimes", count(t.compared, "client file")+" equal to the server's payloads"+note, v.unpaired("no client loads a runtime"))
+	detail := count(t.compared, "client file") + " equal to the server's payloads" + note
+	return t.result("served runtimes", detail, v.unpaired("no client loads a runtime"))
 }
 
 // compareServedLib is for a library that ships without a host. It keeps the linker's PDB name, and its payload gets
