@@ -14,7 +14,10 @@ import (
 )
 
 func init() {
-	register(suite{name: "delta", about: "delta and apply beside xdelta3 and zstd --patch-from", tools: []string{"tar", "xdelta3", "zstd"}, run: benchDelta})
+	register(suite{
+		name: "delta", about: "delta and apply beside xdelta3 and zstd --patch-from",
+		tools: []string{"tar", "xdelta3", "zstd"}, run: benchDelta,
+	})
 }
 
 const deltaProject = `
@@ -40,14 +43,18 @@ func benchDelta(b *bench) {
 	b.compareDeltas("One edited line in *mixed*", 9, 100)
 	b.atMost("Delta of one edited line", "%.0f bytes", 999, float64(sizeOf(filepath.Join(b.work, "out.fodelta"))))
 
-	b.deltaOfArt(b.sprites(), func() { b.recolourSprites(byMatrix([3][3]int{{115, 0, 0}, {0, 95, 0}, {0, 0, 80}})) })
-	b.compareDeltas("1% of *sprites* tinted", 9, 10)
-
-	b.deltaOfArt(b.sprites(), func() { b.recolourSprites(shiftHSV) })
-	b.compareDeltas("1% of *sprites* shifted in HSV, which the format has no model of", 9, 10)
-
-	b.deltaOfArt(b.sprites(), func() { b.recolourSprites(byMatrix([3][3]int{{91, -24, 33}, {33, 91, -24}, {-24, 33, 91}})) })
-	b.compareDeltas("1% of *sprites* through a colour matrix", 9, 10)
+	for _, filter := range []struct {
+		name   string
+		change func(pixel []byte)
+	}{
+		{"tinted", byMatrix([3][3]int{{115, 0, 0}, {0, 95, 0}, {0, 0, 80}})},
+		{"shifted in HSV", shiftHSV},
+		{"through a colour matrix", byMatrix([3][3]int{{91, -24, 33}, {33, 91, -24}, {-24, 33, 91}})},
+		{"with their reds turned blue", redsToBlue},
+	} {
+		b.deltaOfArt(b.sprites(), func() { b.recolourSprites(filter.change) })
+		b.compareDeltas("1% of *sprites* "+filter.name, 9, 10)
+	}
 
 	b.deltaOfArt(b.mixed(), func() {
 		b.sh(`find art -depth -type d -name images -execdir mv images graphics \; ; mv art/usr art/game`)
@@ -86,6 +93,13 @@ func byMatrix(percentages [3][3]int) func([]byte) {
 		for channel, row := range percentages {
 			pixel[channel] = byte(min(255, max(0, (row[0]*red+row[1]*green+row[2]*blue)/100)))
 		}
+	}
+}
+
+// redsToBlue changes some colours and leaves the others, as a team colour does.
+func redsToBlue(pixel []byte) {
+	if red, green, blue := pixel[0], pixel[1], pixel[2]; red > green && int(red)-int(blue) > 30 {
+		pixel[0], pixel[1], pixel[2] = blue, green/2+red/4, red
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 	opLiteral  = iota // bytes from the literal stream
 	opAdd             // old bytes plus the residue
 	opRecolour        // old bytes through the colour table, plus the residue
-	opMix             // old pixels through a mixer, plus the residue
+	opRepaint         // old pixels through the palette, plus the residue
 	opKindBits = 2
 )
 
@@ -34,11 +34,12 @@ type block struct {
 	residue  []byte
 	literals []byte
 	colours  colourTable
+	palette  *palette
 	shift    int64 // old offset less new offset, as the last instruction left it
 }
 
 func (b *block) reset() {
-	*b = block{ops: b.ops[:0], residue: b.residue[:0], literals: b.literals[:0]}
+	*b = block{ops: b.ops[:0], residue: b.residue[:0], literals: b.literals[:0], palette: &palette{}}
 }
 
 func (b *block) literal(data []byte) {
@@ -62,8 +63,8 @@ func (b *block) subtract(target, old []byte, shift int64) {
 }
 
 // recolour is subtract with each byte predicted by the colour table.
-func (b *block) recolour(target, old []byte, shift int64) {
-	residue := b.reference(opRecolour, len(target), shift)
+func (b *block) recolour(target, old []byte) {
+	residue := b.reference(opRecolour, len(target), 0)
 	lanes := chooseLanes(target, old)
 	for _, offset := range lanes {
 		b.ops = binary.AppendVarint(b.ops, int64(offset))
@@ -71,19 +72,15 @@ func (b *block) recolour(target, old []byte, shift int64) {
 	b.colours.subtract(residue, target, old, lanes)
 }
 
-// mix is subtract with each pixel predicted by a mixer. Bytes before and after the pixels are literals.
-func (b *block) mix(target, old []byte, shift int64) {
-	m, start := chooseMixer(target, old)
-	end := start + (len(target)-start)/laneCount*laneCount
-	b.literal(target[:start])
-	if end > start {
-		residue := b.reference(opMix, end-start, shift)
-		for _, row := range m {
-			for _, weight := range row {
-				b.ops = binary.AppendVarint(b.ops, weight)
-			}
-		}
-		m.subtract(residue, target[start:end], old[start:end])
+// repaint is subtract with the pixels predicted by the palette. The bytes between them are literals.
+func (b *block) repaint(target, old []byte, pixels []span, in space) {
+	end := 0
+	for _, s := range pixels {
+		b.literal(target[end:s.start])
+		end = s.start + s.length
+		residue := b.reference(opRepaint, s.length, 0)
+		b.ops = binary.AppendVarint(b.ops, int64(in))
+		b.literals = b.palette.subtract(residue, b.literals, target[s.start:end], old[s.start:end], in)
 	}
 	b.literal(target[end:])
 }

@@ -92,13 +92,48 @@ func TestSizes(t *testing.T) {
 		"brightened":       {eachPixel(old, func(p []byte) { p[0] += 9; p[1] += 9; p[2] += 9 }), 100},
 		"tinted":           {eachPixel(old, func(p []byte) { p[0] /= 2; p[1] = max(p[1], 99); p[2] ^= 0x55 }), 2000},
 		"channels swapped": {eachPixel(old, func(p []byte) { p[0], p[2] = p[2], p[0] }), 32},
-		"hue turned":       {slices.Concat(old[:6], eachPixel(old[6:len(old)-2], turnHue), old[len(old)-2:]), len(old) / 40},
 		"unrelated":        {noise(3, len(old)), len(old) + 32},
 	} {
 		t.Run(name, func(t *testing.T) {
 			require.LessOrEqual(t, len(roundTrip(t, encoder, pair{old, c.new})), c.limit)
 		})
 	}
+}
+
+// sprite has count pixels, drawn from 500 similar colours.
+func sprite(seed uint64, count int) (pixels []byte) {
+	random, colours := rand.New(rand.NewPCG(seed, 0)), noise(9, 1500)
+	for range count {
+		c := colours[3*random.IntN(500):]
+		pixels = append(pixels, 90+c[0]/4, 60+c[1]/4, 30+c[2]/4, byte(random.IntN(2)*255))
+	}
+	return pixels
+}
+
+func TestAnyFilterIsPaidForOnceForEachColour(t *testing.T) {
+	encoder := newEncoder(t, 1)
+	for name, filter := range map[string]func([]byte){
+		"hue":         turnHue,
+		"grey":        func(p []byte) { p[0] = p[0]/4 + p[1]/2 + p[2]/4; p[1], p[2] = p[0], p[0] },
+		"team colour": func(p []byte) { p[2] += p[0] / 128 * p[1] },
+	} {
+		var frames []pair
+		for i := range 8 {
+			header, pixels := noise(1, i), sprite(uint64(i), 10_000)
+			frames = append(frames, pair{slices.Concat(header, pixels, header), slices.Concat(header, eachPixel(pixels, filter), header)})
+		}
+		frames[3].new[5000]++ // one pixel is painted by hand
+		require.Less(t, len(roundTrip(t, encoder, frames...)), 2000, name)
+	}
+}
+
+func TestFramesOffTheGrid(t *testing.T) {
+	var sheet pair
+	for i := range 40 {
+		header, pixels := noise(byte(i), 9), slices.Concat(make([]byte, 400), sprite(uint64(i), 2000))
+		sheet = pair{slices.Concat(sheet.old, header, pixels), slices.Concat(sheet.new, header, eachPixel(pixels, turnHue))}
+	}
+	require.Less(t, len(roundTrip(t, newEncoder(t, 1), sheet)), 3000)
 }
 
 func TestContentMovedFurtherThanAWindow(t *testing.T) {
@@ -151,7 +186,7 @@ func FuzzDecode(f *testing.F) {
 	encoder := newEncoder(f, 1)
 	f.Add(roundTrip(f, encoder, pair{old, slices.Concat(old[200:], make([]byte, 50), old[:150])}))
 	f.Add(roundTrip(f, encoder, pair{old, eachPixel(old, func(p []byte) { p[0], p[1] = p[1], p[0] })}))
-	f.Add(roundTrip(f, encoder, pair{old, eachPixel(old, turnHue)}))
+	f.Add([]byte{8, 0xc3, 0x0c, 0, 2, 6, 0x90, 3, 0, 0, 6, 1, 2, 3}) // 400 bytes through the palette, which runs out of literals
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		got, err := io.ReadAll(NewDecoder(bufio.NewReader(bytes.NewReader(encoded))).File(section(old), 400))
 		if err == nil {
@@ -164,6 +199,7 @@ func FuzzDecode(f *testing.F) {
 
 func FuzzRoundTrip(f *testing.F) {
 	f.Add([]byte("the quick brown fox jumps over the lazy dog"), []byte("over the lazy dog the quick brown cat jumps"))
+	f.Add(bytes.Repeat(sprite(1, 60), 4), eachPixel(bytes.Repeat(sprite(1, 60), 4), turnHue))
 	encoder := newEncoder(f, 1)
 	f.Fuzz(func(t *testing.T, old, edited []byte) { roundTrip(t, encoder, pair{old, edited}) })
 }

@@ -25,9 +25,9 @@ type colourTable [laneCount][256]byte
 func (t *colourTable) subtract(residue, target, old []byte, l lanes) {
 	for i, want := range target {
 		key := l.key(old, i)
-		step := &t[i%laneCount][key]
-		residue[i] = want - key - *step
-		*step += residue[i]
+		added := &t[i%laneCount][key]
+		residue[i] = want - key - *added
+		*added += residue[i]
 	}
 }
 
@@ -35,9 +35,9 @@ func (t *colourTable) subtract(residue, target, old []byte, l lanes) {
 func (t *colourTable) add(residue, old []byte, l lanes) {
 	for i := range residue {
 		key := l.key(old, i)
-		step := &t[i%laneCount][key]
-		*step += residue[i]
-		residue[i] = key + *step
+		added := &t[i%laneCount][key]
+		*added += residue[i]
+		residue[i] = key + *added
 	}
 }
 
@@ -55,8 +55,8 @@ func chooseLanes(target, old []byte) lanes {
 			misses := 0
 			for i := start + lane; i < end; i += laneCount {
 				key := trial.key(old, i)
-				if step := target[i] - key; step != steps[key] {
-					steps[key] = step
+				if added := target[i] - key; added != steps[key] {
+					steps[key] = added
 					misses++
 				}
 			}

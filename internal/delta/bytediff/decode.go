@@ -77,8 +77,8 @@ func (d *Decoder) step(old *io.SectionReader, position, room int64) ([]byte, err
 	switch kind {
 	case opRecolour:
 		return out, d.recolour(out)
-	case opMix:
-		return out, d.mix(out)
+	case opRepaint:
+		return out, d.repaint(out)
 	}
 	for i, value := range d.old {
 		out[i] += value
@@ -113,17 +113,12 @@ func (d *Decoder) recolour(out []byte) error {
 	return nil
 }
 
-func (d *Decoder) mix(out []byte) error {
-	var m mixer
-	for i := range laneCount * mixTerms {
-		weight, ok := d.operand()
-		if !ok || weight < -maxWeight || weight > maxWeight || len(out)%laneCount != 0 {
-			return ErrCorrupt
-		}
-		m[i/mixTerms][i%mixTerms] = weight
+func (d *Decoder) repaint(out []byte) error {
+	in, ok := d.operand()
+	if !ok || in < 0 || in >= int64(spaceCount) || len(out)%laneCount != 0 {
+		return ErrCorrupt
 	}
-	m.add(out, d.old)
-	return nil
+	return d.block.palette.add(out, &d.block.literals, d.old, space(in))
 }
 
 func (d *Decoder) operand() (int64, bool) {
@@ -140,7 +135,7 @@ func (d *Decoder) nextBlock() (err error) {
 		}
 	}
 	d.residue, err = joinRuns(d.residue, streams[1], streams[2])
-	d.block = block{ops: streams[0], residue: d.residue, literals: streams[3]}
+	d.block = block{ops: streams[0], residue: d.residue, literals: streams[3], palette: &palette{}}
 	return err
 }
 

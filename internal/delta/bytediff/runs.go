@@ -15,6 +15,7 @@ func leadingZeros(data []byte) int {
 // splitRuns takes the runs of at least minGap zeros out of a residue. It
 // returns pairs of counts (zeros, then values) and the values.
 func splitRuns(residue []byte, minGap int) (runs, values []byte) {
+	values = make([]byte, 0, len(residue)-leadingZeros(residue))
 	for len(residue) > 0 {
 		gap := leadingZeros(residue)
 		residue = residue[gap:]

@@ -71,46 +71,59 @@ func (w *worker) load(p piece) error {
 // an image whose every pixel changed, which no search finds, so the ways of
 // comparing it in place are tried too.
 func (w *worker) describe(p piece) {
-	old, b := w.window.data, &w.block
+	old := w.window.data
 	if len(old) == 0 {
-		b.literal(p.data)
+		w.block.literal(p.data)
 		return
 	}
 	at, present := w.window.find(p.position)
 	spans := w.matcher.match(old, p.data, at)
-	ways := []func(){func() { w.addSpans(p, spans) }}
+	searched := func() { w.addSpans(p, spans) }
 	if present && p.change.Old.Size == p.change.New.Size {
 		if _, unbroken := w.window.locate(at); unbroken >= len(p.data) {
-			inPlace := old[at:][:len(p.data)]
-			for _, compare := range []func(target, old []byte, shift int64){b.subtract, b.recolour, b.mix} {
-				ways = append(ways, func() { compare(p.data, inPlace, 0) })
-			}
+			w.cheapest(searched, p.data, old[at:][:len(p.data)])()
+			return
 		}
 	}
-	w.cheapest(ways)()
+	searched()
 }
 
-// cheapest tries each way of extending the block, and undoes it.
-func (w *worker) cheapest(ways []func()) func() {
-	const negligible = 32
-	if len(ways) == 1 {
-		return ways[0]
+func (b *block) waysInPlace(target, old []byte) []func() {
+	ways := []func(){func() { b.subtract(target, old, 0) }, func() { b.recolour(target, old) }}
+	if pixels := findPixels(target, old); pixels != nil {
+		for in := range spaceCount {
+			ways = append(ways, func() { b.repaint(target, old, pixels, in) })
+		}
 	}
-	before := w.block
-	best, lowest := ways[0], 2*blockSize
-	for _, way := range ways {
-		way()
-		runs, values := splitRuns(w.block.residue[len(before.residue):], longGap)
-		cost := w.compressor.estimate(w.block.ops[len(before.ops):], runs, values, w.block.literals[len(before.literals):])
-		w.block = before
-		if cost < lowest {
+	return ways
+}
+
+// cheapest returns the way of extending the block that costs least: searched, or one in place.
+func (w *worker) cheapest(searched func(), target, old []byte) func() {
+	const negligible = 32
+	best, lowest := searched, w.cost(searched)
+	if lowest <= negligible {
+		return best
+	}
+	for _, way := range w.block.waysInPlace(target, old) {
+		if cost := w.cost(way); cost < lowest {
 			best, lowest = way, cost
 		}
-		if lowest <= negligible {
+		// What is left to gain would not repay the slower trials.
+		if lowest <= max(negligible, len(target)/4096) {
 			break
 		}
 	}
 	return best
+}
+
+// cost tries a way of extending the block, and undoes it.
+func (w *worker) cost(way func()) int {
+	before, b := w.block, &w.block
+	defer func() { w.block = before }()
+	b.palette.try(way)
+	runs, values := splitRuns(b.residue[len(before.residue):], longGap)
+	return w.compressor.estimate(b.ops[len(before.ops):], runs, values, b.literals[len(before.literals):])
 }
 
 func (w *worker) addSpans(p piece, spans []span) {
