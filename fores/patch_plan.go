@@ -49,7 +49,15 @@ type Plan struct {
 // the wanted pack. Content that the base or the commit in force holds intact,
 // under any path, is reused. Nothing is written.
 func (p *Pair) Plan(ctx context.Context, target []Entry, options PlanOptions) (*Plan, error) {
-	known, err := p.reusable(ctx, target, options)
+	first := make(map[contentKey]int, len(target)) // the first entry that has each content
+	var sum totals
+	for i, e := range slices.Backward(target) {
+		if err := sum.add(e.Path, e.Size); err != nil {
+			return nil, err
+		}
+		first[keyOf(e)] = i
+	}
+	local, err := p.reusable(ctx, target, first, options)
 	if err != nil {
 		return nil, err
 	}
@@ -59,12 +67,14 @@ func (p *Pair) Plan(ctx context.Context, target []Entry, options PlanOptions) (*
 	}
 	position := plan.start
 	for i, wanted := range target {
-		e, found := known[keyOf(wanted)]
-		if !found {
-			e = wanted
+		e := wanted
+		if twin := first[keyOf(wanted)]; twin < i {
+			e = plan.Entries[twin]
+		} else if local[i] != nil {
+			e = *local[i]
+		} else {
 			e.Source, e.Offset = FromPatch, position
 			position += e.StoredSize
-			known[keyOf(e)] = e
 			plan.Payloads = append(plan.Payloads, wanted)
 		}
 		e.Path = wanted.Path
@@ -79,41 +89,41 @@ func (p *Plan) SmallerThan(packSize int64) bool { return p.Commit.CommittedSize 
 
 func keyOf(e Entry) contentKey { return contentKey{e.Hash, e.Size} }
 
-// reusable returns the local payload for each content of target that has a sound one.
-// Among equals the base wins over the patch, and then the lowest path.
-func (p *Pair) reusable(ctx context.Context, target []Entry, options PlanOptions) (map[contentKey]Entry, error) {
-	unmet := make(map[contentKey]*Entry, len(target))
-	for i := range slices.Backward(target) {
-		unmet[keyOf(target[i])] = &target[i]
-	}
-	var local []Entry
-	var wanted []*Entry
+// reusable returns, at the place of the first entry of each content of target, its local
+// payload if that is sound. Among equals the base wins over the patch, and then the lowest path.
+func (p *Pair) reusable(ctx context.Context, target []Entry, first map[contentKey]int, options PlanOptions) ([]*Entry, error) {
+	local := make([]*Entry, len(target))
 	for _, catalog := range [][]Entry{p.Base.Entries, p.Entries} {
-		for _, e := range catalog {
-			if w := unmet[keyOf(e)]; w != nil {
-				local, wanted = append(local, e), append(wanted, w)
-				delete(unmet, keyOf(e))
+		for i, e := range catalog {
+			if at, wanted := first[keyOf(e)]; wanted && local[at] == nil {
+				local[at] = &catalog[i]
 			}
 		}
 	}
-	check := options.Reusable
-	if check == nil {
+	isSound := options.Reusable
+	if isSound == nil {
 		// Checking all together is much faster, and nearly always passes.
-		allSound := p.subset(local).Each(ctx, ReadOptions{Jobs: options.Jobs}, nil) == nil
-		check = func(e, _ Entry) bool { return allSound || copyChecked(io.Discard, e, p.Payload(e)) == nil }
+		if p.allSound(ctx, local, options.Jobs) {
+			return local, nil
+		}
+		isSound = func(e, _ Entry) bool { return copyChecked(io.Discard, e, p.Payload(e)) == nil }
 	}
-	sound := make([]bool, len(local))
-	err := parallel.Each(ctx, options.Jobs, len(local), func(i int) error {
-		sound[i] = check(local[i], *wanted[i])
+	return local, parallel.Each(ctx, options.Jobs, len(local), func(i int) error {
+		if local[i] != nil && !isSound(*local[i], target[i]) {
+			local[i] = nil
+		}
 		return nil
 	})
-	known := make(map[contentKey]Entry, len(target))
-	for i, e := range local {
-		if sound[i] {
-			known[keyOf(e)] = e
+}
+
+func (p *Pair) allSound(ctx context.Context, local []*Entry, jobs int) bool {
+	entries := make([]Entry, 0, len(local))
+	for _, e := range local {
+		if e != nil {
+			entries = append(entries, *e)
 		}
 	}
-	return known, err
+	return p.subset(entries).Each(ctx, ReadOptions{Jobs: jobs}, nil) == nil
 }
 
 // encode makes the catalog and the footer that follow payloads ending at offset.

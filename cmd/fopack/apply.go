@@ -46,9 +46,6 @@ func runApply(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
-	for _, other := range applied.Others {
-		ui.Infof("the delta also holds the runtime of %s; apply it to that program to update it", printable(other))
-	}
 	return printResult(ui, applied, func(w io.Writer) {
 		for _, file := range applied.Written {
 			_, _ = fmt.Fprintf(w, "%-8s  %s\n", file.Method, printable(file.Name))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,7 +45,7 @@ type Applied struct {
 	BuildName string    `json:"build_name"`
 	Target    string    `json:"target"`
 	Written   []Written `json:"written"`
-	// Others are the package's other programs whose runtimes the delta holds too.
+	// Others are the package's other programs that still need their runtimes from the delta.
 	Others []string `json:"other_programs,omitempty"`
 }
 
@@ -63,24 +64,73 @@ func Apply(ctx context.Context, deltaPath, exePath string, options ApplyOptions)
 		if err != nil {
 			return fault.In(deltaPath, err)
 		}
-		client, err := clientdir.Locate(exePath)
-		if err != nil {
-			return err
-		}
-		if !slices.Contains(header.BuildNames, client.Host.BuildName) || !slices.Contains(client.Host.UpdateTargets, header.Target) {
-			return fault.Inputf("%s: is for %s on %s, and %s is %s on %s", deltaPath,
-				strings.Join(header.BuildNames, ", "), header.Target, exePath, client.Host.BuildName, client.Target())
-		}
-		install, err := client.Open(ctx, clientdir.Options{Root: options.Root, Reporter: options.Reporter, Disk: options.Disk})
-		if err != nil {
-			return err
-		}
-		defer install.Close()
-		a := &application{options: options, header: header, delta: delta, install: install}
-		applied, err = a.run(ctx)
+		applied, err = signedDelta{header, delta, deltaPath, options}.apply(ctx, exePath)
 		return err
 	})
 	return applied, err
+}
+
+// A signedDelta has passed authenticate.
+type signedDelta struct {
+	header  *Header
+	delta   io.ReaderAt
+	path    string
+	options ApplyOptions
+}
+
+// apply updates one program with the packs, and then the runtimes of the programs
+// that share them. One that was left behind could take no later delta.
+func (d signedDelta) apply(ctx context.Context, exePath string) (*Applied, error) {
+	client, err := clientdir.Locate(exePath)
+	if err != nil {
+		return nil, err
+	}
+	own := client.Host.BuildName
+	if !slices.Contains(d.header.BuildNames, own) || !slices.Contains(client.Host.UpdateTargets, d.header.Target) {
+		return nil, fault.Inputf("%s: is for %s on %s, and %s is %s on %s", d.path,
+			strings.Join(d.header.BuildNames, ", "), d.header.Target, exePath, own, client.Target())
+	}
+	applied := &Applied{BuildName: own, Target: d.header.Target}
+	if applied.Written, err = d.update(ctx, client, true); err != nil {
+		return nil, err
+	}
+	for _, name := range d.header.BuildNames {
+		hasNewRuntime := func(p Part) bool { return p.Kind == Native && p.hasResult() && p.isFor(name) }
+		if name == own || !slices.ContainsFunc(d.header.Parts, hasNewRuntime) {
+			continue
+		}
+		if err := d.updateOther(ctx, client, name, applied); err != nil {
+			return nil, err
+		}
+	}
+	return applied, nil
+}
+
+// updateOther passes over a program that a player has removed or renamed, or that is at another version.
+func (d signedDelta) updateOther(ctx context.Context, beside clientdir.Client, name string, applied *Applied) error {
+	other, err := clientdir.Locate(filepath.Join(beside.Dir, name+beside.Platform().ExecutableExt()))
+	if err != nil || other.Host.BuildName != name || !slices.Contains(other.Host.UpdateTargets, d.header.Target) {
+		d.options.Reporter.Infof("the delta also holds the runtime of %s; if that program has another name here, apply it there too", name)
+		applied.Others = append(applied.Others, name)
+		return nil //nolint:nilerr // the program is not there
+	}
+	written, err := d.update(ctx, other, false)
+	if err != nil && ctx.Err() == nil && fault.KindOf(err) == fault.Input {
+		d.options.Reporter.Warnf("%s keeps its runtime: %v", name, err)
+		applied.Others = append(applied.Others, name)
+		return nil
+	}
+	applied.Written = append(applied.Written, written...)
+	return err
+}
+
+func (d signedDelta) update(ctx context.Context, client clientdir.Client, withPacks bool) ([]Written, error) {
+	install, err := client.Open(ctx, clientdir.Options{Root: d.options.Root, Reporter: d.options.Reporter, Disk: d.options.Disk})
+	if err != nil {
+		return nil, err
+	}
+	defer install.Close()
+	return (&application{signedDelta: d, install: install, withPacks: withPacks}).run(ctx)
 }
 
 // authenticate returns the header of a delta whose every byte key vouches for.
@@ -102,12 +152,11 @@ func authenticate(delta *io.SectionReader, key *signing.PublicKey) (*Header, err
 	return header, err
 }
 
-// An application is one run of Apply.
+// An application is the update of one program.
 type application struct {
-	options ApplyOptions
-	header  *Header
-	delta   io.ReaderAt
-	install *clientdir.Install
+	signedDelta
+	install   *clientdir.Install
+	withPacks bool
 
 	// catalogs holds, by number, those that are known; one that the client no longer has is nil.
 	catalogs []catalog
@@ -125,7 +174,7 @@ type update struct {
 	temp *clientdir.Temp
 }
 
-func (a *application) run(ctx context.Context) (*Applied, error) {
+func (a *application) run(ctx context.Context) ([]Written, error) {
 	defer a.removeTemps()
 	if err := a.survey(ctx); err != nil {
 		return nil, err
@@ -138,14 +187,11 @@ func (a *application) run(ctx context.Context) (*Applied, error) {
 		return nil, err
 	}
 	a.removeTemps()
-	if err := errors.Join(a.install.RemovePackTemps(nil), a.copyHostSymbols()); err != nil {
-		return nil, err
-	}
-	own := a.install.Host.BuildName
-	others := slices.DeleteFunc(slices.Clone(a.header.BuildNames), func(name string) bool {
-		return name == own || !slices.ContainsFunc(a.header.Parts, func(p Part) bool { return p.Kind == Native && p.hasResult() && p.isFor(name) })
-	})
-	return &Applied{BuildName: own, Target: a.header.Target, Written: written, Others: others}, nil
+	return written, errors.Join(a.install.RemovePackTemps(nil), a.copyHostSymbols())
+}
+
+func (a *application) covers(part Part) bool {
+	return part.isFor(a.install.Host.BuildName) && (a.withPacks || part.Kind == Native)
 }
 
 func (a *application) disk() clientdir.Disk {

@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/sample"
 	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing"
 )
@@ -84,6 +85,25 @@ func TestApplyToARenamedClientAndItsVariant(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, applied.Written, 2)
 	require.Equal(t, snapshot(t, m.newDir)["Game_OpenGL.dll"], snapshot(t, m.oldDir)["Mine.dll"])
+}
+
+func TestApplyUpdatesEveryProgramOfAPackage(t *testing.T) {
+	versions := []build{before, after, {runtime: "3", files: after.files.with(files{"Core/main.txt": "three"})}}
+	for i := range versions {
+		versions[i].programs = []string{"Game", "Game_Headless", "Game_OpenGL"}
+	}
+	first, second := makeDelta(t, versions[0], versions[1]), makeDelta(t, versions[1], versions[2])
+	dir := first.oldDir
+	writeProgram(t, dir, "Game_Headless", sample.Runtime, "earlier", "")
+	stale := snapshot(t, dir)["Game_Headless.dll"]
+	for _, m := range []made{first, second} {
+		applied, err := m.try(t, dir, ApplyOptions{})
+		require.NoError(t, err)
+		require.Equal(t, []string{"Game_Headless"}, applied.Others)
+		m.requireUpdated(t, dir, "")
+		require.Equal(t, snapshot(t, m.newDir)["Game_OpenGL.dll"], snapshot(t, dir)["Game_OpenGL.dll"])
+		require.Equal(t, stale, snapshot(t, dir)["Game_Headless.dll"])
+	}
 }
 
 func TestApplyAcceptsTheBaseInAnyLayout(t *testing.T) {

@@ -21,7 +21,7 @@ type file struct {
 	sum content.Digest
 }
 
-func (f file) content() bytediff.File {
+func (f *file) content() bytediff.File {
 	return bytediff.File{Size: f.Size, Open: func() (io.ReadCloser, error) { return io.NopCloser(f.Pack.Open(f.Entry)), nil }}
 }
 
@@ -49,20 +49,35 @@ func (c catalog) hash(ctx context.Context, options fores.ReadOptions) error {
 	if len(c) == 0 {
 		return nil
 	}
+	const worthSharing = 4 << 10 // a smaller file is hashed faster than it is looked up
 	unknown := *c[0].Pack
-	unknown.Entries = nil
-	for _, f := range c {
+	unknown.Entries = make([]fores.Entry, 0, len(c))
+	first, twins := map[fores.Entry]*file{}, map[*file]*file{}
+	for i := range c {
+		f, extent := &c[i], c[i].Entry
+		extent.Path = ""
+		if f.sum.IsZero() && first[extent] == nil {
+			if unknown.Entries = append(unknown.Entries, f.Entry); f.Size >= worthSharing {
+				first[extent] = f
+			}
+			continue
+		}
 		if f.sum.IsZero() {
-			unknown.Entries = append(unknown.Entries, f.Entry)
-		} else if options.Progress != nil {
+			twins[f] = first[extent]
+		}
+		if options.Progress != nil {
 			options.Progress(f.Size)
 		}
 	}
-	return unknown.Each(ctx, options, func(e fores.Entry, decoded io.Reader) (err error) {
+	err := unknown.Each(ctx, options, func(e fores.Entry, decoded io.Reader) (err error) {
 		i, _ := c.find(e.Path)
 		c[i].sum, err = content.DigestOf(decoded)
 		return err
 	})
+	for f, twin := range twins {
+		f.sum = twin.sum
+	}
+	return err
 }
 
 // A contentKey is how the engine tells contents apart. It can be forged.
@@ -88,9 +103,10 @@ func (c catalog) inherit(ctx context.Context, jobs int, known map[contentKey]*fi
 func (c catalog) digest() content.Digest {
 	hash := sha256.New()
 	var record []byte
-	for _, f := range c {
-		record = binary.AppendUvarint(appendCounted(record[:0], []byte(f.Path)), uint64(f.Size))
-		hash.Write(append(record, f.sum[:]...))
+	for i := range c {
+		f := &c[i]
+		record = append(binary.AppendUvarint(appendCounted(record[:0], f.Path), uint64(f.Size)), f.sum[:]...)
+		hash.Write(record)
 	}
 	return content.Digest(hash.Sum(nil))
 }
@@ -121,14 +137,19 @@ func catalogsFor(part, partCount int, get func(number int) (catalog, error)) hea
 	}
 }
 
+// byKey finds the first file of each contentKey.
+func (c catalog) byKey() map[contentKey]*file {
+	first := make(map[contentKey]*file, len(c))
+	for i := range slices.Backward(c) {
+		first[keyOf(c[i].Entry)] = &c[i]
+	}
+	return first
+}
+
 // storedSize is the size of the payloads, with each content counted once.
-func (c catalog) storedSize() (size int64) {
-	counted := make(map[content.Digest]bool, len(c))
-	for _, f := range c {
-		if !counted[f.sum] {
-			counted[f.sum] = true
-			size += f.StoredSize
-		}
+func storedSize(contents map[contentKey]*file) (size int64) {
+	for _, f := range contents {
+		size += f.StoredSize
 	}
 	return size
 }

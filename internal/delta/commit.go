@@ -72,7 +72,7 @@ func (a *application) writeWhole(ctx context.Context, u *update) (err error) {
 		return err
 	}
 	files := a.catalogs[newCatalog(u.index)]
-	if err := u.temp.NeedSpace(files.storedSize()); err != nil {
+	if err := u.temp.NeedSpace(storedSize(files.byKey())); err != nil {
 		return err
 	}
 	borrowed := make([]fores.Borrowed, len(files))
@@ -120,13 +120,11 @@ func (a *application) planPatch(ctx context.Context, u *update, files catalog) (
 	if u.State == Added {
 		return nil, nil
 	}
-	target := make([]fores.Entry, len(files))
-	sums := make(map[contentKey]content.Digest, len(files))
+	target, contents := make([]fores.Entry, len(files)), files.byKey()
 	for i, f := range files {
-		if sum, seen := sums[keyOf(f.Entry)]; seen && sum != f.sum {
+		if target[i] = f.Entry; contents[keyOf(f.Entry)].sum != f.sum {
 			return nil, nil
 		}
-		target[i], sums[keyOf(f.Entry)] = f.Entry, f.sum
 	}
 	pair, err := a.install.Pair(u.FileName())
 	if err != nil {
@@ -135,12 +133,12 @@ func (a *application) planPatch(ctx context.Context, u *update, files catalog) (
 	old := a.catalogs[oldCatalog(u.index)]
 	plan, err := pair.Plan(ctx, target, fores.PlanOptions{Jobs: a.options.Jobs, Reusable: func(local, _ fores.Entry) bool {
 		if i, found := old.find(local.Path); found && old[i].Entry == local {
-			return old[i].sum == sums[keyOf(local)]
+			return old[i].sum == contents[keyOf(local)].sum
 		}
 		sum, err := content.DigestOf(pair.Open(local))
-		return err == nil && sum == sums[keyOf(local)]
+		return err == nil && sum == contents[keyOf(local)].sum
 	}})
-	if err != nil || !plan.SmallerThan(fores.HeaderSize+files.storedSize()+int64(plan.Commit.IndexStoredSize)) {
+	if err != nil || !plan.SmallerThan(fores.HeaderSize+storedSize(contents)+int64(plan.Commit.IndexStoredSize)) {
 		return nil, err
 	}
 	return plan, nil

@@ -41,7 +41,8 @@ func newComparison(from, to *client, options CreateOptions) *comparison {
 			}
 		}
 	}
-	c.catalogs, c.natives, c.digests = make([]catalog, len(c.files)), make([]bytediff.File, len(c.files)), make([]content.Digest, len(c.files))
+	count := len(c.files)
+	c.catalogs, c.natives, c.digests = make([]catalog, count), make([]bytediff.File, count), make([]content.Digest, count)
 	return c
 }
 
@@ -107,7 +108,9 @@ func (c *comparison) open(number int, file *release.File) (int64, error) {
 		return 0, err
 	}
 	c.catalogs[number] = catalogOf(pack)
-	return pack.DecodedSize(), nil
+	size := pack.DecodedSize()
+	pack.Entries = nil // the catalog has its own copy
+	return size, nil
 }
 
 func (c *comparison) hash(ctx context.Context, number int, known map[contentKey]*file, options fores.ReadOptions) error {
@@ -125,7 +128,7 @@ func (c *comparison) hash(ctx context.Context, number int, known map[contentKey]
 	if err := files.hash(ctx, options); err != nil {
 		return err
 	}
-	for i := range files {
+	for i := 0; i < len(files) && number == oldCatalog(number/2); i++ {
 		known[keyOf(files[i].Entry)] = &files[i]
 	}
 	c.digests[number] = files.digest()

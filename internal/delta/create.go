@@ -165,13 +165,14 @@ func (c *comparison) sections() (sections []section, total int64, err error) {
 
 func (c *comparison) packSection(part int, items []head.Item) (s section, err error) {
 	for i, item := range items {
+		if item.Origin == head.Same {
+			continue
+		}
 		change := bytediff.Change{New: c.catalogs[newCatalog(part)][i].content()}
 		if item.Origin == head.Edited {
 			change.Old = c.catalogs[item.Source.Catalog][item.Source.Index].content()
 		}
-		if item.Origin != head.Same {
-			s.changes = append(s.changes, change)
-		}
+		s.changes = append(s.changes, change)
 	}
 	get := func(number int) (catalog, error) { return c.catalogs[number], nil }
 	s.bits, s.text, err = head.Write(items, catalogsFor(part, len(c.header.Parts), get))

@@ -108,13 +108,13 @@ func keptDigest(parts []Part, digestOf func(int) content.Digest) content.Digest 
 
 // statement returns the bytes that the signature covers.
 func (h *Header) statement() []byte {
-	out := binary.AppendUvarint(appendCounted(nil, []byte(h.Target)), uint64(len(h.BuildNames)))
+	out := binary.AppendUvarint(appendCounted(nil, h.Target), uint64(len(h.BuildNames)))
 	for _, name := range h.BuildNames {
-		out = appendCounted(out, []byte(name))
+		out = appendCounted(out, name)
 	}
 	out = append(append(out, h.Kept[:]...), h.Body[:]...)
 	for _, part := range h.Parts {
-		out = appendCounted(append(out, byte(part.Kind)<<4|byte(part.State)), []byte(part.Name))
+		out = appendCounted(append(out, byte(part.Kind)<<4|byte(part.State)), part.Name)
 		if part.isKeptPack() {
 			out = append(out, part.hint[:]...)
 		}
@@ -128,7 +128,7 @@ func (h *Header) statement() []byte {
 	return appendCounted(append([]byte(Magic), Version), out)
 }
 
-func appendCounted(out, data []byte) []byte {
+func appendCounted[Data string | []byte](out []byte, data Data) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(data))), data...)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/fopack/fopack/internal/delta/head"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/parallel"
 )
 
 // prepare works out every pending result and checks its SHA-256. It writes temporary files only.
@@ -104,7 +105,9 @@ func (a *application) checkWhole(ctx context.Context, u *update) (catalog, error
 		return nil, err
 	}
 	files, options := catalogOf(pack), fores.ReadOptions{Jobs: a.options.Jobs}
-	if err := errors.Join(pack.VerifyHash(ctx, options), files.hash(ctx, options)); err != nil {
+	pack.Entries = nil // the catalog has its own copy
+	checks := []func(context.Context, fores.ReadOptions) error{pack.VerifyHash, files.hash}
+	if err := parallel.Each(ctx, options.Jobs, len(checks), func(i int) error { return checks[i](ctx, options) }); err != nil {
 		return nil, err
 	}
 	if files.digest() != u.Result {

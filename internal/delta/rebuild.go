@@ -36,11 +36,17 @@ func readItems(section *bufio.Reader, catalogs head.Catalogs) ([]head.Item, erro
 	if err != nil {
 		return nil, err
 	}
-	files := make([]content.File, len(items))
-	for i, item := range items {
-		files[i] = content.File{Path: item.Path, Size: item.Size}
+	// The head has checked the order and the count.
+	var total int64
+	for _, item := range items {
+		if total += item.Size; item.Size > fores.MaxFileSize || total > fores.MaxTotalSize {
+			return nil, head.ErrTooLarge
+		}
+		if fores.CheckPath(item.Path) != nil {
+			return nil, head.ErrCorrupt
+		}
 	}
-	return items, fores.CheckFiles(files)
+	return items, nil
 }
 
 // rebuildPack works out the new catalog of a part, putting the content that is sent into the spool.

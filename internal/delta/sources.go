@@ -16,27 +16,44 @@ type sourceFinder struct {
 	holders map[content.Digest][]head.Ref
 	// orphans lists the entries whose path and content are both gone, by file name.
 	orphans map[string][]head.Ref
-	used    map[head.Ref]bool
+	// wanted counts the new files that have each content and did not have it before.
+	wanted map[content.Digest]int32
+	used   [][]bool // by catalog and index
 }
 
 func newSourceFinder(catalogs []catalog) *sourceFinder {
-	s := &sourceFinder{catalogs, map[content.Digest][]head.Ref{}, map[string][]head.Ref{}, map[head.Ref]bool{}}
-	wanted := map[content.Digest]bool{}
+	s := &sourceFinder{
+		catalogs: catalogs,
+		holders:  map[content.Digest][]head.Ref{},
+		orphans:  map[string][]head.Ref{},
+		wanted:   map[content.Digest]int32{},
+	}
 	for part := range len(catalogs) / 2 {
-		for _, f := range catalogs[newCatalog(part)] {
-			wanted[f.sum] = true
+		old, updated := catalogs[oldCatalog(part)], catalogs[newCatalog(part)]
+		s.used = append(s.used, make([]bool, len(old)), make([]bool, len(updated)))
+		for _, f := range updated {
+			if i, existed := old.find(f.Path); !existed || old[i].sum != f.sum {
+				s.wanted[f.sum]++
+			}
 		}
 	}
+	s.listOld()
+	return s
+}
+
+// listOld fills in the holders and the orphans from the old catalogs.
+func (s *sourceFinder) listOld() {
 	var staying []head.Ref
-	for part := range len(catalogs) / 2 {
-		for i, f := range catalogs[oldCatalog(part)] {
+	for part := range len(s.catalogs) / 2 {
+		for i, f := range s.catalogs[oldCatalog(part)] {
 			ref := head.Ref{Catalog: oldCatalog(part), Index: i}
-			switch _, stays := catalogs[newCatalog(part)].find(f.Path); {
-			case stays:
+			_, stays := s.catalogs[newCatalog(part)].find(f.Path)
+			switch wanted := s.wanted[f.sum] > 0; {
+			case wanted && stays:
 				staying = append(staying, ref)
-			case wanted[f.sum]:
+			case wanted:
 				s.holders[f.sum] = append(s.holders[f.sum], ref)
-			default:
+			case !stays:
 				s.orphans[stem(f.Path)] = append(s.orphans[stem(f.Path)], ref)
 			}
 		}
@@ -46,7 +63,13 @@ func newSourceFinder(catalogs []catalog) *sourceFinder {
 			s.holders[sum] = []head.Ref{ref}
 		}
 	}
-	return s
+}
+
+func (s *sourceFinder) isUsed(ref head.Ref) bool { return s.used[ref.Catalog][ref.Index] }
+
+func (s *sourceFinder) use(ref head.Ref) head.Ref {
+	s.used[ref.Catalog][ref.Index] = true
+	return ref
 }
 
 func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
@@ -66,7 +89,7 @@ func (s *sourceFinder) items(part int) []head.Item {
 		if item.Origin != head.Fresh && s.at(item.Source).Path != f.Path {
 			next = head.Ref{Catalog: item.Source.Catalog, Index: item.Source.Index + 1}
 		}
-		if item.Origin != head.Same {
+		if item.Origin != head.Same && s.wanted[f.sum] > 1 {
 			s.holders[f.sum] = []head.Ref{{Catalog: newCatalog(part), Index: i}}
 		}
 	}
@@ -85,10 +108,9 @@ func (s *sourceFinder) find(part int, f file, next head.Ref) (head.Origin, head.
 		return head.Edited, namesake
 	case len(holders) > 0 && next.Catalog == oldCatalog(next.Catalog/2) &&
 		next.Index < len(s.catalogs[next.Catalog]) && s.at(next).sum == f.sum:
-		s.used[next] = true
-		return head.Same, next
+		return head.Same, s.use(next)
 	case len(holders) > 0 && f.Size > 0:
-		for len(holders) > 1 && s.used[holders[0]] {
+		for len(holders) > 1 && s.isUsed(holders[0]) {
 			holders = holders[1:]
 		}
 		s.holders[f.sum] = holders
@@ -107,13 +129,12 @@ func (s *sourceFinder) likeliest(candidates []head.Ref, f file) head.Ref {
 	best, highest := candidates[0], -1
 	for _, ref := range candidates[:min(len(candidates), maxCandidates)] {
 		score := 2 * head.SharedSuffix(s.at(ref).Path, f.Path)
-		if !s.used[ref] {
+		if !s.isUsed(ref) {
 			score++
 		}
 		if score > highest {
 			best, highest = ref, score
 		}
 	}
-	s.used[best] = true
-	return best
+	return s.use(best)
 }

@@ -11,8 +11,11 @@ import (
 	"github.com/fopack/fopack/internal/delta/head"
 )
 
-// inMemory is the most decoded content that a spool holds, and the largest old file that it does.
-const inMemory = 16 << 20
+const (
+	// inMemory is the most decoded content that a spool holds, and the largest old file that it does.
+	inMemory   = 16 << 20
+	maxPending = 1 << 14 // files
+)
 
 // A spool compresses the content that a delta sends into a series of packs in
 // one scratch file, where it waits until every result has been checked.
@@ -53,7 +56,7 @@ func (s *spool) add(ctx context.Context, entry head.Entry, decoded io.Reader, ow
 		}
 	}
 	s.pending, s.owners = append(s.pending, pending), append(s.owners, owner)
-	if s.held += entry.Size; s.held > inMemory {
+	if s.held += entry.Size; s.held > inMemory || len(s.pending) == maxPending {
 		return s.flush(ctx)
 	}
 	return ctx.Err()
@@ -74,7 +77,9 @@ func (s *spool) flush(ctx context.Context) error {
 	}
 	for i, owner := range s.owners {
 		owner.Borrowed = fores.Borrowed{Entry: pack.Entries[i], Pack: pack}
+		owner.Path = s.pending[i].Path
 	}
+	pack.Entries = nil // with their copies of the paths
 	s.end += header.Size()
 	s.pending, s.owners, s.held = nil, nil, 0
 	return nil

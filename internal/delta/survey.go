@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/parallel"
 )
 
 // A finding is what the client holds in the place of a part.
@@ -31,7 +32,7 @@ func (a *application) survey(ctx context.Context) error {
 	var problems, missingSources []error
 	for i, part := range a.header.Parts {
 		switch f := found[i]; {
-		case !part.isFor(a.install.Host.BuildName):
+		case !a.covers(part):
 		case part.hasResult() && f.digest == part.Result:
 			a.catalogs[newCatalog(i)] = f.files
 		case part.State == Added:
@@ -44,11 +45,14 @@ func (a *application) survey(ctx context.Context) error {
 			}
 		case part.State == Removed:
 			missingSources = append(missingSources, wrongBase(part.FileName(), f.problem))
+		case part.Kind == Native && f.problem == nil:
+			problems = append(problems, fault.Inputf("%s: "+otherVersion, part.Name).Hintf(oldRuntimeHint))
 		default:
 			problems = append(problems, wrongBase(part.FileName(), f.problem))
 		}
 	}
-	if len(problems) == 0 && keptDigest(a.header.Parts, func(i int) content.Digest { return found[i].digest }) != a.header.Kept {
+	kept := keptDigest(a.header.Parts, func(i int) content.Digest { return found[i].digest })
+	if len(problems) == 0 && a.withPacks && kept != a.header.Kept {
 		problems = append(problems, wrongBase("one of the packs that the delta leaves alone", nil))
 	}
 	// A client that was installed at the new version never had the packs that it drops.
@@ -58,14 +62,18 @@ func (a *application) survey(ctx context.Context) error {
 	return errors.Join(problems...)
 }
 
-const wrongBaseHint = "nothing was changed; use the delta for this client's version, or let the game update itself"
+const (
+	otherVersion   = "the client has another version than the one that this delta starts from"
+	wrongBaseHint  = "nothing was changed; use the delta for this client's version, or let the game update itself"
+	oldRuntimeHint = "a game that updates itself keeps its runtime until the compatibility string changes"
+)
 
 func wrongBase(name string, problem error) error {
 	switch {
 	case errors.Is(problem, fs.ErrNotExist):
 		return fault.Inputf("%s: is missing from the client", name).Hintf(wrongBaseHint)
 	case problem == nil:
-		return fault.Inputf("%s: the client has another version than the one that this delta starts from", name).Hintf(wrongBaseHint)
+		return fault.Inputf("%s: "+otherVersion, name).Hintf(wrongBaseHint)
 	case fault.KindOf(problem) != fault.Input:
 		return problem
 	}
@@ -77,9 +85,10 @@ func (a *application) read(ctx context.Context) []finding {
 	found := make([]finding, len(a.header.Parts))
 	var total int64
 	for i, part := range a.header.Parts {
-		if part.Kind == Native {
-			found[i].digest, found[i].problem = a.hashNative(part)
-		} else if pair, err := a.install.Pair(part.FileName()); err != nil {
+		if part.Kind == Native || !a.covers(part) {
+			continue
+		}
+		if pair, err := a.install.Pair(part.FileName()); err != nil {
 			found[i].problem = err
 		} else {
 			found[i].files = catalogOf(pair.Pack)
@@ -88,13 +97,17 @@ func (a *application) read(ctx context.Context) []finding {
 	}
 	task := a.options.Reporter.Start("Checking the client", total)
 	defer task.Done()
-	for i := range found {
-		if f := &found[i]; f.files != nil {
+	// A pack uses every core. A second part at a time fills them while one large file, or the runtime, is read.
+	_ = parallel.Each(ctx, min(2, parallel.Jobs(a.options.Jobs)), len(found), func(i int) error {
+		if f, part := &found[i], a.header.Parts[i]; part.Kind == Native {
+			f.digest, f.problem = a.hashNative(part)
+		} else if f.files != nil {
 			if f.problem = f.files.hash(ctx, fores.ReadOptions{Jobs: a.options.Jobs, Progress: task.Add}); f.problem == nil {
 				f.digest = f.files.digest()
 			}
 		}
-	}
+		return nil
+	})
 	return found
 }
 

@@ -23,6 +23,7 @@ func Read(packed, text []byte, catalogs Catalogs, limits Limits) ([]Item, error)
 		return nil, ErrTooLarge
 	}
 	r.total = r.bits.upTo(limits.Entries, uint64(total))
+	r.items, r.done = make([]Item, 0, r.total), make([]Entry, 0, r.total)
 	k := int(r.bits.fixed(riceBits))
 	for !r.bits.bad && r.room() > 0 {
 		for range r.bits.upTo(min(len(r.old)-r.cursor, r.room()), r.bits.rice(k)) {

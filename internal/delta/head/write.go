@@ -19,6 +19,7 @@ func Write(items []Item, catalogs Catalogs) (packed, text []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	state.done = make([]Entry, 0, len(items))
 	w := &writer{walk: state, items: items, renames: make([]rename, len(items))}
 	if err := w.findRenames(); err != nil {
 		return nil, nil, err
