@@ -39,7 +39,7 @@ func decode(data []byte) (*Release, error) {
 	if err := checkSchema(data); err != nil {
 		return nil, err
 	}
-	if err := (&shape{tokens: json.NewDecoder(bytes.NewReader(data))}).value(0); err != nil {
+	if err := (&shape{tokens: json.NewDecoder(bytes.NewReader(data)), objectsLeft: maxObjects(data)}).value(0); err != nil {
 		return nil, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -81,16 +81,20 @@ func checkSchema(data []byte) error {
 
 // unmarshal decodes a document that other tools may have written, unless it has too many values to hold in memory.
 func unmarshal(data []byte, document any) error {
-	if bytes.Count(data, []byte(",")) > maxValues {
-		return fmt.Errorf("it has more than %d values", maxValues)
+	if limit := min(maxValues, 10_000+len(data)/16); bytes.Count(data, []byte(",")) > limit {
+		return fmt.Errorf("it has more than %d values, the limit for its size", limit)
 	}
 	return json.Unmarshal(data, document)
 }
 
+// maxObjects keeps memory in proportion to the size: every object but a package and its artifacts holds a digest.
+func maxObjects(data []byte) int { return 16*maxPackages + len(data)/64 }
+
 // shape refuses JSON that is too large, or that two parsers could read in two ways.
 type shape struct {
-	tokens    *json.Decoder
-	listItems int
+	tokens      *json.Decoder
+	listItems   int
+	objectsLeft int
 }
 
 func (s *shape) value(depth int) error {
@@ -107,6 +111,11 @@ func (s *shape) value(depth int) error {
 	}
 	if depth == maxDepth {
 		return fmt.Errorf("nests deeper than %d levels", maxDepth)
+	}
+	if opening == '{' {
+		if s.objectsLeft--; s.objectsLeft < 0 {
+			return errors.New("has more objects than its size can describe")
+		}
 	}
 	var fields []string
 	for s.tokens.More() {

@@ -68,6 +68,7 @@ func TestDecodeRefuses(t *testing.T) {
 		{`"tool": ""`, `"tool": [[[[[[[[[]]]]]]]]]`, "nests deeper"},
 		{`"tokens": null`, `"tokens": [` + strings.Repeat(`"",`, maxListItems) + `""]`, "list items"},
 		{`"tool": ""`, `"tool": "` + strings.Repeat("a", maxPathLength+1) + `"`, "is longer than"},
+		{`"files": [`, `"files": [` + strings.Repeat(`{},`, 10_000), "more objects than its size"},
 		{"\n}\n", "\n}{}", "not a release manifest"},
 		{"\n", "\r\n", "has CRLF line ends"},
 		{"{", "\ufeff{", "a BOM"},
@@ -99,10 +100,10 @@ func TestDecodeRefuses(t *testing.T) {
 }
 
 func TestCrowdedDocumentsAreNotDecoded(t *testing.T) {
-	crowd := []byte(strings.Repeat("{},", maxValues+1))
-	assert.ErrorContains(t, CheckSBOM(crowd, mixedRelease()), "more than 1000000 values")
+	crowd := []byte(strings.Repeat("{},", 20_000))
+	assert.ErrorContains(t, CheckSBOM(crowd, mixedRelease()), "values, the limit for its size")
 	_, err := CheckProvenance(crowd, Identity(nil))
-	assert.ErrorContains(t, err, "more than 1000000 values")
+	assert.ErrorContains(t, err, "values, the limit for its size")
 }
 
 func TestSha256sumAcceptsTheChecksums(t *testing.T) {
