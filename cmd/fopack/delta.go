@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 	"runtime/debug"
 	"text/tabwriter"
 
@@ -46,6 +47,14 @@ func runDelta(c *cli.Context, ui *console) error {
 	if c.String("key") == "" {
 		return fault.Usagef("a delta is always signed, and --key is missing").Hintf("'fopack keygen PREFIX' makes a key")
 	}
+	out := c.Args().Get(2)
+	if existing, err := os.Stat(out); err == nil {
+		for _, name := range []string{c.Args().Get(0), c.Args().Get(1), c.String("key")} {
+			if input, err := os.Stat(name); err == nil && os.SameFile(input, existing) {
+				return fault.Usagef("%s: is also an input", out).Hintf("the third argument names the delta to write")
+			}
+		}
+	}
 	limitMemory()
 	var trees [2]release.Tree
 	for i := range trees {
@@ -65,7 +74,6 @@ func runDelta(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
-	out := c.Args().Get(2)
 	created, err := delta.Create(c.Context, trees[0], trees[1], out, delta.CreateOptions{Key: key, Jobs: c.Int("jobs"), Reporter: ui})
 	if err != nil {
 		return err
@@ -73,14 +81,16 @@ func runDelta(c *cli.Context, ui *console) error {
 	for _, name := range created.NotUpdated {
 		ui.Warnf("%s differs between the packages, but no update replaces it: players keep what they have", printable(name))
 	}
-	return printResult(ui, created, func(w io.Writer) {
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		for _, part := range created.Parts {
-			if part.State != delta.Kept {
-				_, _ = fmt.Fprintf(table, "%s\t%s\t%s bytes\n", part.State, printable(part.FileName()), humanize.Comma(part.Size))
-			}
+	return printResult(ui, created, func(w io.Writer) { printDelta(w, out, created) })
+}
+
+func printDelta(w io.Writer, out string, created *delta.Created) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, part := range created.Parts {
+		if part.State != delta.Kept {
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s bytes\n", part.State, printable(part.FileName()), humanize.Comma(part.Size))
 		}
-		_ = table.Flush()
-		_, _ = fmt.Fprintf(w, "%s: %s bytes, for %s, signed by %s\n", out, humanize.Comma(created.Size), created.Target, created.Signer)
-	})
+	}
+	_ = table.Flush()
+	_, _ = fmt.Fprintf(w, "%s: %s bytes, for %s, signed by %s\n", out, humanize.Comma(created.Size), created.Target, created.Signer)
 }

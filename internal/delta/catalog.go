@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -31,6 +32,7 @@ type catalog []file
 // Each part has two catalogs that a head can name.
 func oldCatalog(part int) int { return 2 * part }
 func newCatalog(part int) int { return 2*part + 1 }
+func isOld(number int) bool   { return number%2 == 0 }
 
 func catalogOf(pack *fores.Pack) catalog {
 	files := make(catalog, len(pack.Entries))
@@ -44,40 +46,67 @@ func (c catalog) find(path string) (int, bool) {
 	return slices.BinarySearchFunc(c, path, func(f file, path string) int { return strings.Compare(f.Path, path) })
 }
 
-// hash fills in the digests that are missing. The files are all of one pack.
+// twins holds, for each file of a catalog, another one that has the same payload, or nil.
+type twins []*file
+
+// hash fills in the digests. The files are all of one pack.
 func (c catalog) hash(ctx context.Context, options fores.ReadOptions) error {
+	same := make(twins, len(c))
+	defer c.inherit(same)
+	return c.hashDistinct(ctx, options, same)
+}
+
+// hashDistinct fills in the digest of each file that has no twin. It adds those that share an extent to same.
+func (c catalog) hashDistinct(ctx context.Context, options fores.ReadOptions, same twins) error {
 	if len(c) == 0 {
 		return nil
 	}
 	const worthSharing = 4 << 10 // a smaller file is hashed faster than it is looked up
-	unknown := *c[0].Pack
-	unknown.Entries = make([]fores.Entry, 0, len(c))
-	first, twins := map[fores.Entry]*file{}, map[*file]*file{}
-	for i := range c {
-		f, extent := &c[i], c[i].Entry
+	distinct := *c[0].Pack
+	distinct.Entries = make([]fores.Entry, 0, len(c))
+	first := map[fores.Entry]*file{}
+	for i, f := range c {
+		extent := f.Entry
 		extent.Path = ""
-		if f.sum.IsZero() && first[extent] == nil {
-			if unknown.Entries = append(unknown.Entries, f.Entry); f.Size >= worthSharing {
-				first[extent] = f
+		if same[i] = cmp.Or(same[i], first[extent]); same[i] == nil {
+			if distinct.Entries = append(distinct.Entries, f.Entry); f.Size >= worthSharing {
+				first[extent] = &c[i]
 			}
-			continue
-		}
-		if f.sum.IsZero() {
-			twins[f] = first[extent]
-		}
-		if options.Progress != nil {
+		} else if options.Progress != nil {
 			options.Progress(f.Size)
 		}
 	}
-	err := unknown.Each(ctx, options, func(e fores.Entry, decoded io.Reader) (err error) {
+	return distinct.Each(ctx, options, func(e fores.Entry, decoded io.Reader) (err error) {
 		i, _ := c.find(e.Path)
 		c[i].sum, err = content.DigestOf(decoded)
 		return err
 	})
-	for f, twin := range twins {
-		f.sum = twin.sum
+}
+
+func (c catalog) inherit(same twins) {
+	for i, twin := range same {
+		if twin != nil {
+			c[i].sum = twin.sum
+		}
 	}
-	return err
+}
+
+// twinsAmong finds the files whose payload is, byte for byte, that of a known
+// one. Comparing is several times faster than decoding.
+func (c catalog) twinsAmong(ctx context.Context, jobs int, known map[contentKey]*file) (twins, error) {
+	same := make(twins, len(c))
+	return same, parallel.Each(ctx, jobs, len(c), func(i int) error {
+		if twin := known[keyOf(c[i].Entry)]; twin != nil && c[i].SamePayload(twin.Borrowed) {
+			same[i] = twin
+		}
+		return nil
+	})
+}
+
+// eachPart is parallel.Each for work that uses every core itself. A second
+// part at a time fills them while one large file, or a runtime, is read.
+func eachPart(ctx context.Context, jobs, count int, work func(i int) error) error {
+	return parallel.Each(ctx, min(2, parallel.Jobs(jobs)), count, work)
 }
 
 // A contentKey is how the engine tells contents apart. It can be forged.
@@ -87,17 +116,6 @@ type contentKey struct {
 }
 
 func keyOf(e fores.Entry) contentKey { return contentKey{e.Hash, e.Size} }
-
-// inherit takes the digest of each file whose payload is, byte for byte, that
-// of a known one. Comparing is several times faster than decoding.
-func (c catalog) inherit(ctx context.Context, jobs int, known map[contentKey]*file) error {
-	return parallel.Each(ctx, jobs, len(c), func(i int) error {
-		if twin := known[keyOf(c[i].Entry)]; twin != nil && c[i].SamePayload(twin.Borrowed) {
-			c[i].sum = twin.sum
-		}
-		return nil
-	})
-}
 
 // digest names the paths and contents, and nothing of how they are stored.
 func (c catalog) digest() content.Digest {

@@ -25,7 +25,8 @@ type comparison struct {
 }
 
 func newComparison(from, to *client, options CreateOptions) *comparison {
-	c := &comparison{options: options, header: &Header{Version: Version, Target: to.target, BuildNames: from.sharedBuildNames(to)}}
+	header := &Header{Version: Version, Target: to.target, BuildNames: from.sharedBuildNames(to)}
+	c := &comparison{options: options, header: header}
 	removed := slices.DeleteFunc(slices.Clone(from.parts), func(part Part) bool {
 		return part.Kind == Native || slices.Contains(to.parts, part)
 	})
@@ -56,37 +57,25 @@ func (c *comparison) close() (err error) {
 // scan hashes the decoded content of both packages, and fills in all of the header but the body's part.
 func (c *comparison) scan(ctx context.Context) error {
 	var total int64
-	err := c.eachFile(func(number int, file *release.File) error {
+	for number, file := range c.files {
+		if file == nil {
+			continue
+		}
 		size, err := c.open(number, file)
+		if err != nil {
+			return fault.In(file.Where, err)
+		}
 		total += size
-		return err
-	})
-	if err != nil {
-		return err
 	}
 	task := c.options.Reporter.Start("Reading", total)
 	defer task.Done()
-	options := fores.ReadOptions{Jobs: c.options.Jobs, Progress: task.Add}
-	known := map[contentKey]*file{}
-	if err := c.eachFile(func(number int, _ *release.File) error { return c.hash(ctx, number, known, options) }); err != nil {
+	if err := c.hash(ctx, fores.ReadOptions{Jobs: c.options.Jobs, Progress: task.Add}); err != nil {
 		return err
 	}
 	for i := range c.header.Parts {
 		c.judge(i)
 	}
 	c.header.Kept = keptDigest(c.header.Parts, func(part int) content.Digest { return c.digests[oldCatalog(part)] })
-	return nil
-}
-
-func (c *comparison) eachFile(use func(number int, file *release.File) error) error {
-	for number, file := range c.files {
-		if file == nil {
-			continue
-		}
-		if err := use(number, file); err != nil {
-			return fault.In(file.Where, err)
-		}
-	}
 	return nil
 }
 
@@ -113,26 +102,50 @@ func (c *comparison) open(number int, file *release.File) (int64, error) {
 	return size, nil
 }
 
-func (c *comparison) hash(ctx context.Context, number int, known map[contentKey]*file, options fores.ReadOptions) error {
+// hash decodes each payload once: a new entry takes the digest of an old one with the same bytes.
+func (c *comparison) hash(ctx context.Context, options fores.ReadOptions) error {
+	known := map[contentKey]*file{}
+	for part := range c.header.Parts {
+		old := c.catalogs[oldCatalog(part)]
+		for i := range old {
+			known[keyOf(old[i].Entry)] = &old[i]
+		}
+	}
+	same := make([]twins, len(c.files))
+	err := eachPart(ctx, options.Jobs, len(c.files), func(number int) (err error) {
+		if c.files[number] != nil {
+			same[number], err = c.hashFile(ctx, number, known, options)
+			err = fault.In(c.files[number].Where, err)
+		}
+		return err
+	})
+	for _, side := range []func(int) int{oldCatalog, newCatalog} {
+		for part := range c.header.Parts {
+			if number := side(part); c.catalogs[number] != nil {
+				c.catalogs[number].inherit(same[number])
+				c.digests[number] = c.catalogs[number].digest()
+			}
+		}
+	}
+	return err
+}
+
+func (c *comparison) hashFile(ctx context.Context, number int, known map[contentKey]*file, options fores.ReadOptions) (twins, error) {
 	if native := c.natives[number]; native.Open != nil {
 		defer options.Progress(native.Size)
-		return native.Read(func(r io.Reader) (err error) {
+		return nil, native.Read(func(r io.Reader) (err error) {
 			c.digests[number], err = content.DigestOf(r)
 			return err
 		})
 	}
-	files := c.catalogs[number]
-	if err := files.inherit(ctx, options.Jobs, known); err != nil {
-		return err
+	if isOld(number) {
+		known = nil
 	}
-	if err := files.hash(ctx, options); err != nil {
-		return err
+	same, err := c.catalogs[number].twinsAmong(ctx, options.Jobs, known)
+	if err != nil {
+		return nil, err
 	}
-	for i := 0; i < len(files) && number == oldCatalog(number/2); i++ {
-		known[keyOf(files[i].Entry)] = &files[i]
-	}
-	c.digests[number] = files.digest()
-	return nil
+	return same, c.catalogs[number].hashDistinct(ctx, options, same)
 }
 
 func (c *comparison) judge(i int) {

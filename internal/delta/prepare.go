@@ -61,9 +61,9 @@ func (a *application) preparePack(ctx context.Context, u *update, spool *spool) 
 	section := a.header.section(a.delta, u.index)
 	items, err := readItems(section, catalogsFor(u.index, len(a.header.Parts), func(number int) (catalog, error) {
 		switch lender := number / 2; {
-		case a.catalogs[number] == nil && number == oldCatalog(lender):
+		case a.catalogs[number] == nil && isOld(number):
 			return nil, errSourceGone
-		case a.catalogs[number] == nil || number == newCatalog(lender) && lender > u.index:
+		case a.catalogs[number] == nil || !isOld(number) && lender > u.index:
 			return nil, head.ErrCorrupt
 		case lender != u.index:
 			u.lenders = append(u.lenders, lender)

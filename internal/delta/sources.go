@@ -106,8 +106,7 @@ func (s *sourceFinder) find(part int, f file, next head.Ref) (head.Origin, head.
 		return head.Same, namesake
 	case existed && f.Size == 0:
 		return head.Edited, namesake
-	case len(holders) > 0 && next.Catalog == oldCatalog(next.Catalog/2) &&
-		next.Index < len(s.catalogs[next.Catalog]) && s.at(next).sum == f.sum:
+	case len(holders) > 0 && isOld(next.Catalog) && next.Index < len(s.catalogs[next.Catalog]) && s.at(next).sum == f.sum:
 		return head.Same, s.use(next)
 	case len(holders) > 0 && f.Size > 0:
 		for len(holders) > 1 && s.isUsed(holders[0]) {

@@ -11,7 +11,6 @@ import (
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/parallel"
 )
 
 // A finding is what the client holds in the place of a part.
@@ -97,8 +96,7 @@ func (a *application) read(ctx context.Context) []finding {
 	}
 	task := a.options.Reporter.Start("Checking the client", total)
 	defer task.Done()
-	// A pack uses every core. A second part at a time fills them while one large file, or the runtime, is read.
-	_ = parallel.Each(ctx, min(2, parallel.Jobs(a.options.Jobs)), len(found), func(i int) error {
+	_ = eachPart(ctx, a.options.Jobs, len(found), func(i int) error {
 		if f, part := &found[i], a.header.Parts[i]; part.Kind == Native {
 			f.digest, f.problem = a.hashNative(part)
 		} else if f.files != nil {

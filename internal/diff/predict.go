@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -37,49 +36,67 @@ type source struct {
 	offer *updater.Offer
 }
 
+// A route is a player, a source, and what the one fetches from the other.
+type route struct {
+	player
+	source
+	// forecast is for a player who is sent the runtime, and settled for one who keeps it.
+	forecast, settled updater.Forecast
+}
+
 func (c *comparison) predict(ctx context.Context) error {
-	players, err := c.players()
+	routes, err := c.routes()
 	if err != nil {
 		return err
+	}
+	if err := parallel.Each(ctx, 0, len(routes), func(i int) error { return routes[i].predict(ctx) }); err != nil {
+		return err
+	}
+	for _, r := range routes {
+		client := c.client(r)
+		c.checkRoute(r.player, r.source, client.Runtime, r.forecast)
+		c.addClient(client)
+	}
+	return nil
+}
+
+func (c *comparison) routes() (routes []route, err error) {
+	players, err := c.players()
+	if err != nil {
+		return nil, err
 	}
 	var servers []source
 	for _, server := range c.new.servers() {
 		offer, err := updater.OfferOf(server.Package)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		servers = append(servers, source{server, offer})
 	}
-	type route struct {
-		player
-		source
-		forecast updater.Forecast
-	}
-	var routes []route
 	for _, p := range players {
 		sources := servers
 		if len(sources) == 0 {
 			if sources, err = c.successor(p); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		for _, s := range sources {
 			routes = append(routes, route{player: p, source: s})
 		}
 	}
-	if err := parallel.Each(ctx, 0, len(routes), func(i int) (err error) {
-		r := &routes[i]
-		r.forecast, err = updater.Predict(ctx, r.holdings, r.host, r.offer, true)
-		return err
-	}); err != nil {
+	return routes, nil
+}
+
+func (r *route) predict(ctx context.Context) (err error) {
+	if r.forecast, err = updater.Predict(ctx, r.holdings, r.host, r.offer, true); err != nil {
 		return err
 	}
-	for _, r := range routes {
-		client := c.client(r.player, r.source, r.forecast)
-		c.checkRoute(r.player, r.source, client.Runtime, r.forecast)
-		c.addClient(client)
+	r.settled.Transfers = slices.DeleteFunc(slices.Clone(r.forecast.Transfers), r.isRuntime)
+	// A new runtime that looks for its packs in another directory finds none.
+	if r.forecast.RuntimeOffered && r.player.owner.Directories.Client != r.source.owner.Directories.Client {
+		r.forecast, err = updater.Predict(ctx, &packaged.Package{Tree: r.holdings.Tree}, r.host, r.offer, true)
 	}
-	return nil
+	return err
 }
 
 // addClient keeps the higher cost if several servers could update one client.
@@ -173,35 +190,40 @@ func (c *comparison) successor(p player) ([]source, error) {
 	return []source{{next, offer}}, err
 }
 
-// client turns the forecast for an outdated client into the figures that apply.
-func (c *comparison) client(p player, s source, forecast updater.Forecast) Client {
-	client := Client{Package: p.owner.name, BuildName: p.host.BuildName, Target: p.target(), Runtime: RuntimeSent}
-	switch before, after := c.old.compatibility(p.owner), c.new.compatibility(s.owner); {
-	case p.host.BuildName == "" || before != "" && before == after:
-		client.Runtime = RuntimeKept
+// client picks the figures that the compatibility strings call for.
+func (c *comparison) client(r route) Client {
+	client := Client{Package: r.player.owner.name, BuildName: r.host.BuildName, Target: r.target(), Runtime: RuntimeSent}
+	forecast := r.forecast
+	switch before, after := c.old.compatibility(r.player.owner), c.new.compatibility(r.source.owner); {
+	case r.host.BuildName == "" || before != "" && before == after:
+		client.Runtime, forecast = RuntimeKept, r.settled
 	case before == "" || after == "":
 		client.Runtime = RuntimeUnknown
 	}
-	var total, runtime int64
 	for _, transfer := range forecast.Transfers {
 		fetch := Fetch{transfer.Name, Method(transfer.Method), transfer.Bytes}
-		if isRuntime(p, transfer) {
-			if client.Runtime == RuntimeKept {
-				continue
-			}
-			fetch.Method, runtime = Runtime, runtime+fetch.Bytes
+		if r.isRuntime(transfer) {
+			fetch.Method = Runtime
 		}
-		client.Fetches, total = append(client.Fetches, fetch), total+fetch.Bytes
+		client.Fetches = append(client.Fetches, fetch)
 	}
+	total := totalOf(forecast)
 	client.Download = c.report.Link.cost(total)
-	if client.Runtime == RuntimeUnknown && runtime > 0 {
-		client.WithoutRuntime = new(c.report.Link.cost(total - runtime))
+	if lower := totalOf(r.settled); client.Runtime == RuntimeUnknown && lower != total {
+		client.WithoutRuntime = new(c.report.Link.cost(lower))
 	}
-	client.OverLimit = total > *cmp.Or(c.report.MaxDownload, &total)
+	client.OverLimit = c.report.MaxDownload != nil && total > *c.report.MaxDownload
 	return client
 }
 
+func totalOf(forecast updater.Forecast) (bytes int64) {
+	for _, transfer := range forecast.Transfers {
+		bytes += transfer.Bytes
+	}
+	return bytes
+}
+
 // isRuntime tells the files that travel only when the compatibility string changed.
-func isRuntime(p player, transfer updater.Transfer) bool {
+func (p player) isRuntime(transfer updater.Transfer) bool {
 	return !IsPack(transfer.Name) && transfer.Name != p.host.BuildName+".pdb"
 }

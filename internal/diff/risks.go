@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
 	"path"
 	"slices"
 	"strconv"
@@ -41,7 +40,9 @@ func (c *comparison) checkRoute(p player, s source, rule RuntimeRule, forecast u
 	if p.host.BuildName == "" {
 		return
 	}
-	runtimeChanged := slices.ContainsFunc(forecast.Transfers, func(t updater.Transfer) bool { return isRuntime(p, t) && !c.onlySignedAgain(t.Name) })
+	runtimeChanged := slices.ContainsFunc(forecast.Transfers, func(t updater.Transfer) bool {
+		return p.isRuntime(t) && !c.onlySignedAgain(t.Name)
+	})
 	switch hasHost := p.host.Role != packaged.Runtime; {
 	case !hasHost && rule == RuntimeSent:
 		c.note("%s: the compatibility string changed, and this platform cannot fetch a runtime: its players need the new package", p.label())
@@ -168,16 +169,19 @@ func (c *comparison) checkInstallers(context.Context) error {
 		}
 		old, oldErr := c.old.installer(pair.old)
 		updated, newErr := c.new.installer(pair.new)
-		switch {
-		case oldErr != nil || newErr != nil:
-			return errors.Join(oldErr, newErr)
-		case old == nil || updated == nil:
-		case !strings.EqualFold(old.UpgradeCode, updated.UpgradeCode):
+		if err := errors.Join(oldErr, newErr); err != nil {
+			return err
+		}
+		if old == nil || updated == nil {
+			continue
+		}
+		if !strings.EqualFold(old.UpgradeCode, updated.UpgradeCode) {
 			c.risk("%s: the MSI's UpgradeCode changed from %s to %s, so it installs beside the old version and does not replace it",
 				pair.new.name, old.UpgradeCode, updated.UpgradeCode)
 		}
-		if old != nil && updated != nil && slices.Compare(msiVersion(updated.Version), msiVersion(old.Version)) < 0 {
-			c.risk("%s: the MSI's version fell from %s to %s, so it refuses to install over the old one", pair.new.name, old.Version, updated.Version)
+		if slices.Compare(msiVersion(updated.Version), msiVersion(old.Version)) < 0 {
+			c.risk("%s: the MSI's version fell from %s to %s, so it refuses to install over the old one",
+				pair.new.name, old.Version, updated.Version)
 		}
 	}
 	return nil

@@ -35,12 +35,15 @@ func (r SecretRule) IsSecret(setting Setting) bool {
 		!harmlessValue.MatchString(setting.Value)
 }
 
+// userOfURL finds the credentials in a value such as a database's address, whose key has no secret word.
+var userOfURL = regexp.MustCompile(`://\S+@`)
+
 // Shown returns the value to print for a setting.
 func (r SecretRule) Shown(setting Setting) string {
 	if r.IsSecret(setting) {
 		return Mask
 	}
-	return setting.Value
+	return userOfURL.ReplaceAllLiteralString(setting.Value, "://"+Mask+"@")
 }
 
 // Secrets returns the keys, from every section, that give a secret away.
