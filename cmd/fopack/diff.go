@@ -94,7 +94,8 @@ func openDiffSide(c *cli.Context, ui *console, index int) (*release.Release, err
 func diffGate(report *diff.Report, strict bool) error {
 	var problems []error
 	if report.MaxDownload != nil && len(report.Clients) == 0 {
-		problems = append(problems, fault.Unavailablef("--max-download was not checked: %s has no client that %s updates", report.Old.Name, report.New.Name))
+		problems = append(problems, fault.Unavailablef("--max-download was not checked: %s has no client that %s updates",
+			report.Old.Name, report.New.Name))
 	}
 	for _, client := range report.Clients {
 		if client.OverLimit {

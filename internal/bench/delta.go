@@ -129,7 +129,8 @@ func (b *bench) rebuiltProgram() string {
 		if edited == string(text) {
 			must(fmt.Errorf("%s has no %q to edit", original, start))
 		}
-		b.write("edited.go", edited+"\n//go:noinline\nfunc halves(s string) []string { return append(Fields(s[:len(s)/2]), Fields(s[len(s)/2:])...) }\n")
+		const added = "func halves(s string) []string { return append(Fields(s[:len(s)/2]), Fields(s[len(s)/2:])...) }"
+		b.write("edited.go", edited+"\n//go:noinline\n"+added+"\n")
 		b.write("overlay.json", fmt.Sprintf(`{"Replace": {%q: "edited.go"}}`, original))
 		const build = "go build -ldflags='-s -w' %s -o %s cmd/compile"
 		b.sh(fmt.Sprintf(build, "", quote(filepath.Join(dir, "old"))))
@@ -143,7 +144,8 @@ func (b *bench) compareDeltas(work string, zstdLevel int, fraction float64) {
 	window := sizeOf(filepath.Join(b.work, "old.tar")) + 1<<20
 	made := b.measure(
 		job{label: "`fopack delta`", output: "out.fodelta", script: "fopack delta old new out.fodelta --key key.key"},
-		job{label: "`xdelta3 -9`", output: "out.xdelta", once: true, script: fmt.Sprintf("xdelta3 -f -e -9 -B %d -s old.tar new.tar out.xdelta", window)},
+		job{label: "`xdelta3 -9`", output: "out.xdelta", once: true,
+			script: fmt.Sprintf("xdelta3 -f -e -9 -B %d -s old.tar new.tar out.xdelta", window)},
 		job{label: fmt.Sprintf("`zstd -%d --patch-from`", zstdLevel), output: "out.zst", once: true,
 			script: fmt.Sprintf("zstd -qf -%d -T0 --long=30 --patch-from old.tar new.tar -o out.zst", zstdLevel)},
 	)
@@ -154,9 +156,12 @@ func (b *bench) compareDeltas(work string, zstdLevel int, fraction float64) {
 	)
 	rows := [][]string{{"Tool", "Bytes", "Make", "Peak memory", "Apply", "Peak memory"}}
 	for i, r := range made {
-		rows = append(rows, []string{r.label, humanize.Comma(r.size), seconds(r.wall), megabytes(r.peak), seconds(applied[i].wall), megabytes(applied[i].peak)})
+		rows = append(rows, []string{
+			r.label, humanize.Comma(r.size), seconds(r.wall), megabytes(r.peak), seconds(applied[i].wall), megabytes(applied[i].peak),
+		})
 	}
 	printTable(work, rows)
-	b.atLeast(work+", times smaller than the better peer", "%.1fx", fraction, float64(min(made[1].size, made[2].size))/float64(made[0].size))
+	smallest := min(made[1].size, made[2].size)
+	b.atLeast(work+", times smaller than the better peer", "%.1fx", fraction, float64(smallest)/float64(made[0].size))
 	b.atMost(work+", peak memory", "%.0f MB", 512, float64(max(made[0].peak, applied[0].peak))/1e6)
 }

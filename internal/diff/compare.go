@@ -141,7 +141,9 @@ func (c *comparison) examine(ctx context.Context, change *Change, old, updated *
 		after, newErr := updated.ReadAll(maxConfigSize)
 		change.Settings, err = c.compareSettings(string(before), string(after)), errors.Join(oldErr, newErr)
 	default:
-		err = release.ReadBoth(old, updated, func(before, after *io.SectionReader) error { return c.compareBinaries(ctx, change, before, after) })
+		err = release.ReadBoth(old, updated, func(before, after *io.SectionReader) error {
+			return c.compareBinaries(ctx, change, before, after)
+		})
 	}
 	return pack, err
 }

@@ -140,5 +140,6 @@ func (p *Pack) summary() string {
 }
 
 func (p *Pack) equal(other *Pack) bool {
-	return p.Name == other.Name && p.Kind == other.Kind && slices.Equal(p.unchanged, other.unchanged) && reflect.DeepEqual(p.Entries, other.Entries)
+	return p.Name == other.Name && p.Kind == other.Kind &&
+		slices.Equal(p.unchanged, other.unchanged) && reflect.DeepEqual(p.Entries, other.Entries)
 }

@@ -133,9 +133,11 @@ func (c *comparison) players() (players []player, err error) {
 			return nil, err
 		}
 		for _, p := range playersOf(pair.old, offer) {
-			if known := slices.ContainsFunc(players, func(q player) bool { return q.label() == p.label() }); len(c.old.clients()) == 0 && !known {
+			switch {
+			case slices.ContainsFunc(players, func(q player) bool { return q.label() == p.label() }):
+			case len(c.old.clients()) == 0:
 				players = append(players, p)
-			} else if !known {
+			default:
 				c.checkPayload(p)
 			}
 		}
@@ -179,8 +181,9 @@ func (c *comparison) successor(p player) ([]source, error) {
 	for i := range packs {
 		packs[i].Path = strings.TrimPrefix(packs[i].Path, next.Directories.Client+"/")
 	}
+	runtimes := next.WithRole(packaged.Runtime)
 	natives := next.Tree.Filter(func(file release.File) bool {
-		isRuntime := slices.ContainsFunc(next.WithRole(packaged.Runtime), func(r *packaged.Program) bool { return r.File.Path == file.Path })
+		isRuntime := slices.ContainsFunc(runtimes, func(r *packaged.Program) bool { return r.File.Path == file.Path })
 		return !strings.Contains(file.Path, "/") && (isRuntime || path.Ext(file.Path) == ".pdb")
 	})
 	offer := &updater.Offer{Packs: packs, Own: map[string][]release.File{}}

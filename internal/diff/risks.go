@@ -45,7 +45,8 @@ func (c *comparison) checkRoute(p player, s source, rule RuntimeRule, forecast u
 	})
 	switch hasHost := p.host.Role != packaged.Runtime; {
 	case !hasHost && rule == RuntimeSent:
-		c.note("%s: the compatibility string changed, and this platform cannot fetch a runtime: its players need the new package", p.label())
+		c.note("%s: the compatibility string changed, and this platform cannot fetch a runtime: its players need the new package",
+			p.label())
 	case hasHost && !forecast.RuntimeOffered && (rule != RuntimeKept || c.wasServed(p)):
 		c.missingPayload(p, s.owner)
 	case runtimeChanged && rule == RuntimeKept:
@@ -131,7 +132,8 @@ func (c *comparison) checkSigners() {
 		c.risk("the release signer changed from %s to %s, so whoever trusts the old one refuses the new release", before, after)
 	}
 	if before, after := codeSigner(old.Authenticode), codeSigner(updated.Authenticode); old.Authenticode != nil && before != after {
-		c.risk("the Authenticode signer changed from %s to %s, so Windows and rules that trust the old one treat the game as new", before, after)
+		c.risk("the Authenticode signer changed from %s to %s, so Windows and rules that trust the old one treat the game as new",
+			before, after)
 	}
 }
 

@@ -148,7 +148,8 @@ func (s *side) isLonePackage() bool { return s.Manifest == nil && len(s.packages
 func sameName(a, b *pkg) bool { return a.name == b.name }
 
 func sameProgram(a, b *pkg) bool {
-	return a.Main != nil && b.Main != nil && a.Main.BuildName == b.Main.BuildName && slices.Equal(a.Main.UpdateTargets, b.Main.UpdateTargets)
+	return a.Main != nil && b.Main != nil &&
+		a.Main.BuildName == b.Main.BuildName && slices.Equal(a.Main.UpdateTargets, b.Main.UpdateTargets)
 }
 
 // IsPack tells a pack by its name.
