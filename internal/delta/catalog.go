@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/fopack/fopack/fores"
@@ -42,8 +43,9 @@ func catalogOf(pack *fores.Pack) catalog {
 	return files
 }
 
+// find reads nothing but paths, so digests can be filled in meanwhile.
 func (c catalog) find(path string) (int, bool) {
-	return slices.BinarySearchFunc(c, path, func(f file, path string) int { return strings.Compare(f.Path, path) })
+	return sort.Find(len(c), func(i int) int { return strings.Compare(path, c[i].Path) })
 }
 
 // twins holds, for each file of a catalog, another one that has the same payload, or nil.
