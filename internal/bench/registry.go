@@ -29,6 +29,10 @@ func benchRegistry(b *bench) {
 		Trees: map[string]string{"Mixed": b.mixed(), "Sprites": b.sprites()},
 		Files: map[string][]byte{"Art/art/music.ogg": sample.Noise("music", 40<<20)},
 	})
+	link := b.slowLink(registry.Host, 125e6)
+	defer link.Close()
+	b.againstOras("Publish that release over a link of 1 Gbit/s", publishJobs(registry, link.Addr().String())...)
+
 	music := map[string][]byte{}
 	for i := range 80 {
 		name := fmt.Sprintf("Art/music/%d.ogg", i)
@@ -41,19 +45,26 @@ func (b *bench) transferGame(registry *ocitest.Registry, about string, game samp
 	must(game.Write(b.work))
 	b.sh("fopack build --no-cache; rm -r Output")
 	work := " a release of " + megabytes(sizeOf(filepath.Join(b.work, "dist", "release"))) + ", " + about
-	login := "export DOCKER_CONFIG=" + quote(registry.DockerConfig) + "; "
-	ref, empty := registry.Host+"/game:1", "rm -rf "+quote(registry.Storage)
-	publish := login + "fopack publish dist/release oci://" + ref + " --with-server"
-	push := login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"
-	b.againstOras("Publish"+work,
-		job{label: "`fopack publish`, which verifies", before: empty, script: publish},
-		job{label: "`oras push`", before: empty, script: push})
+	publish := publishJobs(registry, registry.Host)
+	b.againstOras("Publish"+work, publish...)
 
-	b.sh(empty + "; " + publish)
-	pull := login + "fopack pull oci://" + ref + " copy"
+	b.sh(publish[0].before + "; " + publish[0].script)
+	login, ref := loginTo(registry), registry.Host+"/game:1"
 	b.againstOras("Pull"+work,
-		job{label: "`fopack pull`, which syncs", before: "rm -rf copy", script: pull},
+		job{label: "`fopack pull`, which syncs", before: "rm -rf copy", script: login + "fopack pull oci://" + ref + " copy"},
 		job{label: "`oras pull`", before: "rm -rf copy", script: login + "oras pull --plain-http -o copy " + ref})
+}
+
+func loginTo(registry *ocitest.Registry) string {
+	return "export DOCKER_CONFIG=" + quote(registry.DockerConfig) + "; "
+}
+
+func publishJobs(registry *ocitest.Registry, host string) []job {
+	login, ref, empty := loginTo(registry), host+"/game:1", "rm -rf "+quote(registry.Storage)
+	return []job{
+		{label: "`fopack publish`, which verifies", before: empty, script: login + "fopack publish dist/release oci://" + ref + " --with-server"},
+		{label: "`oras push`", before: empty, script: login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"},
+	}
 }
 
 func (b *bench) againstOras(work string, jobs ...job) {
