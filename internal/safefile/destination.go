@@ -26,6 +26,9 @@ func CheckDestination(dest string, recorded Recorded) error {
 	if err := checkMovable(dest, dir); err != nil {
 		return err
 	}
+	if parent := nearestExisting(filepath.Dir(dir)); !isWritable(parent) {
+		return fmt.Errorf("cannot write beside %s: %s: %w", dest, parent, fs.ErrPermission)
+	}
 	return checkContents(dest, dir, recorded)
 }
 

@@ -35,6 +35,8 @@ func syncFile(path string) error {
 	return errors.Join(wrapPath(path, onDescriptor(f, unix.Fsync)), f.Close())
 }
 
+func isWritable(dir string) bool { return unix.Access(dir, unix.W_OK|unix.X_OK) == nil }
+
 func rename(from, to string) error { return os.Rename(from, to) }
 
 func freeSpace(path string) (int64, error) {

@@ -78,6 +78,9 @@ func outlastScanners(change func() error) error {
 	}
 }
 
+// isWritable cannot tell without writing; Stage finds out.
+func isWritable(string) bool { return true }
+
 func exchange(string, string) error { return errors.ErrUnsupported }
 
 func isMountPoint(dir string) bool { return filepath.Dir(dir) == dir }

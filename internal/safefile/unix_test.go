@@ -69,6 +69,15 @@ func TestSpecialFileIsNotReplaced(t *testing.T) {
 	assert.ErrorContains(t, WriteFile(fifo, nil, 0o644), "not a regular file")
 }
 
+func TestReadOnlyParentIsRefused(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root can write anywhere")
+	}
+	dir := t.TempDir()
+	require.NoError(t, os.Chmod(dir, 0o555))
+	assert.ErrorIs(t, CheckDestination(filepath.Join(dir, "dist", "release"), nil), fs.ErrPermission)
+}
+
 func TestMountPointIsRefused(t *testing.T) {
 	assert.ErrorContains(t, CheckDestination("/", nil), "mount point")
 }
