@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
@@ -22,8 +21,7 @@ type PublishOptions struct {
 // Publish verifies a release, uploads the blobs that the registry lacks, and only
 // then sets the tag. It never moves a tag.
 //
-// Large blobs start to travel while the release is being verified, but their last
-// bytes wait for the verdict: the registry stores nothing of a release that fails.
+// No byte is sent before the verdict: what fails a release may be a secret in it.
 func (r Registry) Publish(ctx context.Context, source *release.Release, tag Reference, options PublishOptions) (*Result, error) {
 	if tag.isDigest() {
 		return nil, fault.Usagef("%s: found a digest, expected a tag to publish under", tag)
@@ -52,22 +50,13 @@ func (r Registry) Publish(ctx context.Context, source *release.Release, tag Refe
 	if _, err := c.holds(ctx, tag, manifest); err != nil {
 		return nil, fault.In(tag.String(), err)
 	}
-	result := newResult(tag, manifest, source, p.part)
-	u := &uploader{client: c, source: source, plan: p, verified: make(chan struct{})}
-	both, bothCtx := errgroup.WithContext(ctx)
-	both.Go(func() error {
-		err := options.Judge.Verify(bothCtx, source, options.Check)
-		if err == nil {
-			close(u.verified)
-		}
-		return err
-	})
-	both.Go(func() (err error) {
-		result.TransferredBytes, err = u.uploadMissing(bothCtx)
-		return fault.In(tag.String(), err)
-	})
-	if err := both.Wait(); err != nil {
+	if err := options.Judge.Verify(ctx, source, options.Check); err != nil {
 		return nil, err
+	}
+	result := newResult(tag, manifest, source, p.part)
+	u := &uploader{client: c, source: source, plan: p}
+	if result.TransferredBytes, err = u.uploadMissing(ctx); err != nil {
+		return nil, fault.In(tag.String(), err)
 	}
 	result.Unchanged, err = c.holds(ctx, tag, manifest)
 	if err == nil && !result.Unchanged {

@@ -86,32 +86,20 @@ func TestUnauthenticReleaseStaysHome(t *testing.T) {
 	assert.Empty(t, s.use(nil))
 }
 
-// slowJudge gives its verdict when it is handed one.
-type slowJudge struct {
-	judge
-	verdict chan error
-}
+// slowJudge leaves an upload the time to start, if it would.
+type slowJudge struct{ judge }
 
 func (j slowJudge) Verify(context.Context, *release.Release, manifests.Selection) error {
-	return <-j.verdict
+	time.Sleep(100 * time.Millisecond)
+	return j.verified
 }
 
-func TestNoBlobIsCompletedBeforeTheVerdict(t *testing.T) {
+func TestNothingIsSentOfAReleaseThatFails(t *testing.T) {
 	s, refusal := newServer(t), errors.New("refused")
-	slow, finished := slowJudge{verdict: make(chan error)}, make(chan struct{})
-	s.use(when("PUT", always, func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
-		defer close(finished)
-		_, err := io.CopyN(io.Discard, r.Body, artSize/2)
-		assert.NoError(t, err, "the pack travels during verification")
-		time.AfterFunc(100*time.Millisecond, func() { slow.verdict <- refusal })
-		_, err = io.Copy(io.Discard, r.Body)
-		assert.Error(t, err, "but its end does not")
-	}))
-	_, err := s.publishWith(newGame("1").write(t), "1", PublishOptions{Judge: slow})
+	_, err := s.publishWith(newGame("1").write(t), "1", PublishOptions{Judge: slowJudge{judge{verified: refusal}}})
 	require.ErrorIs(t, err, refusal)
-	<-finished
-	assert.Equal(t, 1, count(s.use(nil), "PUT"))
-	s.requireNoTag("1")
+	requests := s.use(nil)
+	assert.Equal(t, len(requests), count(requests, "GET"), requests)
 }
 
 func TestFileChangedAfterVerificationLeavesNoTag(t *testing.T) {

@@ -2,7 +2,6 @@ package oci
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -16,11 +15,10 @@ import (
 
 // uploader sends the blobs of a plan that the registry lacks.
 type uploader struct {
-	client   *client
-	source   *release.Release
-	plan     *plan
-	verified chan struct{} // closed once the release has passed; a failure cancels the context
-	task     progress.Task
+	client *client
+	source *release.Release
+	plan   *plan
+	task   progress.Task
 }
 
 func (u *uploader) uploadMissing(ctx context.Context) (total int64, err error) {
@@ -49,38 +47,19 @@ func (u *uploader) uploadMissing(ctx context.Context) (total int64, err error) {
 	return total, eachBlob(ctx, groups, func(ctx context.Context, group []layer) error { return u.upload(ctx, group[0]) })
 }
 
-func (u *uploader) awaitVerdict(ctx context.Context) error {
-	select {
-	case <-u.verified:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 func (u *uploader) upload(ctx context.Context, l layer) error {
-	body := &uploadBody{size: l.size, task: u.task, beforeEnd: func() error { return u.awaitVerdict(ctx) }}
+	body := &uploadBody{size: l.size, task: u.task}
 	if data, ok := u.plan.derived[l.digest]; ok {
 		body.file = bytes.NewReader(data)
 	} else {
 		reader, err := u.open(l)
 		if err != nil {
-			// Verification will have more to say about this file.
-			return cmp.Or(u.awaitVerdict(ctx), err)
+			return err
 		}
 		defer func() { _ = reader.Close() }()
 		body.file = reader
 	}
-	// One head start is enough: a registry may hang up on a request that waits.
-	const worthAHeadStart = 1 << 20
-	headStart := l.size >= worthAHeadStart
 	return u.client.retry(ctx, func() error {
-		if !headStart {
-			if err := u.awaitVerdict(ctx); err != nil {
-				return err
-			}
-		}
-		headStart = false
 		return u.client.upload(ctx, l.blob, func() io.Reader { return io.NewSectionReader(body, 0, l.size) })
 	})
 }
@@ -95,20 +74,14 @@ func (u *uploader) open(l layer) (release.Reader, error) {
 
 // uploadBody counts each byte once, however often it is sent, and makes the file's own errors final.
 type uploadBody struct {
-	file      io.ReaderAt
-	size      int64
-	beforeEnd func() error
-	task      progress.Task
-	reached   atomic.Int64
+	file    io.ReaderAt
+	size    int64
+	task    progress.Task
+	reached atomic.Int64
 }
 
 func (b *uploadBody) ReadAt(p []byte, offset int64) (int, error) {
 	end := offset + int64(len(p))
-	if end == b.size {
-		if err := b.beforeEnd(); err != nil {
-			return 0, err
-		}
-	}
 	if n, err := b.file.ReadAt(p, offset); n < len(p) {
 		return n, fault.Inputf("cannot read all of its %d bytes: %w", b.size, err)
 	}
