@@ -59,14 +59,15 @@ func runUpdate(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
-	client, err := clientdir.Locate(c.Args().First())
+	install := installOptions(c, ui)
+	client, err := clientdir.LocateCached(c.Args().First(), install.CacheDir)
 	if err != nil {
 		return err
 	}
 	outcome, err := updater.Update(c.Context, client, updater.Options{
 		Server:        server,
 		Compatibility: c.String("compatibility"),
-		Install:       installOptions(c, ui),
+		Install:       install,
 	})
 	result := updateResult{Outcome: outcome}
 	if err != nil {

@@ -22,12 +22,16 @@ type Client struct {
 }
 
 // Locate reads the client whose executable is at exePath.
-func Locate(exePath string) (Client, error) {
+func Locate(exePath string) (Client, error) { return LocateCached(exePath, "") }
+
+// LocateCached is Locate with the help of Options.CacheDir. Its Host may have
+// no more than a role, update targets, a build name and a config.
+func LocateCached(exePath, cacheDir string) (Client, error) {
 	exePath, err := filepath.Abs(exePath)
 	if err != nil {
 		return Client{}, err
 	}
-	host, err := packaged.OpenProgram(exePath)
+	host, err := openProgram(exePath, cacheDir)
 	if err != nil {
 		return Client{}, err
 	}

@@ -54,14 +54,14 @@ func TestUserDataDirOfEachSystem(t *testing.T) {
 
 func TestGameNameIsNeverGuessed(t *testing.T) {
 	base := t.TempDir()
-	for _, made := range []string{"Known_Game", "Two", "Two_Games"} {
-		require.NoError(t, os.Mkdir(filepath.Join(base, made), 0o755))
+	for _, made := range []string{"Known_Game/Resources", "Two/Resources", "Two_Games/Resources", "Steam/steamapps"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(base, made), 0o755))
 	}
 	for buildName, want := range map[string]string{
 		"Game": "Game", "Game_Headless_Steam": "Game", "My_Game_OpenGL": "My_Game", "Known_Game_Steam": "Known_Game",
-		"Game_Steam": "", "Two_Games": "",
+		"Game_Steam": "", "Two_Games": "", "Steam_Wars": "",
 	} {
-		name, found := gameName(buildName, base)
+		name, found := gameName(buildName, base, "Resources")
 		assert.Equal(t, want, name, buildName)
 		assert.Equal(t, want != "", found, buildName)
 	}

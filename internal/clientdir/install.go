@@ -28,8 +28,8 @@ const lockRetry = 250 * time.Millisecond
 type Options struct {
 	// Root is the writable root, as in the engine's Common.UserWritablePath.
 	Root string
-	// CacheDir remembers which packs have passed their checks. Without it
-	// they are hashed on every run.
+	// CacheDir remembers which packs have passed their checks, and what the
+	// runtime holds. Without it they are read anew on every run.
 	CacheDir string
 	Reporter progress.Reporter
 	Disk     Disk
@@ -51,10 +51,12 @@ type Install struct {
 	disk     Disk
 	reporter progress.Reporter
 	locks    []*safefile.Lock
-	passed   *passedChecks
 
-	mounting sync.Mutex
-	packs    map[string]*localPack
+	passed    *records[passedCheck] // by path
+	summaries *records[summary]     // by the pack's name
+
+	opening sync.Mutex
+	packs   map[string]*localPack
 }
 
 // Open does what a launch does before it connects. It waits for the lock,
@@ -73,15 +75,16 @@ func (c Client) Open(ctx context.Context, options Options) (*Install, error) {
 		reporter:  cmp.Or[progress.Reporter](options.Reporter, progress.Silent{}),
 		packs:     map[string]*localPack{},
 	}
-	if err := in.launch(ctx); err != nil {
+	if err := in.launch(ctx, options.CacheDir); err != nil {
 		in.Close()
 		return nil, err
 	}
-	in.passed = loadPassedChecks(options.CacheDir, in.packDir)
+	in.passed = loadRecords[passedCheck](options.CacheDir, "passed", in.packDir)
+	in.summaries = loadRecords[summary](options.CacheDir, "packs", in.packDir)
 	return in, nil
 }
 
-func (in *Install) launch(ctx context.Context) error {
+func (in *Install) launch(ctx context.Context, cacheDir string) error {
 	if err := in.lockPacks(ctx); err != nil {
 		return err
 	}
@@ -92,7 +95,7 @@ func (in *Install) launch(ctx context.Context) error {
 	if err := in.promote(in.RuntimePath); err != nil {
 		in.reporter.Warnf("the staged runtime has to wait: %v", err)
 	}
-	runtime, err := packaged.OpenProgram(in.RuntimePath)
+	runtime, err := openProgram(in.RuntimePath, cacheDir)
 	if err != nil {
 		in.reporter.Warnf("going by the engine built into the host: %v", err)
 		return nil
@@ -145,9 +148,10 @@ func (in *Install) lock(ctx context.Context, dir string) error {
 // Close releases the files and the lock.
 func (in *Install) Close() {
 	for name := range in.packs {
-		in.unmount(name)
+		in.release(name)
 	}
 	in.passed.save()
+	in.summaries.save()
 	for _, lock := range in.locks {
 		lock.Unlock()
 	}

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/fault"
@@ -17,92 +15,23 @@ import (
 	"github.com/fopack/fopack/internal/safefile"
 )
 
-const patchExtension = ".patch" + packaged.PackExtension
-
-// localPack is a pack as it lies in the install, with its files open.
-type localPack struct {
-	opened      sync.Once
-	base, patch *os.File // patch is nil when there is none
-	pair        *fores.Pair
-	err         error
-	health      Health // unchecked until Health has run
-}
-
 // CheckPackName refuses a pack's file name that could leave the resource
 // directory, or be taken for another of its files.
 func CheckPackName(name string) error {
 	lower := strings.ToLower(filepath.Base(name))
-	if !strings.HasSuffix(name, packaged.PackExtension) || strings.HasSuffix(lower, patchExtension) || strings.HasPrefix(lower, tempPrefix) {
+	if !strings.HasSuffix(name, packaged.PackExtension) || strings.HasSuffix(lower, packaged.PatchExtension) || strings.HasPrefix(lower, tempPrefix) {
 		return fault.Inputf("%.300q: is no name for a pack", name)
 	}
 	return safefile.CheckName(name, safefile.Host)
 }
 
+// WritesInto reports whether an update may change the file at path, and not only replace or delete it.
+func WritesInto(path string) bool {
+	return strings.HasSuffix(path, packaged.PatchExtension) || strings.HasPrefix(filepath.Base(path), tempPrefix)
+}
+
 func (in *Install) patchPath(name string) string {
-	return filepath.Join(in.packDir, strings.TrimSuffix(name, packaged.PackExtension)+patchExtension)
-}
-
-// Pair mounts a pack by its file name, such as "Art.fores". The pair can be
-// read until that pack is written to, or the install is closed.
-func (in *Install) Pair(name string) (*fores.Pair, error) {
-	local := in.mount(name)
-	return local.pair, local.err
-}
-
-func (in *Install) mount(name string) *localPack {
-	in.mounting.Lock()
-	local := in.packs[name]
-	if local == nil {
-		local = &localPack{}
-		in.packs[name] = local
-	}
-	in.mounting.Unlock()
-	local.opened.Do(func() { local.err = in.openPair(name, local) })
-	return local
-}
-
-func (in *Install) openPair(name string, local *localPack) (err error) {
-	if err := CheckPackName(name); err != nil {
-		return err
-	}
-	basePath := filepath.Join(in.packDir, name)
-	if !isFile(basePath) {
-		basePath = filepath.Join(in.installedDir, name)
-	}
-	var size int64
-	if local.base, size, err = openRegular(basePath); err != nil {
-		return err
-	}
-	base, err := fores.Open(local.base, size)
-	if err != nil {
-		return fault.In(basePath, err)
-	}
-	if local.patch, size, err = openRegular(in.patchPath(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	local.pair, err = fores.Mount(base, local.patch, size)
-	return fault.In(in.patchPath(name), err)
-}
-
-func openRegular(path string) (*os.File, int64, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, 0, fault.Inputf("%s: is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	return file, info.Size(), err
-}
-
-func (in *Install) unmount(name string) {
-	in.mounting.Lock()
-	defer in.mounting.Unlock()
-	if local := in.packs[name]; local != nil {
-		_, _ = local.base.Close(), local.patch.Close() // either may be nil
-		delete(in.packs, name)
-	}
+	return filepath.Join(in.packDir, strings.TrimSuffix(name, packaged.PackExtension)+packaged.PatchExtension)
 }
 
 // CommitPatch appends a commit that was planned on the pack's Pair. It keeps
@@ -112,7 +41,7 @@ func (in *Install) CommitPatch(ctx context.Context, name string, plan *fores.Pla
 	if _, err := in.Pair(name); err != nil {
 		return err
 	}
-	defer in.unmount(name)
+	defer in.release(name)
 	path := in.patchPath(name)
 	if err := in.disk.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
@@ -152,18 +81,31 @@ func (in *Install) PackTemp(name string) (*Temp, error) {
 	}
 	base := filepath.Join(in.packDir, name)
 	return in.openTemp(base, func(finished string) error {
-		in.unmount(name)
+		in.release(name)
 		if err := in.replace(finished, base); err != nil {
 			return err
 		}
 		if err := in.removeIfPresent(in.patchPath(name)); err != nil {
 			return err
 		}
-		if local := in.mount(name); local.err == nil {
-			in.passed.add(local.base, local.pair.Base.Header.PackHash)
+		if local := in.open(name); local.err == nil {
+			in.notePassed(local.base, local.summary.PackHash)
 		}
 		return nil
 	})
+}
+
+// MountBase makes the engine's checks on a finished temporary file of a pack, and returns its header.
+func (in *Install) MountBase(name string, file *io.SectionReader) (fores.Header, error) {
+	base, err := fores.Open(file, file.Size())
+	if err != nil {
+		return fores.Header{}, err
+	}
+	found, err := summarize(&fores.Pair{Pack: base, Base: base}, file, io.NewSectionReader(file, 0, 0))
+	if err == nil {
+		in.summaries.put(name, found) // so the file is not mounted again once it is in place
+	}
+	return base.Header, err
 }
 
 // RemovePackTemps deletes the temporary files of all packs but those named.
@@ -180,9 +122,9 @@ func (in *Install) RemovePackTemps(keep []string) error {
 
 // RemoveIdlePatch deletes a pack's patch if it holds no commit for the base.
 func (in *Install) RemoveIdlePatch(name string) error {
-	if local := in.mount(name); local.err != nil || local.patch == nil || local.pair.Commit != nil {
+	if local := in.open(name); local.err != nil || local.patch == nil || local.summary.hasCommit() {
 		return nil //nolint:nilerr // without a base nothing can be said of the patch
 	}
-	in.unmount(name)
+	in.release(name)
 	return in.disk.Remove(in.patchPath(name))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/safefile"
 )
 
@@ -30,9 +31,10 @@ func (c Client) writableRoot(options Options) (string, error) {
 	if err != nil {
 		return "", fault.Usagef("%s: is an installed client, and %w", c.Dir, err).Hintf("name its writable directory with --root")
 	}
-	name, found := gameName(c.Host.BuildName, base)
+	name, found := gameName(c.Host.BuildName, base, layout.DirectoriesOf(c.Host.Config).Client)
 	if !found {
-		return "", fault.Usagef("%s: is an installed client, and its build name %q does not tell which directory of %s is the game's", c.Dir, c.Host.BuildName, base).
+		return "", fault.Usagef("%s: is an installed client, and its build name %q does not tell which directory of %s is the game's",
+			c.Dir, c.Host.BuildName, base).
 			Hintf("name its writable directory with --root")
 	}
 	if err := safefile.CheckName(name, safefile.Host); err != nil {
@@ -65,8 +67,9 @@ func userDataDir(system string, getenv func(string) string) (string, error) {
 
 // gameName finds the name that the engine was compiled with, which starts the
 // build name. Underscores may belong to it or to a postfix; then only a
-// directory that the game has already made can tell.
-func gameName(buildName, base string) (string, bool) {
+// directory that the game has already made can tell. Its resource directory
+// sets it apart from that of another program, which may have the shorter name.
+func gameName(buildName, base, resources string) (string, bool) {
 	parts := strings.Split(buildName, "_")
 	var made []string
 	for i := range parts {
@@ -74,7 +77,7 @@ func gameName(buildName, base string) (string, bool) {
 		if len(parts) == 1 || i+1 < len(parts) && isVariantWord(parts[i+1]) {
 			return name, true
 		}
-		if exists(filepath.Join(base, name)) {
+		if exists(filepath.Join(base, name, resources)) {
 			made = append(made, name)
 		}
 	}

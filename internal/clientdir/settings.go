@@ -1,12 +1,13 @@
 package clientdir
 
 import (
-	"sync"
+	"context"
+	"slices"
 
-	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/parallel"
 )
 
 // Settings is what the client would run on if it started now.
@@ -22,7 +23,7 @@ type Settings struct {
 
 // Settings reads the client's config and metadata from its packs as they are
 // now. Like the engine, it passes over what it cannot read.
-func (in *Install) Settings() Settings {
+func (in *Install) Settings(ctx context.Context) Settings {
 	var packed packaged.PackedConfig
 	if metadata, err := in.Pair(fomain.MetadataPack + packaged.PackExtension); err == nil {
 		if readable, err := packaged.ReadPackedConfig(metadata.Pack); err == nil {
@@ -32,20 +33,26 @@ func (in *Install) Settings() Settings {
 	text := in.Program.RunsOn(packed)
 	settings := Settings{Config: fomain.Parse(text), Packed: in.Program.Accepts(packed), Compatibility: layout.Compatibility(text)}
 
-	var mounting sync.WaitGroup
 	for _, pack := range settings.Config.PackFiles(fomain.Client) {
 		settings.Packs = append(settings.Packs, pack+packaged.PackExtension)
-		mounting.Go(func() { in.mount(pack + packaged.PackExtension) })
-	}
-	mounting.Wait()
-	var mounted []*fores.Pack
-	for _, name := range settings.Packs {
-		if pair, err := in.Pair(name); err == nil {
-			mounted = append(mounted, pair.Pack)
-		}
 	}
 	if settings.MetadataVersion = settings.Config.Get("Network.ForceMetadataVersion"); settings.MetadataVersion == "" {
-		settings.MetadataVersion, _ = packaged.MetadataVersion(fomain.Client, mounted...)
+		settings.MetadataVersion = in.metadataVersion(ctx, settings.Packs)
 	}
 	return settings
+}
+
+// metadataVersion reads the last pack that has the metadata, which overrides the others.
+func (in *Install) metadataVersion(ctx context.Context, packs []string) (version string) {
+	_ = parallel.Each(ctx, 0, len(packs), func(i int) error { in.open(packs[i]); return nil })
+	for _, name := range slices.Backward(packs) {
+		if !in.open(name).summary.HasMetadata {
+			continue
+		}
+		if pair, err := in.Pair(name); err == nil {
+			version, _ = packaged.MetadataVersion(fomain.Client, pair.Pack)
+			break
+		}
+	}
+	return version
 }

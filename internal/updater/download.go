@@ -196,7 +196,7 @@ func (s *session) adapt(c *chunk) {
 // keepAlive asks for no bytes now and then, so that a server does not take a
 // client that is checking a large pack for idle. A ping could have the wrong form.
 func (s *session) keepAlive() {
-	ticker := time.NewTicker(s.endpoint.Timeout)
+	ticker := time.NewTicker(min(s.endpoint.Timeout, DefaultTimeout))
 	defer ticker.Stop()
 	for len(s.entries) > 0 {
 		select {

@@ -31,8 +31,7 @@ type Transfer struct {
 
 // holdings is what a client has, which decides what it fetches.
 type holdings interface {
-	// pack returns nil if there is no sound base to build on.
-	pack(ctx context.Context, name string) (pair *fores.Pair, intact bool)
+	isCurrent(ctx context.Context, pack wire.Entry) bool
 	hasNative(local string) bool
 	nativeEquals(local string, entry wire.Entry) bool
 }
@@ -53,7 +52,7 @@ func planQueue(ctx context.Context, client clientdir.Client, has holdings, offer
 		wanted := false
 		switch {
 		case entry.Kind == wire.Pack:
-			wanted = !outdated && !isCurrent(ctx, has, entry)
+			wanted = !outdated && !has.isCurrent(ctx, entry)
 		case !mine:
 		case local == client.HostSymbolsName():
 			wanted = !has.hasNative(local)
@@ -73,14 +72,11 @@ func planQueue(ctx context.Context, client clientdir.Client, has holdings, offer
 	return q
 }
 
-func isCurrent(ctx context.Context, has holdings, entry wire.Entry) bool {
-	pair, intact := has.pack(ctx, entry.Name)
-	return intact && pair.Header.ContentHash == entry.Header.ContentHash
-}
-
 // planPatch reads the offered pack's catalog and returns the commit that makes
 // pair current, or nil if the patch would be no smaller than the pack.
-func planPatch(ctx context.Context, pair *fores.Pair, entry wire.Entry, fetch func(span) io.Reader, options fores.PlanOptions) (*fores.Plan, error) {
+func planPatch(
+	ctx context.Context, pair *fores.Pair, entry wire.Entry, fetch func(span) io.Reader, options fores.PlanOptions,
+) (*fores.Plan, error) {
 	header := entry.Header
 	if header.IndexStoredSize > fores.MaxCatalogSize {
 		return nil, fault.Inputf("%s: its catalog has %d bytes, the limit is %d", entry.Name, header.IndexStoredSize, fores.MaxCatalogSize)

@@ -67,7 +67,7 @@ type packageHoldings struct {
 func (h *packageHoldings) predict(ctx context.Context, entry wire.Entry, served io.ReaderAt) (Transfer, error) {
 	var pair *fores.Pair
 	if entry.Kind == wire.Pack {
-		pair, _ = h.pack(ctx, entry.Name)
+		pair = h.pack(entry.Name)
 	}
 	if pair == nil {
 		return Transfer{entry.Name, Whole, entry.Size}, nil
@@ -82,22 +82,28 @@ func (h *packageHoldings) predict(ctx context.Context, entry wire.Entry, served 
 	return Transfer{entry.Name, Patch, catalog + payloads}, nil
 }
 
-func (h *packageHoldings) pack(_ context.Context, name string) (*fores.Pair, bool) {
+func (h *packageHoldings) isCurrent(_ context.Context, entry wire.Entry) bool {
+	pair := h.pack(entry.Name)
+	return pair != nil && pair.Header.ContentHash == entry.Header.ContentHash
+}
+
+// pack returns nil if there is no base to build on.
+func (h *packageHoldings) pack(name string) *fores.Pair {
 	file, found := h.pkg.Resources.Find(path.Join(h.pkg.Directories.Client, name))
 	if !found {
-		return nil, false
+		return nil
 	}
 	handle, err := file.Open()
 	if err != nil {
-		return nil, false
+		return nil
 	}
 	h.handles = append(h.handles, handle)
 	base, err := fores.Open(handle, file.Size)
 	if err != nil {
-		return nil, false
+		return nil
 	}
-	pair, err := fores.Mount(base, nil, 0)
-	return pair, err == nil
+	pair, _ := fores.Mount(base, nil, 0)
+	return pair
 }
 
 func (h *packageHoldings) hasNative(local string) bool {

@@ -33,12 +33,19 @@ func (u *update) transfer(ctx context.Context, entry wire.Entry) (Method, error)
 	if entry.Kind == wire.Native {
 		return Whole, u.fetchWhole(entry)
 	}
-	pair, intact := u.pack(ctx, entry.Name)
-	if pair == nil {
+	health := u.install.Health(ctx, entry.Name)
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	if health == clientdir.Unusable {
 		return Whole, u.fetchWhole(entry)
 	}
+	pair, err := u.install.Pair(entry.Name)
+	if err != nil {
+		return "", err
+	}
 	var options fores.PlanOptions
-	if intact && u.options.TrustIntact {
+	if health == clientdir.Intact && u.options.TrustIntact {
 		options = reuseUnread()
 	}
 	task := u.reporter.Start("comparing "+entry.Name, int64(entry.Header.IndexStoredSize))
@@ -147,22 +154,22 @@ func (u *update) complete(temp *clientdir.Temp, entry wire.Entry, held int64) er
 		return err
 	}
 	return temp.Commit(func() error {
-		if err := checkWhole(temp, entry, sum.Sum64()); err != nil {
+		if err := u.checkWhole(temp, entry, sum.Sum64()); err != nil {
 			return fault.Inputf("%s: %w: %w", entry.Name, errWrongBytes, err)
 		}
 		return nil
 	})
 }
 
-func checkWhole(file io.ReaderAt, entry wire.Entry, found uint64) error {
+func (u *update) checkWhole(file io.ReaderAt, entry wire.Entry, found uint64) error {
 	if found != entry.Hash {
 		return fmt.Errorf("its hash is %016x, and the server announced %016x", found, entry.Hash)
 	}
 	if entry.Kind == wire.Native {
 		return nil
 	}
-	pack, err := fores.Open(file, entry.Size)
-	if err == nil && pack.Header != entry.Header {
+	header, err := u.install.MountBase(entry.Name, io.NewSectionReader(file, 0, entry.Size))
+	if err == nil && header != entry.Header {
 		return errors.New("its header differs from the one that the server announced")
 	}
 	return err

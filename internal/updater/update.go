@@ -14,7 +14,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/clientdir"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
@@ -82,9 +81,10 @@ func (u *update) run(ctx context.Context, client clientdir.Client) (result Resul
 	u.outcome.Root = u.install.Root
 
 	// Hashing comes first, so that no server waits for it.
-	settings := u.install.Settings()
+	settings := u.install.Settings(ctx)
 	packs := slices.Compact(slices.Sorted(slices.Values(settings.Packs)))
-	if err := parallel.Each(ctx, 0, len(packs), func(i int) error { u.install.Health(ctx, packs[i]); return ctx.Err() }); err != nil {
+	check := func(i int) error { u.install.Health(ctx, packs[i]); return ctx.Err() }
+	if err := parallel.Each(ctx, 0, len(packs), check); err != nil {
 		return "", err
 	}
 	hello := wire.Handshake{
@@ -160,14 +160,14 @@ func (u *update) updateResources(ctx context.Context, before clientdir.Settings)
 		return "", err
 	}
 	for _, entry := range packs {
-		if !isCurrent(ctx, u, entry) {
+		if !u.isCurrent(ctx, entry) {
 			return "", fault.Inputf("%s: still differs from the server's after the update", entry.Name)
 		}
 		if err := u.install.RemoveIdlePatch(entry.Name); err != nil {
 			return "", err
 		}
 	}
-	return u.judgeSettings(before, u.install.Settings())
+	return u.judgeSettings(before, u.install.Settings(ctx))
 }
 
 func (u *update) judgeSettings(before, after clientdir.Settings) (Result, error) {
@@ -188,13 +188,8 @@ func (u *update) judgeSettings(before, after clientdir.Settings) (Result, error)
 	return ResourcesReady, nil
 }
 
-func (u *update) pack(ctx context.Context, name string) (*fores.Pair, bool) {
-	health := u.install.Health(ctx, name)
-	if health == clientdir.Unusable {
-		return nil, false
-	}
-	pair, _ := u.install.Pair(name)
-	return pair, health == clientdir.Intact
+func (u *update) isCurrent(ctx context.Context, entry wire.Entry) bool {
+	return u.install.Holds(ctx, entry.Name, entry.Header.ContentHash)
 }
 
 func (u *update) hasNative(local string) bool {

@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"compress/zlib"
 	"io"
+	"math/rand/v2"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 
+	"github.com/flynn/noise"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -210,4 +214,38 @@ func FuzzServerStream(f *testing.F) {
 		require.NoError(t, err)
 		assert.Error(t, receiveAll(client))
 	})
+}
+
+// stuckWriter is a client that has stopped reading.
+type stuckWriter struct {
+	reached func()
+	freed   <-chan struct{}
+}
+
+func (w stuckWriter) Write([]byte) (int, error) {
+	w.reached()
+	<-w.freed
+	return 0, io.ErrClosedPipe
+}
+
+func TestSlowClientsOfARuntimeHoldLittleMemory(t *testing.T) {
+	const clients = 50
+	inUse := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc + stats.StackInuse)
+	}
+	before, freed := inUse(), make(chan struct{})
+	defer close(freed)
+	var stuck sync.WaitGroup
+	stuck.Add(clients)
+	for range clients {
+		cipher := noise.UnsafeNewCipherState(noiseConfig(nil).CipherSuite, [32]byte{}, 0)
+		out := &deflater{frames: newFrameWriter(stuckWriter{stuck.Done, freed}, cipher), enabled: true}
+		go func() { _ = out.deflate(rand.NewChaCha8([32]byte{}), 1<<20) }()
+	}
+	stuck.Wait()
+	assert.Less(t, (inUse()-before)/clients, int64(200<<10))
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -53,12 +54,17 @@ func (d *deflater) deflate(r io.Reader, n int) error {
 	if err := d.start(); err != nil {
 		return err
 	}
+	// The compressor is given back before the write, which a slow client can hold up for long.
+	var deflated bytes.Buffer
 	for chunk := make([]byte, min(n, deflateChunk)); n > 0; n -= len(chunk) {
 		chunk = chunk[:min(n, len(chunk))]
 		if err := readFull(r, chunk); err != nil {
 			return err
 		}
-		if err := flate.StatelessDeflate(d.frames, chunk, false, nil); err != nil {
+		if err := flate.StatelessDeflate(&deflated, chunk, false, nil); err != nil {
+			return err
+		}
+		if _, err := deflated.WriteTo(d.frames); err != nil {
 			return err
 		}
 	}
