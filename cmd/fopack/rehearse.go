@@ -41,8 +41,9 @@ Example:
 type rehearseResult struct {
 	*rehearse.Report
 	Passed bool `json:"passed"`
-	// Signed reports that NEW's signature was checked.
-	Signed bool `json:"signed"`
+	// Signed and OldSigned report that the signatures of NEW and OLD passed their check.
+	Signed    bool `json:"signed"`
+	OldSigned bool `json:"old_signed"`
 }
 
 func runRehearse(c *cli.Context, ui *console) error {
@@ -65,7 +66,8 @@ func runRehearse(c *cli.Context, ui *console) error {
 	if untrusted != nil {
 		policy.Unsigned = true
 	}
-	if err := authenticateBoth(ui, old, next, policy); err != nil {
+	oldSigned, err := authenticateBoth(ui, old, next, policy)
+	if err != nil {
 		return err
 	}
 	report, err := rehearse.Run(c.Context, old, next, rehearse.Options{
@@ -80,23 +82,23 @@ func runRehearse(c *cli.Context, ui *console) error {
 		return err
 	}
 	err = errors.Join(report.Err(), untrusted)
-	result := rehearseResult{Report: report, Passed: err == nil, Signed: policy.Trust != nil}
+	result := rehearseResult{Report: report, Passed: err == nil, Signed: policy.Trust != nil, OldSigned: oldSigned}
 	return errors.Join(err, printResult(ui, result, result.print))
 }
 
 // authenticateBoth only warns about OLD: players have it whoever signed it, and keys change.
-func authenticateBoth(ui *console, old, next *release.Release, policy verify.Policy) error {
+func authenticateBoth(ui *console, old, next *release.Release, policy verify.Policy) (oldSigned bool, err error) {
 	if next.Manifest == nil && policy.Trust == nil && policy.Expect.IsZero() {
-		return nil
+		return false, nil
 	}
-	if err := verify.Authenticate(next, policy); err != nil {
-		return err
+	if err := verify.Authenticate(next, policy); err != nil || policy.Trust == nil {
+		return false, err
 	}
 	policy.Expect = content.Digest{}
-	if policy.Trust != nil && verify.Authenticate(old, policy) != nil {
+	if oldSigned = verify.Authenticate(old, policy) == nil; !oldSigned {
 		ui.Warnf("%s is not signed by %s; rehearsing from it as it is", old.Name, policy.Trust)
 	}
-	return nil
+	return oldSigned, nil
 }
 
 func (r rehearseResult) print(w io.Writer) {
@@ -111,6 +113,8 @@ func (r rehearseResult) print(w io.Writer) {
 	}
 	if !r.Signed {
 		verdict += ", UNSIGNED"
+	} else if !r.OldSigned {
+		verdict += ", OLD NOT AUTHENTICATED"
 	}
 	_, _ = fmt.Fprintf(w, "\n%s: %d cases of %d client(s)\n", verdict, cases, len(r.Clients))
 }

@@ -35,7 +35,10 @@ Example:
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "listen", Value: "127.0.0.1:4000", Usage: "listen on `ADDR`; port 0 picks a free one"},
 			&cli.StringFlag{Name: "secret-key", Usage: "the channel key's `FILE`, from 'fopack keygen --channel'"},
-			&cli.StringFlag{Name: "compatibility", Usage: "send the runtime to clients that have another `STRING`", DefaultText: "from the package or its release"},
+			&cli.StringFlag{
+				Name: "compatibility", Usage: "send the runtime to clients that have another `STRING`",
+				DefaultText: "from the package or its release",
+			},
 			&cli.BoolFlag{Name: "in-memory", Usage: "load every file at start", DisableDefaultText: true},
 			&cli.IntFlag{Name: "max-connections", Value: updater.DefaultMaxConnections, Usage: "turn away clients beyond `N`"},
 			&cli.DurationFlag{Name: "idle-timeout", Value: updater.DefaultIdleTimeout, Usage: "drop a client that does nothing for this `TIME`"},
@@ -66,13 +69,14 @@ func runServe(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
-	if offer.Compatibility = cmp.Or(c.String("compatibility"), offer.Compatibility, recordedCompatibility(source.Name)); offer.Compatibility == "" {
+	offer.Compatibility = cmp.Or(c.String("compatibility"), offer.Compatibility, recordedCompatibility(source.Name))
+	if offer.Compatibility == "" {
 		return fault.Usagef("%s: does not tell its compatibility string, which decides whether a client is outdated", source.Name).
 			Hintf("pass the one that the engine was built with as --compatibility")
 	}
 	public := options.Secret.Public()
 	if len(offer.Pins) > 0 && !slices.Contains(offer.Pins, public) {
-		ui.Warnf("the game's clients will not connect: ClientNetwork.ChannelServerKeys lacks %s, the public half of %s", public, c.String("secret-key"))
+		ui.Warnf("the game's clients will not connect: %s lacks %s, the public half of %s", updater.PinsSetting, public, c.String("secret-key"))
 	}
 	server, err := updater.NewServer(offer, options)
 	if err != nil {
@@ -83,7 +87,8 @@ func runServe(c *cli.Context, ui *console) error {
 	if err != nil {
 		return fault.Unavailablef("%w", err)
 	}
-	result := serveResult{listener.Addr().String(), public.String(), offer.Compatibility, offer.MetadataVersion, append([]string{}, offer.Targets()...)}
+	targets := append([]string{}, offer.Targets()...) // never null in JSON
+	result := serveResult{listener.Addr().String(), public.String(), offer.Compatibility, offer.MetadataVersion, targets}
 	if err := printResult(ui, result, result.print); err != nil {
 		return err
 	}

@@ -12,7 +12,14 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() { scriptCommands["serve"] = scriptServe }
+func init() { scriptCommands["serve"], scriptCommands["flip"] = scriptServe, scriptFlip }
+
+// scriptFlip is "flip FILE": it changes the byte in the middle.
+func scriptFlip(ts *testscript.TestScript, _ bool, args []string) {
+	data := []byte(ts.ReadFile(args[0]))
+	data[len(data)/2] ^= 0xff
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o644))
+}
 
 // scriptServe is "serve ARG...": it runs fopack serve on a free port, with the
 // sample game's key, until the script ends. It sets $SERVER and $SERVER_KEY.

@@ -44,13 +44,15 @@ func benchUpdater(b *bench) {
 func benchOneClient(b *bench) {
 	server, _, stop := b.serve(b.mixed())
 	defer stop()
-	update := fmt.Sprintf("fopack update client/MyGame --server %s --server-key %s --compatibility %s", server.Address, server.Keys[0], sample.Compatibility)
+	update := fmt.Sprintf("fopack update client/MyGame --server %s --server-key %s --compatibility %s",
+		server.Address, server.Keys[0], sample.Compatibility)
 
 	web := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(b.work, shippedClient))))
 	defer web.Close()
 	curl := "curl --silent --fail --noproxy '*' --output plain.fores " + web.URL + "/Resources/mixed.fores"
+	const pack = "client/Resources/mixed.fores"
 	whole := b.compare("Download of the pack *mixed* on loopback",
-		job{label: "`fopack update`: download, verify, sync", before: "rm client/Resources/mixed.fores", script: update, output: "client/Resources/mixed.fores"},
+		job{label: "`fopack update`: download, verify, sync", before: "rm " + pack, script: update, output: pack},
 		job{label: "`curl`, `sync`", before: "rm -f plain.fores", script: curl + "; sync plain.fores", output: "plain.fores"},
 		job{label: "`curl` alone", before: "rm -f plain.fores", script: curl, output: "plain.fores"})
 	b.atLeast("`update`, speed against plain HTTP to a synced file", "%.2fx", 0.5, whole[0].timesAsFast(whole[1]))

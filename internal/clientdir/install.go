@@ -79,7 +79,7 @@ func (c Client) Open(ctx context.Context, options Options) (*Install, error) {
 		in.Close()
 		return nil, err
 	}
-	in.passed = loadRecords[passedCheck](options.CacheDir, "passed", in.packDir)
+	in.passed = loadRecords[passedCheck](options.CacheDir, "passed", in.installedDir)
 	in.summaries = loadRecords[summary](options.CacheDir, "packs", in.packDir)
 	return in, nil
 }

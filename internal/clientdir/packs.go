@@ -18,8 +18,7 @@ import (
 // CheckPackName refuses a pack's file name that could leave the resource
 // directory, or be taken for another of its files.
 func CheckPackName(name string) error {
-	lower := strings.ToLower(filepath.Base(name))
-	if !strings.HasSuffix(name, packaged.PackExtension) || strings.HasSuffix(lower, packaged.PatchExtension) || strings.HasPrefix(lower, tempPrefix) {
+	if !strings.HasSuffix(name, packaged.PackExtension) || WritesInto(strings.ToLower(name)) {
 		return fault.Inputf("%.300q: is no name for a pack", name)
 	}
 	return safefile.CheckName(name, safefile.Host)

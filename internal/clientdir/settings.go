@@ -23,7 +23,7 @@ type Settings struct {
 
 // Settings reads the client's config and metadata from its packs as they are
 // now. Like the engine, it passes over what it cannot read.
-func (in *Install) Settings(ctx context.Context) Settings {
+func (in *Install) Settings() Settings {
 	var packed packaged.PackedConfig
 	if metadata, err := in.Pair(fomain.MetadataPack + packaged.PackExtension); err == nil {
 		if readable, err := packaged.ReadPackedConfig(metadata.Pack); err == nil {
@@ -37,14 +37,14 @@ func (in *Install) Settings(ctx context.Context) Settings {
 		settings.Packs = append(settings.Packs, pack+packaged.PackExtension)
 	}
 	if settings.MetadataVersion = settings.Config.Get("Network.ForceMetadataVersion"); settings.MetadataVersion == "" {
-		settings.MetadataVersion = in.metadataVersion(ctx, settings.Packs)
+		settings.MetadataVersion = in.metadataVersion(settings.Packs)
 	}
 	return settings
 }
 
 // metadataVersion reads the last pack that has the metadata, which overrides the others.
-func (in *Install) metadataVersion(ctx context.Context, packs []string) (version string) {
-	_ = parallel.Each(ctx, 0, len(packs), func(i int) error { in.open(packs[i]); return nil })
+func (in *Install) metadataVersion(packs []string) (version string) {
+	_ = parallel.Each(context.Background(), 0, len(packs), func(i int) error { in.open(packs[i]); return nil })
 	for _, name := range slices.Backward(packs) {
 		if !in.open(name).summary.HasMetadata {
 			continue

@@ -75,16 +75,16 @@ func (t *trial) checkPack(ctx context.Context, install *clientdir.Install, due r
 	if t.proven[key] {
 		return nil
 	}
-	err := packaged.ReadPack(due, func(want *fores.Pack) error { return comparePacks(ctx, pair.Pack, want) })
+	err := packaged.ReadPack(due, func(want *fores.Pack) error { return comparePacks(ctx, pair.Pack, want, t.options.Jobs) })
 	t.proven[key] = err == nil
 	return err
 }
 
-func comparePacks(ctx context.Context, got, want *fores.Pack) error {
+func comparePacks(ctx context.Context, got, want *fores.Pack, jobs int) error {
 	if len(got.Entries) != len(want.Entries) {
 		return fmt.Errorf("has %d files, and the updated client's has %d", len(want.Entries), len(got.Entries))
 	}
-	return parallel.Each(ctx, 1, len(want.Entries), func(i int) error {
+	return parallel.Each(ctx, jobs, len(want.Entries), func(i int) error {
 		g, w := got.Entries[i], want.Entries[i]
 		// Equal payloads need no decoding.
 		if g.Path == w.Path && (g.Codec == w.Codec && sameBytes(got.Payload(g), want.Payload(w)) || sameBytes(got.Open(g), want.Open(w))) {

@@ -3,7 +3,6 @@ package rehearse
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"path"
 	"path/filepath"
@@ -44,7 +43,7 @@ func (r *rehearsal) run(ctx context.Context) (Client, error) {
 	task := r.options.Reporter.Start("rehearsing "+report.Package+"/"+report.Program, 0)
 	defer task.Done()
 
-	if err := r.shipped.CopyTo(ctx, r.pristineDir()); err != nil {
+	if err := r.layOutPristine(ctx); err != nil {
 		return report, err
 	}
 	assumptions := r.assumptions(&report)
@@ -112,7 +111,7 @@ func (r *rehearsal) assumptions(report *Client) []bool {
 	if old != "" && next != "" {
 		return []bool{old != next}
 	}
-	report.Notes = append(report.Notes, "a compatibility string is unknown, so both cases are rehearsed")
+	report.note("a compatibility string is unknown, so both cases are rehearsed")
 	return []bool{false, true}
 }
 
@@ -120,9 +119,10 @@ func (r *rehearsal) judgeRuntime(report *Client, assumptions []bool) error {
 	mayStay, mayChange := slices.Contains(assumptions, false), slices.Contains(assumptions, true)
 	switch {
 	case !r.host.IsDesktop() && mayChange:
-		report.Notes = append(report.Notes, fmt.Sprintf("no server can replace a client on %s: when the compatibility string changes, players must get the new one themselves", r.client.Platform()))
+		report.note("no server can replace a client on %s: when the compatibility string changes, players must get the new one themselves",
+			r.client.Platform())
 	case r.host.IsDesktop() && r.newRuntime == nil && !mayChange:
-		report.Notes = append(report.Notes, "the new release has no runtime for this client: its players are stranded once the compatibility string changes")
+		report.note("the new release has no runtime for this client: its players are stranded once the compatibility string changes")
 	}
 	if !mayStay || r.oldRuntime == nil || r.newRuntime == nil {
 		return nil
@@ -139,7 +139,7 @@ func (r *rehearsal) judgeRuntime(report *Client, assumptions []bool) error {
 	if r.options.RequireRuntime {
 		report.fail(problem)
 	} else {
-		report.Notes = append(report.Notes, problem.Error())
+		report.note("%v", problem)
 	}
 	return nil
 }

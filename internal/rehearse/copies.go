@@ -8,8 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/fopack/fopack/internal/clientdir"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/safefile"
 )
@@ -17,8 +21,56 @@ import (
 func (r *rehearsal) pristineDir() string { return filepath.Join(r.dir, "pristine") }
 func (r *rehearsal) rootDir() string     { return filepath.Join(r.dir, "root") }
 
-// freshCopy puts the old client back. Hard links are enough, because an update
-// replaces shipped files and never writes into them.
+// layOutPristine copies the old client, but for the packs that lie loose in its release. A symbolic
+// link does for those, which are nearly all of a game, because an update never writes into a base.
+func (r *rehearsal) layOutPristine(ctx context.Context) error {
+	return parallel.Each(ctx, r.options.Jobs, len(r.shipped.Files), func(i int) error {
+		file := r.shipped.Files[i]
+		if strings.HasSuffix(file.Path, packaged.PackExtension) && !clientdir.WritesInto(file.Path) && linkTo(file, r.pristineDir()) {
+			return checkListed(file)
+		}
+		return release.Tree{Files: []release.File{file}}.CopyTo(ctx, r.pristineDir())
+	})
+}
+
+func linkTo(file release.File, dir string) bool {
+	source, link := diskPath(file), filepath.Join(dir, file.Path)
+	return source != "" && filepath.IsLocal(file.Path) && os.MkdirAll(filepath.Dir(link), 0o755) == nil && os.Symlink(source, link) == nil
+}
+
+// diskPath returns the absolute path of a loose file, and "" for one in an archive or a registry.
+func diskPath(file release.File) string {
+	reader, err := file.Open()
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = reader.Close() }()
+	handle, loose := reader.(*os.File)
+	if !loose {
+		return ""
+	}
+	path, absErr := filepath.Abs(handle.Name())
+	named, namedErr := os.Stat(path)
+	opened, openedErr := handle.Stat()
+	if errors.Join(absErr, namedErr, openedErr) != nil || !os.SameFile(named, opened) || named.Size() != file.Size {
+		return ""
+	}
+	return path
+}
+
+// checkListed compares a file that is used in place with release.json, as a copy would be.
+func checkListed(file release.File) error {
+	if file.SHA256.IsZero() {
+		return nil
+	}
+	found, err := file.Hash()
+	if err == nil && found != file.SHA256 {
+		return fault.Inputf("%s: has SHA-256 %s, release.json lists %s", file.Where, found, file.SHA256)
+	}
+	return err
+}
+
+// freshCopy puts the old client back. Hard links are enough for the files that an update only replaces.
 func (t *trial) freshCopy() error {
 	if err := errors.Join(safefile.RemoveAll(t.client.Dir), safefile.RemoveAll(t.rootDir())); err != nil {
 		return err
@@ -28,7 +80,7 @@ func (t *trial) freshCopy() error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}
-		if os.Link(filepath.Join(t.pristineDir(), file.Path), path) == nil {
+		if !clientdir.WritesInto(file.Path) && os.Link(filepath.Join(t.pristineDir(), file.Path), path) == nil {
 			continue
 		}
 		if err := writeCopy(path, file, nil); err != nil {

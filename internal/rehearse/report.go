@@ -58,6 +58,10 @@ type Client struct {
 	problems []error
 }
 
+func (c *Client) note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
 func (c *Client) fail(problem error) {
 	c.problems, c.Problems = append(c.problems, problem), append(c.Problems, problem.Error())
 }

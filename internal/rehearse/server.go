@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"net"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/updater"
 	"github.com/fopack/fopack/internal/updater/channelkey"
@@ -24,7 +27,7 @@ type server struct {
 	key   channelkey.Public
 	// known is the compatibility string, or "". The offer has a stand-in then.
 	known  string
-	copies []*release.Release
+	copies []*release.Release // nil for a file that is served from where it lies
 }
 
 func startServer(ctx context.Context, next *release.Release, dir string, options Options) (s *server, err error) {
@@ -34,7 +37,7 @@ func startServer(ctx context.Context, next *release.Release, dir string, options
 	}
 	s = &server{offer: offer, known: cmp.Or(offer.Compatibility, options.NewCompatibility)}
 	offer.Compatibility = cmp.Or(s.known, "the new string")
-	if err := s.copyOffer(ctx, dir, options.Jobs); err != nil {
+	if err := s.prepareOffer(ctx, dir, options.Jobs); err != nil {
 		s.close()
 		return nil, err
 	}
@@ -47,37 +50,48 @@ func startServer(ctx context.Context, next *release.Release, dir string, options
 	return s, nil
 }
 
-// copyOffer serves from loose copies, which have been compared with release.json
-// and are quick to read even if they came out of an archive.
-func (s *server) copyOffer(ctx context.Context, dir string, jobs int) error {
-	groups := [][]release.File{s.offer.Packs}
-	for _, target := range s.offer.Targets() {
-		groups = append(groups, s.offer.Own[target])
-	}
-	for i, files := range groups {
-		into := filepath.Join(dir, strconv.Itoa(i))
-		if err := (release.Tree{Files: files}).CopyTo(ctx, into); err != nil {
-			return err
-		}
-		copies, err := release.Open(ctx, into)
-		if err != nil {
-			return err
-		}
-		s.copies = append(s.copies, copies)
-		for at, file := range files {
-			files[at], _ = copies.Find(file.Path)
-			files[at].Where = file.Where
-			if !s.offer.IsPack(file) {
-				continue
-			}
-			// A client takes a whole pack on its hash alone, and finds a bad payload only in play.
-			verify := func(pack *fores.Pack) error { return pack.Verify(ctx, fores.ReadOptions{Jobs: jobs}) }
-			if err := packaged.ReadPack(files[at], verify); err != nil {
-				return err
-			}
+// prepareOffer leaves the offer with loose files, which are quick to read at any offset, and checks them.
+func (s *server) prepareOffer(ctx context.Context, dir string, jobs int) error {
+	var files []*release.File
+	for _, group := range slices.Concat([][]release.File{s.offer.Packs}, slices.Collect(maps.Values(s.offer.Own))) {
+		for i := range group {
+			files = append(files, &group[i])
 		}
 	}
-	return nil
+	slices.SortFunc(files, func(a, b *release.File) int { return cmp.Compare(a.Where, b.Where) })
+	isPack := make([]bool, len(files))
+	for i, file := range files {
+		isPack[i] = s.offer.IsPack(*file)
+	}
+	s.copies = make([]*release.Release, len(files))
+	return parallel.Each(ctx, jobs, len(files), func(i int) (err error) {
+		file := files[i]
+		if diskPath(*file) != "" {
+			err = checkListed(*file)
+		} else {
+			s.copies[i], err = unpack(ctx, file, filepath.Join(dir, strconv.Itoa(i)))
+		}
+		if err != nil || !isPack[i] {
+			return err
+		}
+		// A client takes a whole pack on its hash alone, and finds a bad payload only in play.
+		return packaged.ReadPack(*file, func(pack *fores.Pack) error { return pack.Verify(ctx, fores.ReadOptions{Jobs: jobs}) })
+	})
+}
+
+// unpack copies a file into dir and points it at the copy, which lasts until the result is closed.
+func unpack(ctx context.Context, file *release.File, dir string) (*release.Release, error) {
+	if err := (release.Tree{Files: []release.File{*file}}).CopyTo(ctx, dir); err != nil {
+		return nil, err
+	}
+	copies, err := release.Open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	where := file.Where
+	*file, _ = copies.Find(file.Path)
+	file.Where = where
+	return copies, nil
 }
 
 func (s *server) close() {
@@ -85,7 +99,9 @@ func (s *server) close() {
 		s.Close()
 	}
 	for _, copies := range s.copies {
-		_ = copies.Close()
+		if copies != nil {
+			_ = copies.Close()
+		}
 	}
 }
 
@@ -102,7 +118,8 @@ func (s *server) listen(ctx context.Context, cutAfter int64) (endpoint updater.E
 		s.Serve(ctx, &cuttingListener{Listener: listener, cutAfter: cutAfter})
 		close(stopped)
 	}()
-	return updater.Endpoint{Address: listener.Addr().String(), Keys: []channelkey.Public{s.key}}, func() { cancel(); <-stopped }, nil
+	endpoint = updater.Endpoint{Address: listener.Addr().String(), Keys: []channelkey.Public{s.key}}
+	return endpoint, func() { cancel(); <-stopped }, nil
 }
 
 type cuttingListener struct {

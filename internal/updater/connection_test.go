@@ -52,7 +52,8 @@ func TestBadDescriptorFailsBeforeAnythingIsFetched(t *testing.T) {
 		{greeting: func(_ *wire.HandshakeAnswer, init *wire.InitData) { init.Descriptor = append(init.Descriptor, 0) }},
 	}
 	for _, name := range []string{
-		"../Art.fores", "Art.patch.fores", "Art.zip", `..\Art.fores`, p.path("Art.fores"), `a\b.fores`, "a//b.fores", "~Art.fores", "Art.PATCH.fores", "\x1b[2J.fores",
+		"../Art.fores", "Art.patch.fores", "Art.zip", `..\Art.fores`, p.path("Art.fores"),
+		`a\b.fores`, "a//b.fores", "~Art.fores", "Art.PATCH.fores", "\x1b[2J.fores",
 	} {
 		servers = append(servers, listing(t, func(entries []wire.Entry) []wire.Entry {
 			bad := entries[1]

@@ -81,7 +81,8 @@ func (g game) config(settings string) string {
 	if g.classic {
 		return "Network.ServerPort=4000\n" + packs
 	}
-	return "#" + g.compatibility + "\nCommon.PlatformBinariesPath=PlatformBinaries\nCommon.ResourcesPath=Resources\nNetwork.ServerPort=4000\n" + settings + packs
+	return "#" + g.compatibility + "\nCommon.PlatformBinariesPath=PlatformBinaries\nCommon.ResourcesPath=Resources\n" +
+		"Network.ServerPort=4000\n" + settings + packs
 }
 
 func (g game) metadataFiles(side string) files {

@@ -256,7 +256,8 @@ func TestMobileAndWebClientsTakeResourcesOnly(t *testing.T) {
 			update := func(g game) (Outcome, error) {
 				offer := g.offer(t)
 				offer.Own[target] = offer.Own[windows]
-				return Update(t.Context(), mobileClient(t, p, target), Options{Server: serve(t, offer, ServerOptions{}), Compatibility: p.compatibility, Install: p.options()})
+				options := Options{Server: serve(t, offer, ServerOptions{}), Compatibility: p.compatibility, Install: p.options()}
+				return Update(t.Context(), mobileClient(t, p, target), options)
 			}
 			outcome, err := update(next)
 			require.NoError(t, err)
@@ -291,36 +292,6 @@ func TestSettingsTravelInTheCurrentLayout(t *testing.T) {
 	foreign.Compatibility = next.compatibility
 	_, err := p.try(t.Context(), serve(t, foreign, ServerOptions{}))
 	assert.ErrorContains(t, err, "holds no config for this client's runtime")
-}
-
-func TestPacksThatPassedAreNotHashedAgainUntilTheyChange(t *testing.T) {
-	old := firstVersion(false)
-	p, server := old.writeClient(t), old.serve(t)
-	p.cacheDir = t.TempDir()
-	past := time.Now().Add(-time.Hour)
-	require.NoError(t, os.Chtimes(p.path(artBase), past, past))
-	p.update(server, ResourcesReady)
-
-	p.flipByte(artBase, 5000)
-	require.NoError(t, os.Chtimes(p.path(artBase), past, past))
-	assert.Zero(t, p.update(server, ResourcesReady).Fetched, "the same size and time are trusted")
-	require.NoError(t, os.Chtimes(p.path(artBase), past, past.Add(time.Second)))
-	assert.NotZero(t, p.update(server, ResourcesReady).Fetched)
-	p.requireContentOf(old)
-}
-
-func TestRotThatTheCacheMissesIsNotCarriedIntoAPatch(t *testing.T) {
-	old := firstVersion(false)
-	p, next := old.writeClient(t), old.withArt("9.bin", "second")
-	p.cacheDir = t.TempDir()
-	past := time.Now().Add(-time.Hour)
-	require.NoError(t, os.Chtimes(p.path(artBase), past, past))
-	p.update(old.serve(t), ResourcesReady)
-	p.flipByte(artBase, 5000)
-	require.NoError(t, os.Chtimes(p.path(artBase), past, past))
-
-	assert.Equal(t, Patch, p.update(next.serve(t), ResourcesReady).Transfers[0].Method)
-	p.requireContentOf(next)
 }
 
 func TestTooLittleFreeSpaceStopsBeforeTheDownload(t *testing.T) {

@@ -81,7 +81,7 @@ func (u *update) run(ctx context.Context, client clientdir.Client) (result Resul
 	u.outcome.Root = u.install.Root
 
 	// Hashing comes first, so that no server waits for it.
-	settings := u.install.Settings(ctx)
+	settings := u.install.Settings()
 	packs := slices.Compact(slices.Sorted(slices.Values(settings.Packs)))
 	check := func(i int) error { u.install.Health(ctx, packs[i]); return ctx.Err() }
 	if err := parallel.Each(ctx, 0, len(packs), check); err != nil {
@@ -167,7 +167,7 @@ func (u *update) updateResources(ctx context.Context, before clientdir.Settings)
 			return "", err
 		}
 	}
-	return u.judgeSettings(before, u.install.Settings(ctx))
+	return u.judgeSettings(before, u.install.Settings())
 }
 
 func (u *update) judgeSettings(before, after clientdir.Settings) (Result, error) {
