@@ -129,14 +129,14 @@ func (t *trial) play(ctx context.Context) error {
 func (t *trial) launch(ctx context.Context) (updater.Outcome, error) {
 	return updater.Update(ctx, t.client, updater.Options{
 		Server:        t.endpoint,
-		Compatibility: t.compatibility(),
+		Compatibility: t.toSend(),
 		Install:       t.installOptions(),
 		TrustIntact:   len(t.proven) > 0, // the first case has decoded these very files
 	})
 }
 
-// compatibility returns the string for the client to send, or "" where its own config is to decide.
-func (t *trial) compatibility() string {
+// toSend returns the compatibility string for the client to send, or "" where its own config is to decide.
+func (t *trial) toSend() string {
 	served := t.server.offer.Compatibility
 	switch {
 	case t.hasRuntime && t.server.offer.SelfDescribed:

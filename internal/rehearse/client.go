@@ -101,13 +101,9 @@ func (r *rehearsal) duePacks() ([]release.File, error) {
 	return packs, err
 }
 
-func (r *rehearsal) oldCompatibility() string {
-	return cmp.Or(r.pkg.Compatibility, r.recorded, r.options.OldCompatibility)
-}
-
 // assumptions lists, for each matrix to run, whether the client is outdated.
 func (r *rehearsal) assumptions(report *Client) []bool {
-	old, next := r.oldCompatibility(), r.server.known
+	old, next := cmp.Or(r.compatibility(), r.options.OldCompatibility), r.server.known
 	if old != "" && next != "" {
 		return []bool{old != next}
 	}

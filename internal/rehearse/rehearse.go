@@ -45,13 +45,18 @@ func Run(ctx context.Context, old, next *release.Release, options Options) (*Rep
 	if len(players) == 0 {
 		return nil, fault.Inputf("%s: has no packaged client, so there is nothing to update", old.Name)
 	}
+	for _, p := range players {
+		if err := checkGiven("old", options.OldCompatibility, p.compatibility()); err != nil {
+			return nil, err
+		}
+	}
 	successors, err := clientsOf(ctx, next)
 	if err != nil {
 		return nil, err
 	}
 	scratch, err := os.MkdirTemp(options.ScratchDir, "fopack-rehearse-")
 	if err != nil {
-		return nil, fault.Unavailablef("%w", err)
+		return nil, fault.Unavailablef("cannot make a scratch directory: %w", err)
 	}
 	defer func() { _ = safefile.RemoveAll(scratch) }()
 	server, err := startServer(ctx, next, filepath.Join(scratch, "server"), options)
@@ -72,6 +77,14 @@ func Run(ctx context.Context, old, next *release.Release, options Options) (*Rep
 	return report, err
 }
 
+// checkGiven refuses a compatibility string that would be passed over for the one that the release tells.
+func checkGiven(side, given, told string) error {
+	if given != "" && told != "" && given != told {
+		return fault.Usagef("--%s-compatibility: found %q, but that release has %q", side, given, told).Hintf("leave the flag out")
+	}
+	return nil
+}
+
 // player is one program that players start, in its package.
 type player struct {
 	name string
@@ -80,6 +93,9 @@ type player struct {
 	// recorded is the compatibility string in release.json.
 	recorded string
 }
+
+// compatibility returns the string that the release tells, or "".
+func (p player) compatibility() string { return cmp.Or(p.pkg.Compatibility, p.recorded) }
 
 func (p player) isVariant(other player) bool {
 	return p.host.BuildName == other.host.BuildName && slices.Equal(p.host.UpdateTargets, other.host.UpdateTargets)

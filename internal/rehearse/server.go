@@ -35,6 +35,9 @@ func startServer(ctx context.Context, next *release.Release, dir string, options
 	if err != nil {
 		return nil, err
 	}
+	if err := checkGiven("new", options.NewCompatibility, offer.Compatibility); err != nil {
+		return nil, err
+	}
 	s = &server{offer: offer, known: cmp.Or(offer.Compatibility, options.NewCompatibility)}
 	offer.Compatibility = cmp.Or(s.known, "the new string")
 	if err := s.prepareOffer(ctx, dir, options.Jobs); err != nil {

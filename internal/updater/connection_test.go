@@ -209,7 +209,8 @@ func TestInterruptEndsAWaitAtOnce(t *testing.T) {
 		interrupt()
 		_, _ = io.Copy(io.Discard, socket)
 	}}
-	_, err := old.writeClient(t).try(ctx, server.serve(t, old.withArt("3.bin", "second").offer(t)))
+	outcome, err := old.writeClient(t).try(ctx, server.serve(t, old.withArt("3.bin", "second").offer(t)))
+	assert.Equal(t, Failed, outcome.Result)
 	assert.ErrorIs(t, err, context.Canceled)
 }
 

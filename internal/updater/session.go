@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -141,6 +142,8 @@ func answerPing(conn *wire.Conn, ping wire.Ping, opened time.Time) error {
 func (s *session) broken(cause error) error {
 	if errors.Is(cause, io.EOF) || errors.Is(cause, io.ErrUnexpectedEOF) {
 		cause = errors.New("the server closed the connection early")
+	} else if errors.Is(cause, os.ErrDeadlineExceeded) {
+		cause = fmt.Errorf("the server did not answer within %s", s.endpoint.Timeout)
 	}
 	return connectionFailed(s.endpoint.Address, cause)
 }

@@ -56,7 +56,8 @@ func Update(ctx context.Context, client clientdir.Client, options Options) (Outc
 	}
 	result, err := u.run(ctx, client)
 	if err != nil {
-		result, err = resultOf(err), cmp.Or(ctx.Err(), err)
+		err = cmp.Or(ctx.Err(), err) // an interrupt closes the connection, and is not its failure
+		result = resultOf(err)
 	}
 	u.outcome.Result = result
 	return u.outcome, err
