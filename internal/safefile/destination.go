@@ -26,29 +26,46 @@ func CheckDestination(dest string, recorded Recorded) error {
 	if err := checkMovable(dest, dir); err != nil {
 		return err
 	}
-	if parent := nearestExisting(filepath.Dir(dir)); !isWritable(parent) {
-		return fmt.Errorf("cannot write beside %s: %s: %w", dest, parent, fs.ErrPermission)
-	}
 	return checkContents(dest, dir, recorded)
 }
 
-// checkMovable makes sure that dir, which the user calls name, can be renamed away.
+// checkMovable makes sure that another directory can take the place of dir, which the user calls name.
 func checkMovable(name, dir string) error {
 	info, err := os.Stat(dir)
+	cwd, cwdErr := resolve(".")
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil
 	case err != nil:
-		return err
+		return wrapPath(name, errors.Unwrap(err))
 	case !info.IsDir():
 		return fault.Inputf("%s: found a file, expected a directory", name)
 	case isMountPoint(dir):
-		return fault.Inputf("%s: a mount point cannot be replaced whole", name).
-			Hintf("name a directory inside it")
-	}
-	if cwd, err := resolve("."); err == nil && content.Inside(cwd, dir) {
+		return fault.Inputf("%s: is a mount point, such as a volume, so it cannot be replaced whole", name).
+			Hintf("name a directory inside it, such as %s", filepath.Join(name, "new"))
+	case cwdErr == nil && content.Inside(cwd, dir):
 		return fault.Inputf("%s: holds the current directory, so it cannot be replaced whole", name).
 			Hintf("name a new directory, or run the command from outside this one")
+	default:
+		if err := checkRemovable(name, dir); err != nil {
+			return err
+		}
+	}
+	parent := nearestExisting(filepath.Dir(dir))
+	if err := checkWritable(parent); err != nil {
+		return fault.Unavailablef("cannot write beside %s: %s: %w", name, parent, err).
+			Hintf("the result is made next to its destination and then moved; name a directory inside one that you can write")
+	}
+	return nil
+}
+
+// checkRemovable looks at one directory of the destination that the user calls name.
+func checkRemovable(name, dir string) error {
+	err := checkWritable(dir)
+	if isMountPoint(dir) {
+		err = errors.New("is a mount point")
+	}
+	if err != nil {
+		return fault.Unavailablef("cannot replace %s: %s: %w", name, dir, err).Hintf("name another directory; nothing was changed")
 	}
 	return nil
 }
@@ -68,7 +85,7 @@ func checkContents(name, dir string, recorded Recorded) error {
 		}
 	}
 	const shown = 5
-	others, err := otherFiles(dir, ours, shown+1)
+	others, err := otherFiles(name, dir, ours, shown+1)
 	if err != nil || len(others) == 0 {
 		return err
 	}
@@ -80,14 +97,18 @@ func checkContents(name, dir string, recorded Recorded) error {
 }
 
 // otherFiles returns the quoted names of up to limit files in dir that are not ours.
-func otherFiles(dir string, ours []string, limit int) ([]string, error) {
+// It fails at a directory that could not be removed after the swap.
+func otherFiles(userName, dir string, ours []string, limit int) ([]string, error) {
 	isOurs := make(map[string]bool, len(ours))
 	for _, name := range ours {
 		isOurs[name] = true
 	}
 	var others []string
 	err := walk(dir, func(name string, entry fs.DirEntry) error {
-		if entry.IsDir() || entry.Type().IsRegular() && isOurs[name] {
+		if entry.IsDir() {
+			return checkRemovable(userName, filepath.Join(dir, name))
+		}
+		if entry.Type().IsRegular() && isOurs[name] {
 			return nil
 		}
 		if others = append(others, fmt.Sprintf("%q", name)); len(others) == limit {

@@ -199,10 +199,11 @@ func (s *Staging) swap() error {
 
 // settle gives the directories of Dir their modes and makes all of it durable.
 func (s *Staging) settle() error {
-	// A destination that its owner closed to others stays closed.
+	// A destination that its owner closed to others stays closed, and stays that owner's.
 	rootMode := fs.FileMode(dirMode)
 	if info, err := os.Stat(s.dest); err == nil {
 		rootMode = info.Mode().Perm()
+		inheritOwner(s.Dir, info)
 	}
 	setDirMode(s.Dir, rootMode)
 	files, dirs := []string{}, []string{s.Dir}

@@ -5,6 +5,7 @@ package safefile
 import (
 	"errors"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,7 +36,14 @@ func syncFile(path string) error {
 	return errors.Join(wrapPath(path, onDescriptor(f, unix.Fsync)), f.Close())
 }
 
-func isWritable(dir string) bool { return unix.Access(dir, unix.W_OK|unix.X_OK) == nil }
+func checkWritable(dir string) error { return unix.Access(dir, unix.W_OK|unix.X_OK) }
+
+// inheritOwner gives dir the group and the owner of another, as far as this user may.
+func inheritOwner(dir string, from os.FileInfo) {
+	if stat, ok := from.Sys().(*syscall.Stat_t); ok && os.Chown(dir, int(stat.Uid), int(stat.Gid)) != nil {
+		_ = os.Chown(dir, -1, int(stat.Gid))
+	}
+}
 
 func rename(from, to string) error { return os.Rename(from, to) }
 

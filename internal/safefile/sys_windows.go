@@ -79,7 +79,9 @@ func outlastScanners(change func() error) error {
 }
 
 // isWritable cannot tell without writing; Stage finds out.
-func isWritable(string) bool { return true }
+func checkWritable(string) error { return nil }
+
+func inheritOwner(string, os.FileInfo) {}
 
 func exchange(string, string) error { return errors.ErrUnsupported }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
 )
 
 func modeOf(t *testing.T, path ...string) fs.FileMode {
@@ -78,8 +79,37 @@ func TestReadOnlyParentIsRefused(t *testing.T) {
 	assert.ErrorIs(t, CheckDestination(filepath.Join(dir, "dist", "release"), nil), fs.ErrPermission)
 }
 
+func TestReadOnlyDestinationIsRefusedBeforeAnyWork(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root can write anywhere")
+	}
+	dest := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dest, "sub"), 0o755))
+	for _, dir := range []string{dest, filepath.Join(dest, "sub")} {
+		require.NoError(t, os.Chmod(dir, 0o555))
+		require.ErrorIs(t, CheckDestination(dest, nil), fs.ErrPermission)
+		_, err := Stage(dest, StageOptions{})
+		require.ErrorIs(t, err, fs.ErrPermission)
+		require.NoError(t, os.Chmod(dir, 0o755))
+	}
+}
+
+func TestDestinationKeepsItsOwner(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can give a directory away")
+	}
+	dest := t.TempDir()
+	require.NoError(t, os.Chown(dest, 1234, 5678))
+	commitTree(t, dest, newTree)
+	var stat syscall.Stat_t
+	require.NoError(t, syscall.Stat(dest, &stat))
+	assert.Equal(t, []uint32{1234, 5678}, []uint32{stat.Uid, stat.Gid})
+}
+
 func TestMountPointIsRefused(t *testing.T) {
-	assert.ErrorContains(t, CheckDestination("/", nil), "mount point")
+	err := CheckDestination("/", nil)
+	require.ErrorContains(t, err, "mount point")
+	assert.Contains(t, fault.HintOf(err), "such as /new")
 }
 
 func TestLockDirExcludesPlainFlock(t *testing.T) {
