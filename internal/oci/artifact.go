@@ -95,7 +95,8 @@ func decodeArtifact(data []byte) ([]layer, error) {
 		l := layer{path: d.Annotations.Title, blob: blob{size: d.Size}}
 		hex, isSHA256 := strings.CutPrefix(d.Digest, "sha256:")
 		if !isSHA256 || l.digest.UnmarshalText([]byte(hex)) != nil || l.size < 0 || l.size > maxBlobSize {
-			return nil, fault.Inputf("the layer %.80q has the digest %.80q and the size %d, expected a SHA-256 and at most 1 TiB", l.path, d.Digest, d.Size)
+			return nil, fault.Inputf("the layer %.80q has the digest %.80q and the size %d, expected a SHA-256 and at most 1 TiB",
+				l.path, d.Digest, d.Size)
 		}
 		layers = append(layers, l)
 	}

@@ -37,9 +37,14 @@ func (c *client) hasBlob(ctx context.Context, b blob) (bool, error) {
 // only if all of it arrives and has the digest.
 func (c *client) upload(ctx context.Context, b blob, body func() io.Reader) error {
 	session, err := c.call(ctx, request{method: http.MethodPost, url: c.url("blobs/uploads/")}, http.StatusAccepted)
+	// With several uploads at once, even a renewed token may have been replaced by the time that it is shown.
+	if hasStatus(err, http.StatusUnauthorized) && c.mayPush.Load() {
+		return &transientError{err: err}
+	}
 	if err != nil {
 		return err
 	}
+	c.mayPush.Store(true)
 	if session.location == nil {
 		return fault.Unavailablef("the registry did not say where to upload")
 	}

@@ -39,6 +39,7 @@ type client struct {
 	pool     *http.Transport
 
 	ignoresRanges atomic.Bool
+	mayPush       atomic.Bool // the registry has opened an upload
 }
 
 // connect asks for the given access, which is transport.PullScope or PushScope.

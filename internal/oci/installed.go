@@ -26,19 +26,31 @@ func (old *installed) read(ctx context.Context, dir string, next *manifests.Rele
 		return nil, fault.In(old.name, err)
 	}
 	defer func() { _ = r.Close() }()
-	switch current := r.Manifest; {
-	case current == nil:
+	if r.Manifest == nil {
 		return nil, nil
-	case current.Game != next.Game || current.DevName != next.DevName || current.Profile != next.Profile:
-		return nil, fault.Inputf("%s: holds %s (%s, profile %s), and this release is %s (%s, profile %s)",
-			old.name, current.Game, current.DevName, current.Profile, next.Game, next.DevName, next.Profile).
-			Hintf("pull into another directory")
-	case !allowOlder && compareVersions(current.Version, next.Version) > 0:
-		return nil, fault.Inputf("%s: holds version %s, which is newer than %s", old.name, current.Version, next.Version).
-			Hintf("pass --allow-older to roll back")
+	}
+	if err := checkSuccessor(r.Manifest, next, allowOlder); err != nil {
+		return nil, fault.In(old.name, err)
 	}
 	old.dir, old.files = dir, r.Tree
 	return r.Manifest.Written(), nil
+}
+
+func checkSuccessor(current, next *manifests.Release, allowOlder bool) error {
+	switch order, known := compareVersions(current.Version, next.Version); {
+	case current.Game != next.Game || current.DevName != next.DevName || current.Profile != next.Profile:
+		return fault.Inputf("holds %s (%s, profile %s), and this release is %s (%s, profile %s)",
+			current.Game, current.DevName, current.Profile, next.Game, next.DevName, next.Profile).
+			Hintf("pull into another directory")
+	case allowOlder:
+	case !known:
+		return fault.Inputf("holds version %q, which may be newer than %q: their names give no order", current.Version, next.Version).
+			Hintf("pass --allow-older to replace it")
+	case order > 0:
+		return fault.Inputf("holds version %s, which is newer than %s", current.Version, next.Version).
+			Hintf("pass --allow-older to roll back")
+	}
+	return nil
 }
 
 // reusable hashes the old files that claim to have wanted bytes, and returns those

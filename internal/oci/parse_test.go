@@ -29,6 +29,7 @@ func TestParseReference(t *testing.T) {
 		"registry.example/game:1", "oci://", "oci://game:1", "oci://team/game:1", "oci://registry.example/game",
 		"oci://registry.example/Game:1", "oci://registry.example/game:1+2", "oci://ci:hunter2@registry.example/game:1",
 		"https://ci:hunter2@registry.example/game:1", "oci://registry.example/a/../b:1",
+		"oci://ci:hunter2@registry.example/game" + digest, "oci://ci:hunter2@registry.example", "oci://ci:hunter2/@@registry.example/game:1",
 	} {
 		_, err := ParseReference(text, false)
 		require.Error(t, err, text)
@@ -91,14 +92,26 @@ func TestManifestOver4MiBIsRefused(t *testing.T) {
 }
 
 func TestCompareVersions(t *testing.T) {
-	ascending := []string{"0", "0.9", "1.0-alpha", "1.0 beta 2", "1.0rc2", "1.0-RC10", "1", "1.0a", "1.0b", "1.0.1", "v1.9", "1.10", "99999999999999999999999"}
-	for i, a := range ascending {
-		for j, b := range ascending {
-			assert.Equal(t, cmp.Compare(i, j), compareVersions(a, b), "%s against %s", a, b)
+	for _, ascending := range [][]string{
+		{"0", "0.9", "1.0-alpha", "1.0 beta 2", "1.0rc2", "1.0-RC10", "1", "1.0a", "1.0b", "1.0.1", "v1.9", "1.10", "99999999999999999999999"},
+		{"r99", "R120"},
+		{"Season 2.9", "Season 2.10", "season-11"},
+		{"2026-12-31", "2027-1-2", "2027-01-10"},
+	} {
+		for i, a := range ascending {
+			for j, b := range ascending {
+				order, known := compareVersions(a, b)
+				assert.True(t, known && order == cmp.Compare(i, j), "%s against %s: %d", a, b, order)
+			}
 		}
 	}
-	for _, pair := range [][2]string{{"1.4", "1.4.0"}, {"1.4+9", "1.04+10"}, {"nightly", "1"}, {"", ""}} {
-		assert.Zero(t, compareVersions(pair[0], pair[1]), pair)
+	for pair, want := range map[[2]string]bool{
+		{"1.4", "1.4.0"}: true, {"1.4+9", "1.04+10"}: true, {"nightly", "nightly"}: true, {"", ""}: true,
+		{"nightly", "1"}: false, {"Aurora", "Borealis"}: false, {"alpha 7", "beta 1"}: false,
+	} {
+		order, known := compareVersions(pair[0], pair[1])
+		assert.Zero(t, order, pair)
+		assert.Equal(t, want, known, pair)
 	}
 }
 
@@ -118,7 +131,9 @@ func FuzzDecodeArtifact(f *testing.F) {
 func FuzzReferenceAndVersion(f *testing.F) {
 	f.Add("oci://localhost:5000/game:1.4", "1.4-rc1")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		assert.Equal(t, compareVersions(a, b), -compareVersions(b, a))
+		forward, _ := compareVersions(a, b)
+		backward, _ := compareVersions(b, a)
+		assert.Equal(t, forward, -backward)
 		if ref, err := ParseReference(a, false); err == nil {
 			assert.NotEmpty(t, ref.parsed.Identifier())
 		}

@@ -199,6 +199,27 @@ func TestTokenThatExpiresInMidUpload(t *testing.T) {
 	s.requireSame("1", dir)
 }
 
+func TestRefusalIsFinalOnlyBeforeTheFirstUpload(t *testing.T) {
+	s, dir := newServer(t), newGame("1").write(t)
+	s.use(when("POST", always, status(http.StatusUnauthorized)))
+	_, err := s.publish(dir, "1")
+	require.ErrorContains(t, err, "access was refused")
+	assert.NotContains(t, err.Error(), "attempts")
+
+	var lapsed atomic.Bool
+	s.use(func(w http.ResponseWriter, r *http.Request, registry http.Handler) {
+		if r.Method == http.MethodPut && !lapsed.Swap(true) {
+			s.use(when("POST", 1, status(http.StatusUnauthorized)))
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		registry.ServeHTTP(w, r)
+	})
+	_, err = s.publish(dir, "1")
+	require.NoError(t, err)
+	s.requireSame("1", dir)
+}
+
 func TestPromoteAndRollBack(t *testing.T) {
 	s := newServer(t)
 	first, second := s.published(newGame("1")), s.published(newGame("2"))

@@ -1,11 +1,13 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
@@ -76,41 +78,43 @@ func (p *puller) run(ctx context.Context, old *installed, result *Result) (err e
 		p.atHand[blob{digest, int64(len(data))}] = content.Bytes("", data)
 	}
 	groups := sameBytes(p.plan.layers)
-	missing, err := p.prepare(groups)
-	if err != nil {
+	var missing int64
+	downloads := map[string]bool{}
+	for _, group := range groups {
+		if _, ok := p.atHand[group[0].blob]; !ok {
+			downloads[group[0].path] = true
+			missing += group[0].size
+		}
+	}
+	// Of what a run stages, only downloads are worth their room to the next one.
+	keepDownloads := func() error { return p.staging.Prune(func(name string) bool { return downloads[name] }) }
+	if err := cmp.Or(keepDownloads(), p.checkRoom()); err != nil {
 		return fault.In(old.name, err)
 	}
 	p.task = p.client.reporter.Start("download", missing)
 	err = eachBlob(ctx, groups, p.place)
 	p.task.Done()
 	if result.TransferredBytes = p.downloaded.Load(); err != nil {
-		return fault.In(result.Reference, err)
+		return errors.Join(fault.In(result.Reference, err), keepDownloads())
 	}
 	return p.staging.Commit()
 }
 
-// prepare keeps, of what an earlier run staged, only the files that this one downloads. It returns their full size.
-func (p *puller) prepare(groups [][]layer) (total int64, err error) {
-	downloads := map[string]bool{}
-	for _, group := range groups {
-		if _, ok := p.atHand[group[0].blob]; !ok {
-			downloads[group[0].path] = true
-			total += group[0].size
+// checkRoom counts copies as well as downloads, so that a pull does not fill the disk of a running server.
+func (p *puller) checkRoom() error {
+	var needed int64
+	for _, l := range p.plan.layers {
+		needed += l.size
+		if begun, err := os.Stat(filepath.Join(p.staging.Dir, l.path)); err == nil {
+			needed -= begun.Size()
 		}
 	}
-	needed := total
-	err = p.staging.Prune(func(name string) bool {
-		if path, err := p.staging.Path(name); err == nil && downloads[name] {
-			if info, err := os.Stat(path); err == nil {
-				needed -= info.Size()
-			}
-		}
-		return downloads[name]
-	})
-	if free, freeErr := safefile.FreeSpace(p.staging.Dir); freeErr == nil && free < needed {
-		return 0, fault.Unavailablef("the download needs %s, and the disk has %s free", humanize.Bytes(uint64(needed)), humanize.Bytes(uint64(free)))
+	if free, err := safefile.FreeSpace(p.staging.Dir); err == nil && free < needed {
+		return fault.Unavailablef("the release needs %s of disk space, and %s is free",
+			humanize.Bytes(uint64(needed)), humanize.Bytes(uint64(free))).
+			Hintf("free some space; the previous release stays on disk until the new one is whole")
 	}
-	return total, err
+	return nil
 }
 
 // place writes all the files that have one blob's bytes.

@@ -78,6 +78,35 @@ func TestPullRefusesWhatItShouldNotReplace(t *testing.T) {
 	assert.Equal(t, snapshot(t, older), snapshot(t, dest))
 }
 
+func TestVersionsWithoutOrderNeedAllowOlder(t *testing.T) {
+	s, dest := newServer(t), filepath.Join(t.TempDir(), "game")
+	s.published(newGame("Borealis"))
+	s.published(newGame("Aurora"))
+	for range 2 {
+		_, err := s.pull("Borealis", dest)
+		require.NoError(t, err)
+	}
+	_, err := s.pull("Aurora", dest)
+	require.ErrorContains(t, err, "may be newer")
+	_, err = s.Pull(t.Context(), s.ref("Aurora"), dest, PullOptions{Judge: judge{}, AllowOlder: true})
+	require.NoError(t, err)
+}
+
+func TestFailedPullKeepsNoCopies(t *testing.T) {
+	s, dest := newServer(t), filepath.Join(t.TempDir(), "game")
+	s.published(newGame("1"))
+	s.published(newGame("2"))
+	_, err := s.pull("1", dest)
+	require.NoError(t, err)
+	s.use(when("GET "+blobOf([]byte("texts 2")).digest.String(), always, status(http.StatusServiceUnavailable)))
+	_, err = s.pull("2", dest)
+	require.ErrorContains(t, err, "gave up")
+	staged, err := filepath.Glob(filepath.Join(filepath.Dir(dest), ".fopack-*", "new", "*", "*"))
+	require.NoError(t, err)
+	require.Len(t, staged, 1)
+	assert.Equal(t, "Texts.fores", filepath.Base(staged[0]))
+}
+
 func TestNothingIsWrittenBeforeAuthentication(t *testing.T) {
 	s, parent := newServer(t), t.TempDir()
 	s.published(newGame("1"))

@@ -34,8 +34,10 @@ type Reference struct {
 // There is no default host or tag. plainHTTP allows HTTP without TLS beyond loopback.
 func ParseReference(text string, plainHTTP bool) (Reference, error) {
 	const form = "write oci://HOST/REPOSITORY:TAG or oci://HOST/REPOSITORY@sha256:..., with the repository in lower case"
-	if at := strings.LastIndex(text, "@"); at >= 0 && strings.Contains(text[at:], "/") {
-		return Reference{}, fault.Usagef("a reference cannot hold a user name or password").Hintf("use docker login")
+	// No message may repeat a password, so any @ but a digest's is taken for the end of one.
+	if _, after, found := strings.Cut(text, "@"); found && (!strings.HasPrefix(after, "sha256:") || strings.ContainsAny(after, "@/")) {
+		return Reference{}, fault.Usagef("a reference cannot hold a user name or password: only sha256:... may follow an @").
+			Hintf("log in with docker login")
 	}
 	if !IsReference(text) {
 		return Reference{}, fault.Usagef("%q does not start with %s", text, scheme).Hintf(form)

@@ -8,24 +8,25 @@ import (
 )
 
 var (
-	versionParts  = regexp.MustCompile(`^[vV]?([0-9]+(?:\.[0-9]+)*)([^+]*)`)
+	versionParts  = regexp.MustCompile(`^[vV]?([^0-9]*?)[-._ ]?([0-9]+(?:\.[0-9]+)*)([^+]*)`)
 	versionWords  = regexp.MustCompile(`[0-9]+|\pL+`)
 	preRelease    = regexp.MustCompile(`^(?i:[-~]|[._ ]?(dev|pre|alpha|beta|rc))`)
 	trailingZeros = regexp.MustCompile(`(\.0+)+$`)
 )
 
 // compareVersions orders versions as people do: 1.9 < 1.10-rc2 < 1.10-rc10 < 1.10 = 1.10.0 < 1.10a.
-// Text after a plus does not count. Versions that start with no number have no order.
-func compareVersions(a, b string) int {
+// Text after a plus does not count. The order is known only if the same word, or none, leads the numbers of both.
+func compareVersions(a, b string) (order int, known bool) {
+	const word, numbers, suffix = 1, 2, 3
 	partsA, partsB := versionParts.FindStringSubmatch(a), versionParts.FindStringSubmatch(b)
-	if partsA == nil || partsB == nil {
-		return 0
+	if partsA == nil || partsB == nil || !strings.EqualFold(partsA[word], partsB[word]) {
+		return 0, a == b
 	}
 	return cmp.Or(
-		slices.CompareFunc(numbersOf(partsA[1]), numbersOf(partsB[1]), compareWords),
-		cmp.Compare(maturity(partsA[2]), maturity(partsB[2])),
-		slices.CompareFunc(versionWords.FindAllString(partsA[2], -1), versionWords.FindAllString(partsB[2], -1), compareWords),
-	)
+		slices.CompareFunc(numbersOf(partsA[numbers]), numbersOf(partsB[numbers]), compareWords),
+		cmp.Compare(maturity(partsA[suffix]), maturity(partsB[suffix])),
+		slices.CompareFunc(versionWords.FindAllString(partsA[suffix], -1), versionWords.FindAllString(partsB[suffix], -1), compareWords),
+	), true
 }
 
 func numbersOf(dotted string) []string {
