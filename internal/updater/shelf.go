@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io"
 
 	"github.com/fopack/fopack/fores"
@@ -103,9 +102,9 @@ func describe(name string, kind wire.Kind, data *io.SectionReader) (entry wire.E
 }
 
 func nativeHash(r io.Reader) (uint64, error) {
-	hash := fnv.New64a()
+	hash := fores.NewHasher()
 	_, err := io.Copy(hash, r)
-	return hash.Sum64(), err
+	return uint64(hash.Sum()), err
 }
 
 func (s *shelf) descriptor(target string) []byte {

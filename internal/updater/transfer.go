@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash"
-	"hash/fnv"
 	"io"
 	"sync"
 
@@ -141,7 +139,7 @@ func (u *update) complete(temp *clientdir.Temp, entry wire.Entry, held int64) er
 	}
 	task := u.reporter.Start("fetching "+entry.Name, entry.Size)
 	defer task.Done()
-	sum := &runningHash{Hash64: fnv.New64a()}
+	sum := &runningHash{Hasher: fores.NewHasher()}
 	if entry.Kind == wire.Pack {
 		sum.skip = fores.HeaderSize
 	}
@@ -154,7 +152,7 @@ func (u *update) complete(temp *clientdir.Temp, entry wire.Entry, held int64) er
 		return err
 	}
 	return temp.Commit(func() error {
-		if err := u.checkWhole(temp, entry, sum.Sum64()); err != nil {
+		if err := u.checkWhole(temp, entry, uint64(sum.Sum())); err != nil {
 			return fault.Inputf("%s: %w: %w", entry.Name, errWrongBytes, err)
 		}
 		return nil
@@ -177,19 +175,19 @@ func (u *update) checkWhole(file io.ReaderAt, entry wire.Entry, found uint64) er
 
 // runningHash hashes what is written to it, after the first skip bytes.
 type runningHash struct {
-	hash.Hash64
+	*fores.Hasher
 	skip int
 }
 
 func (h *runningHash) Write(p []byte) (int, error) {
 	skipped := min(h.skip, len(p))
 	h.skip -= skipped
-	_, _ = h.Hash64.Write(p[skipped:])
+	_, _ = h.Hasher.Write(p[skipped:])
 	return len(p), nil
 }
 
-// hashingWriter writes on another core while it hashes, because FNV alone takes
-// as long as the rest of a download on a fast link.
+// hashingWriter writes on another core while it hashes, because FNV is the
+// largest part of a download on a fast link.
 type hashingWriter struct {
 	file io.Writer
 	sum  *runningHash

@@ -1,0 +1,26 @@
+package fores
+
+import (
+	"bytes"
+	"hash/fnv"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestHasherAgreesWithTheStandardLibrary(t *testing.T) {
+	noise := make([]byte, 5*splitSize+77)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for value := range 256 {
+		for _, data := range [][]byte{noise, bytes.Repeat([]byte{byte(value)}, 2*splitSize)} {
+			got, want := NewHasher(), fnv.New64a()
+			// The first byte gives each low byte of the state in turn.
+			for _, piece := range [][]byte{{byte(value)}, data, nil, data[value*31:]} {
+				_, _ = got.Write(piece)
+				_, _ = want.Write(piece)
+				require.Equal(t, Hash(want.Sum64()), got.Sum(), "after %d", value)
+			}
+		}
+	}
+}
