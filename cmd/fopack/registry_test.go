@@ -31,14 +31,14 @@ profiles:
   release:
     config: PublicGame
     packages:
-      - {target: Client, platform: Windows, arch: win64, pack: Raw+SingleZip}
+      - {target: Client, platform: Linux, arch: x64, pack: Raw+SingleZip, name: Game-Client-PublicGame}
       - {target: Client, platform: Linux, arch: x64, pack: Raw}
       - {target: Server, platform: Linux, arch: x64, pack: Raw+SingleZip}
     sign: {key: release.key}
     trust: {key: release.pub}
 `
 
-const musicSize = 2 << 20
+const musicSize = 1 << 20
 
 // studio is a game's checkout, and a docker-registry to publish it to.
 type studio struct {
@@ -65,7 +65,8 @@ func newStudio(t *testing.T, password string) *studio {
 // bake leaves a build output in which only the pack Core depends on the version.
 func (s *studio) bake(version string) {
 	require.NoError(s, os.RemoveAll(s.path("Output")))
-	require.NoError(s, sample.Game{Version: version, Files: map[string][]byte{
+	// Each distinct file costs the registry three requests and several syncs, so there is one platform only.
+	require.NoError(s, sample.Game{Version: version, Entries: []string{"Client-Linux-x64", "Server-Linux-x64"}, Files: map[string][]byte{
 		"Art/art/music.ogg": sample.Noise("music", musicSize), "Core/core/news.txt": []byte(version),
 	}}.Write(s.dir))
 	testtool.WriteFile(s, s.dir, "fopack.yaml", s.project)
@@ -178,22 +179,29 @@ func TestServerIsNotPublishedByDefault(t *testing.T) {
 	assert.Less(t, len(s.describe("one")), len(s.describe("copy")))
 }
 
-func TestRegistryCommandsNeedTrust(t *testing.T) {
+func TestRefusalsLeaveNoTagAndNoFile(t *testing.T) {
 	s := newStudio(t, "")
 	s.build("1.0")
 	s.run(0, "publish dist/release REPO:1.0 --with-server")
+	s.refusesWithoutTrust()
+	s.refusesDamage()
+	s.refusesForgedProvenance()
+}
+
+func (s *studio) refusesWithoutTrust() {
+	defer testtool.WriteFile(s, s.dir, "fopack.yaml", s.project)
 	stranger, err := signing.GenerateKey(nil)
-	require.NoError(t, err)
-	testtool.WriteFile(t, s.dir, "stranger.pub", string(stranger.Public))
-	require.NoError(t, os.Remove(s.path("fopack.yaml")))
+	require.NoError(s, err)
+	testtool.WriteFile(s, s.dir, "stranger.pub", string(stranger.Public))
+	require.NoError(s, os.Remove(s.path("fopack.yaml")))
 	for _, line := range []string{"publish dist/release REPO:new", "pull REPO:1.0 copy", "promote REPO:1.0 stable"} {
 		s.run(3, line)
 		s.run(1, line+" --key stranger.pub")
 		s.run(1, line+" --key release.pub --expect "+strings.Repeat("1", 64))
 	}
-	assert.NoDirExists(t, s.path("copy"))
-	assert.Equal(t, "1.0\n", s.oras("repo", "tags", s.repository))
-	assert.Contains(t, s.run(0, "pull REPO:1.0 copy --unsigned").stdout, "PULLED, UNSIGNED")
+	assert.NoDirExists(s, s.path("copy"))
+	assert.Equal(s, "1.0\n", s.oras("repo", "tags", s.repository))
+	assert.Contains(s, s.run(0, "pull REPO:1.0 unsigned --unsigned").stdout, "PULLED, UNSIGNED")
 }
 
 func flipMiddleByte(t *testing.T, path string) {
@@ -202,32 +210,27 @@ func flipMiddleByte(t *testing.T, path string) {
 	require.NoError(t, os.WriteFile(path, data, fs.ModePerm))
 }
 
-func TestDamagedReleaseGetsNoTag(t *testing.T) {
-	s := newStudio(t, "")
-	s.build("1.0")
-	s.run(0, "publish dist/release REPO:1.0 --with-server")
-	flipMiddleByte(t, s.stored("Game-Client-PublicGame/Resources/Art.fores"))
+func (s *studio) refusesDamage() {
+	flipMiddleByte(s.T, s.stored("Game-Client-PublicGame/Resources/Art.fores"))
 	for _, line := range []string{"verify REPO:1.0", "pull REPO:1.0 copy", "promote REPO:1.0 stable"} {
-		assert.Regexp(t, `Art\.fores: .*wrong bytes`, s.run(1, line).stderr)
+		assert.Regexp(s, `Art\.fores: .*wrong bytes`, s.run(1, line).stderr)
 	}
-	assert.NoDirExists(t, s.path("copy"))
+	assert.NoDirExists(s, s.path("copy"))
 
-	flipMiddleByte(t, s.path("dist/release/Game-Server-PublicGame-Linux/Game_Server"))
-	assert.Contains(t, s.run(1, "publish dist/release REPO:clients").stderr, "Game_Server")
-	assert.Equal(t, "1.0\n", s.oras("repo", "tags", s.repository))
+	flipMiddleByte(s.T, s.path("dist/release/Game-Server-PublicGame-Linux/Game_Server"))
+	assert.Contains(s, s.run(1, "publish dist/release REPO:clients").stderr, "Game_Server")
+	assert.Equal(s, "1.0\n", s.oras("repo", "tags", s.repository))
 }
 
-func TestPullRefusesForgedProvenance(t *testing.T) {
-	s := newStudio(t, "")
-	s.build("1.0")
-	forged := testtool.ReadFile(t, s.path("dist/release", manifests.ProvenanceFile))
+func (s *studio) refusesForgedProvenance() {
+	forged := testtool.ReadFile(s, s.path("dist/release", manifests.ProvenanceFile))
 	s.build("1.1")
-	testtool.WriteFile(t, s.path("dist/release"), manifests.ProvenanceFile, string(forged))
-	testtool.Need(t, "oras")
-	push := exec.CommandContext(t.Context(), "sh", "-c", "oras push --plain-http "+s.repository+":1.1 $(find * -type f)")
+	testtool.WriteFile(s, s.path("dist/release"), manifests.ProvenanceFile, string(forged))
+	testtool.Need(s, "oras")
+	push := exec.CommandContext(s.Context(), "sh", "-c", "oras push --plain-http "+s.repository+":1.1 $(find * -type f)")
 	push.Dir, push.Env = s.path("dist/release"), append(os.Environ(), "DOCKER_CONFIG="+s.registry.DockerConfig)
-	runCommand(push).exits(t, 0)
-	assert.Contains(t, s.run(1, "pull REPO:1.1 copy").stderr, manifests.ProvenanceFile)
+	runCommand(push).exits(s, 0)
+	assert.Contains(s, s.run(1, "pull REPO:1.1 copy").stderr, manifests.ProvenanceFile)
 }
 
 func TestReadingCommandsFetchOnlyWhatTheyNeed(t *testing.T) {
