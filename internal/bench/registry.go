@@ -59,11 +59,14 @@ func loginTo(registry *ocitest.Registry) string {
 	return "export DOCKER_CONFIG=" + quote(registry.DockerConfig) + "; "
 }
 
+// publishJobs ends with a job that does the same work as publish, but the goal is set against oras alone.
 func publishJobs(registry *ocitest.Registry, host string) []job {
 	login, ref, empty := loginTo(registry), host+"/game:1", "rm -rf "+quote(registry.Storage)
+	push := login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"
 	return []job{
 		{label: "`fopack publish`, which verifies", before: empty, script: login + "fopack publish dist/release oci://" + ref + " --with-server"},
-		{label: "`oras push`", before: empty, script: login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"},
+		{label: "`oras push`", before: empty, script: push},
+		{label: "`fopack verify`, then `oras push`", before: empty, script: "fopack verify; " + push},
 	}
 }
 
