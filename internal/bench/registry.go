@@ -62,9 +62,10 @@ func loginTo(registry *ocitest.Registry) string {
 // publishJobs ends with a job that does the same work as publish, but the goal is set against oras alone.
 func publishJobs(registry *ocitest.Registry, host string) []job {
 	login, ref, empty := loginTo(registry), host+"/game:1", "rm -rf "+quote(registry.Storage)
+	publish := login + "fopack publish dist/release oci://" + ref + " --with-server"
 	push := login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"
 	return []job{
-		{label: "`fopack publish`, which verifies", before: empty, script: login + "fopack publish dist/release oci://" + ref + " --with-server"},
+		{label: "`fopack publish`, which verifies", before: empty, script: publish},
 		{label: "`oras push`", before: empty, script: push},
 		{label: "`fopack verify`, then `oras push`", before: empty, script: "fopack verify; " + push},
 	}
