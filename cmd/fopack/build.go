@@ -74,6 +74,7 @@ func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 }
 
 func runBuild(c *cli.Context, ui *console) error {
+	limitMemory()
 	request, err := buildRequest(c, ui)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func writeBuilt(w io.Writer, result *pack.Result) {
 	}
 	fmt.Fprintf(w, "Built %s %s, profile %s, %s, in %s\n", release.Game, release.Version, release.Profile, state, result.Output)
 	writeArtifacts(w, release.Packages, release.Files)
-	fmt.Fprintf(w, "Identity %s\n", result.Identity)
+	fmt.Fprintf(w, "Identity sha256:%s\n", result.Identity)
 }
 
 func writeArtifacts(w io.Writer, packages []manifests.Package, files []manifests.File) {

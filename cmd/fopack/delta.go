@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -35,12 +34,6 @@ Example:
 		},
 		Action: action(3, 3, runDelta),
 	}
-}
-
-// limitMemory makes the collector run before the differ's large tables are matched by as much garbage.
-func limitMemory() {
-	const limit = 384 << 20
-	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
 }
 
 func runDelta(c *cli.Context, ui *console) error {

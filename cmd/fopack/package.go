@@ -89,6 +89,7 @@ func requireFlags(c *cli.Context, names ...string) error {
 }
 
 func runPackage(c *cli.Context, ui *console) error {
+	limitMemory()
 	err := requireFlags(c, "maincfg", "buildhash", "devname", "nicename", "target", "platform", "arch", "pack", "config", "input", "output")
 	if err != nil {
 		return err
