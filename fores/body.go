@@ -35,7 +35,7 @@ func (b *body) append(data []byte, others ...hashJob) {
 	b.pending = append(b.pending, data...)
 	b.offset += int64(len(data))
 	if len(others) == 0 {
-		b.hash = b.hash.add(data)
+		b.hash = b.hash.addDense(data)
 		return
 	}
 	hashAll(append(others, hashJob{&b.hash, data})...)

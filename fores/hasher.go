@@ -13,12 +13,16 @@ func NewHasher() *Hasher { return &Hasher{emptyHash} }
 
 // Write never fails.
 func (h *Hasher) Write(p []byte) (int, error) {
-	rest := p
-	for ; len(rest) >= splitSize; rest = rest[splitSize:] {
-		h.sum = h.sum.addSplit((*[splitSize]byte)(rest))
-	}
-	h.sum = h.sum.add(rest)
+	h.sum = h.sum.addDense(p)
 	return len(p), nil
+}
+
+// addDense is add for data with few runs of zeros.
+func (h Hash) addDense(data []byte) Hash {
+	for ; len(data) >= splitSize; data = data[splitSize:] {
+		h = h.addSplit((*[splitSize]byte)(data))
+	}
+	return h.add(data)
 }
 
 // Sum returns the hash so far.

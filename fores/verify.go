@@ -51,7 +51,7 @@ func (p *Pack) VerifyHash(ctx context.Context, options ReadOptions) error {
 	found := emptyHash
 	body := io.NewSectionReader(p.sources[FromBase], HeaderSize, p.Header.Size()-HeaderSize)
 	err := consume(&watchedReader{ctx, body, orSilent(options.Progress)}, func(piece []byte) error {
-		found = found.add(piece)
+		found = found.addDense(piece)
 		return nil
 	})
 	if err == nil && found != p.Header.PackHash {
