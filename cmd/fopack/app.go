@@ -13,16 +13,16 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-var registered []func() *cli.Command
-
-func register(newCommand func() *cli.Command) { registered = append(registered, newCommand) }
-
+// commands lists every command, in the order in which a team meets them.
 func commands() []*cli.Command {
-	var all []*cli.Command
-	for _, newCommand := range registered {
-		all = append(all, newCommand())
+	return []*cli.Command{
+		newDemoCommand(), newInitCommand(), newKeygenCommand(),
+		newCheckCommand(), newBuildCommand(), newVerifyCommand(), newInspectCommand(),
+		newDiffCommand(), newRehearseCommand(),
+		newPublishCommand(), newPromoteCommand(), newPullCommand(),
+		newServeCommand(), newUpdateCommand(), newDeltaCommand(), newApplyCommand(),
+		newPackageCommand(), newPackCommand(), newCacheCommand(), newCompletionCommand(),
 	}
-	return all
 }
 
 const exitCodes = `Exit codes:

@@ -11,8 +11,6 @@ import (
 	"github.com/fopack/fopack/signing"
 )
 
-func init() { register(newApplyCommand) }
-
 func newApplyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "apply",

@@ -13,8 +13,6 @@ import (
 	"github.com/fopack/fopack/pack"
 )
 
-func init() { register(newBuildCommand) }
-
 func newBuildCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "build",
@@ -22,7 +20,8 @@ func newBuildCommand() *cli.Command {
 		Description: `Checks everything, bakes the packs, patches and signs the binaries, writes the
 packages and signs release.json. The output is replaced whole or not at all.
 
-  fopack build --profile release`,
+Example:
+   fopack build --profile release`,
 		Flags:  buildFlags(),
 		Action: action(0, 0, runBuild),
 	}

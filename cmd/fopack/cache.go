@@ -10,8 +10,6 @@ import (
 	"github.com/fopack/fopack/internal/cache"
 )
 
-func init() { register(newCacheCommand) }
-
 func newCacheCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "cache",

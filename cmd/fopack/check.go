@@ -13,8 +13,6 @@ import (
 	"github.com/fopack/fopack/pack"
 )
 
-func init() { register(newCheckCommand) }
-
 func newCheckCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "check",
@@ -22,7 +20,8 @@ func newCheckCommand() *cli.Command {
 		Description: `Runs the checks that build starts with, and writes nothing. It takes the flags
 of build. With --verbose the plan lists every file and where it comes from.
 
-  fopack check --profile release`,
+Example:
+   fopack check --profile release`,
 		Flags:  buildFlags(),
 		Action: action(0, 0, runCheck),
 	}

@@ -11,8 +11,6 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-func init() { register(newCompletionCommand) }
-
 func newCompletionCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "completion",

@@ -15,8 +15,6 @@ import (
 	"github.com/fopack/fopack/signing"
 )
 
-func init() { register(newDeltaCommand) }
-
 func newDeltaCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "delta",

@@ -20,8 +20,6 @@ import (
 
 const defaultDemoDir = "fopack-demo"
 
-func init() { register(newDemoCommand) }
-
 func newDemoCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "demo",

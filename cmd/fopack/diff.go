@@ -14,8 +14,6 @@ import (
 	"github.com/fopack/fopack/internal/release"
 )
 
-func init() { register(newDiffCommand) }
-
 func newDiffCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "diff",

@@ -10,8 +10,6 @@ import (
 	"github.com/fopack/fopack/internal/updater"
 )
 
-func init() { scriptCommands["predicted"] = scriptPredicted }
-
 // scriptPredicted is "predicted [-lower] DIFF.json TARGET UPDATE.json...": the runs of update together
 // fetched what diff said that the client of a target would, or its lower figure.
 func scriptPredicted(ts *testscript.TestScript, _ bool, args []string) {

@@ -11,8 +11,6 @@ import (
 	"github.com/fopack/fopack/internal/scaffold"
 )
 
-func init() { register(newInitCommand) }
-
 func newInitCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "init",

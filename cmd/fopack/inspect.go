@@ -13,8 +13,6 @@ import (
 	"github.com/fopack/fopack/manifests"
 )
 
-func init() { register(newInspectCommand) }
-
 func newInspectCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",

@@ -15,8 +15,6 @@ import (
 	"github.com/fopack/fopack/signing"
 )
 
-func init() { register(newKeygenCommand) }
-
 func newKeygenCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "keygen",

@@ -12,8 +12,6 @@ import (
 	"github.com/fopack/fopack/internal/packfile"
 )
 
-func init() { register(newPackCommand) }
-
 func newPackCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "pack",

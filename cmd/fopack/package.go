@@ -18,8 +18,6 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
-func init() { register(newPackageCommand) }
-
 func newPackageCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "package",
@@ -27,7 +25,8 @@ func newPackageCommand() *cli.Command {
 		Description: `Writes one package into a directory that other parts share, with no fopack.yaml
 and no release.json. Flags take one dash or two.
 
-  fopack package -maincfg Game.fomain -buildhash $HASH -devname Game -nicename MyGame \
+Example:
+   fopack package -maincfg Game.fomain -buildhash $HASH -devname Game -nicename MyGame \
     -target Client -platform Windows -arch win64 -pack Raw+Zip -config PublicGame \
     -input Output -output Output/Game-Public`,
 		Flags:       packageFlags(),

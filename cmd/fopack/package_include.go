@@ -15,7 +15,8 @@ func newIncludeCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "include",
 		Usage: "copy files into the shared directory and its SingleZip archive",
-		Description: `  fopack package include -maincfg Game.fomain -input . -source 'Docs/*.txt' \
+		Description: `Example:
+   fopack package include -maincfg Game.fomain -input . -source 'Docs/*.txt' \
     -output Output/Game-Public -target Docs -singlezip Output/Game-Public.zip`,
 		Flags: []cli.Flag{
 			textFlag("maincfg", "the game's .fomain `FILE`"),

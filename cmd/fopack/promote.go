@@ -8,8 +8,6 @@ import (
 	"github.com/fopack/fopack/internal/oci"
 )
 
-func init() { register(newPromoteCommand) }
-
 func newPromoteCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "promote",

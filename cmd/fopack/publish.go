@@ -10,8 +10,6 @@ import (
 	"github.com/fopack/fopack/manifests"
 )
 
-func init() { register(newPublishCommand) }
-
 func newPublishCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "publish",

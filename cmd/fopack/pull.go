@@ -9,8 +9,6 @@ import (
 	"github.com/fopack/fopack/internal/oci"
 )
 
-func init() { register(newPullCommand) }
-
 func newPullCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pull",

@@ -13,8 +13,6 @@ import (
 	"github.com/fopack/fopack/internal/verify"
 )
 
-func init() { register(newRehearseCommand) }
-
 func newRehearseCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "rehearse",

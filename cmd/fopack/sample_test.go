@@ -12,8 +12,6 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() { scriptCommands["sample"] = scriptSample }
-
 // scriptSample is "sample DIR [key=value...]": it writes a sample.Game.
 //
 //	layout=classic|current, or the changes by letter, as in layout=AB

@@ -20,16 +20,13 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"fopack": main})
 }
 
-type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
-
-// scriptCommands holds what scripts can use besides testscript's own commands.
-var scriptCommands = map[string]scriptCommand{"exits": scriptExits, "need": scriptNeed}
-
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
-		Dir:  filepath.Join("..", "..", "testdata", "script"),
-		Cmds: scriptCommands,
+		Dir: filepath.Join("..", "..", "testdata", "script"),
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": scriptExits, "need": scriptNeed, "sample": scriptSample, "serve": scriptServe, "predicted": scriptPredicted,
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FOPACK_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
 			env.Setenv("FOPACK_GOLDEN_DIR", os.Getenv("FOPACK_GOLDEN_DIR"))

@@ -20,8 +20,6 @@ import (
 	"github.com/fopack/fopack/manifests"
 )
 
-func init() { register(newServeCommand) }
-
 func newServeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "serve",

@@ -12,8 +12,6 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() { scriptCommands["serve"], scriptCommands["flip"] = scriptServe, scriptFlip }
-
 // scriptFlip is "flip FILE": it changes the byte in the middle.
 func scriptFlip(ts *testscript.TestScript, _ bool, args []string) {
 	data := []byte(ts.ReadFile(args[0]))

@@ -13,8 +13,6 @@ import (
 	"github.com/fopack/fopack/internal/updater"
 )
 
-func init() { register(newUpdateCommand) }
-
 func newUpdateCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "update",

@@ -18,8 +18,6 @@ import (
 	"github.com/fopack/fopack/internal/verify"
 )
 
-func init() { register(newVerifyCommand) }
-
 func newVerifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "verify",

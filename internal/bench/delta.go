@@ -13,13 +13,6 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() {
-	register(suite{
-		name: "delta", about: "delta and apply beside xdelta3 and zstd --patch-from",
-		tools: []string{"tar", "xdelta3", "zstd"}, run: benchDelta,
-	})
-}
-
 const deltaProject = `
 main_config: Game.fomain
 dev_name: Game

@@ -7,10 +7,6 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() {
-	register(suite{name: "installer", about: "an MSI of a 200 MB client beside wixl", tools: []string{"wixl", "wixl-heat"}, run: benchInstaller})
-}
-
 const wixlInstaller = `
 find client -type f | wixl-heat -p client/ --directory-ref INSTALLDIR --component-group Files --var var.Source > files.wxs
 wixl -a x64 -D Source=client -o wixl.msi product.wxs files.wxs

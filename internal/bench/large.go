@@ -7,11 +7,6 @@ import (
 	"slices"
 )
 
-func init() {
-	register(suite{name: "memory", about: "peak memory with a 5 GiB file and with 500,000 files; needs 25 GB of disk", onRequest: true, run: benchMemory})
-	register(suite{name: "scale", about: "a 5.4 GB pack against a tenth of it", onRequest: true, run: benchScale})
-}
-
 // An installer cannot hold this much, so these suites make none.
 const archivePackages = `      - {target: Client, platform: Windows, arch: win64, pack: Zip}
       - {target: Server, platform: Linux, arch: x64, pack: Raw+TarGz}`

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -21,18 +20,6 @@ import (
 	"slices"
 	"syscall"
 )
-
-// A suite is one file of this package, which registers it from init.
-type suite struct {
-	name, about string
-	tools       []string // that it cannot run without
-	onRequest   bool     // left out unless it is named
-	run         func(*bench)
-}
-
-var suites = map[string]suite{}
-
-func register(s suite) { suites[s.name] = s }
 
 // A bench is what a suite works with.
 type bench struct {
@@ -66,25 +53,25 @@ func usage() {
 	fmt.Fprintln(os.Stderr, "usage: go run ./internal/bench [flags] [suite...]")
 	flag.PrintDefaults()
 	fmt.Fprintln(os.Stderr, "suites:")
-	for _, name := range slices.Sorted(maps.Keys(suites)) {
-		s := suites[name]
+	for _, s := range suites() {
 		if s.onRequest {
 			s.about += " (only when named)"
 		}
-		fmt.Fprintf(os.Stderr, "  %-10s %s\n", name, s.about)
+		fmt.Fprintf(os.Stderr, "  %-10s %s\n", s.name, s.about)
 	}
 }
 
 func choose(names []string) (chosen []suite, err error) {
+	all := suites()
 	if len(names) == 0 {
-		names = slices.DeleteFunc(slices.Sorted(maps.Keys(suites)), func(name string) bool { return suites[name].onRequest })
+		return slices.DeleteFunc(all, func(s suite) bool { return s.onRequest }), nil
 	}
 	for _, name := range names {
-		s, found := suites[name]
-		if !found {
+		at := slices.IndexFunc(all, func(s suite) bool { return s.name == name })
+		if at < 0 {
 			return nil, fmt.Errorf("there is no suite %q; -help lists them", name)
 		}
-		chosen = append(chosen, s)
+		chosen = append(chosen, all[at])
 	}
 	return chosen, nil
 }

@@ -7,13 +7,6 @@ import (
 	"strings"
 )
 
-func init() {
-	tools := []string{"tar", "pigz", "python3"}
-	register(suite{name: "pack", about: "pack create beside tar and pigz", tools: tools, run: benchPack})
-	register(suite{name: "shapes", about: "the same on text, tiny files and huge files", tools: tools, run: benchShapes})
-	register(suite{name: "cores", about: "two cores against one", tools: []string{"tar", "taskset"}, run: benchCores})
-}
-
 func benchPack(b *bench) {
 	for _, input := range []struct {
 		dir     string

@@ -8,10 +8,6 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() {
-	register(suite{name: "registry", about: "publish and pull beside oras", tools: []string{"docker-registry", "oras"}, run: benchRegistry})
-}
-
 const publishedPackages = `      - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip}
       - {target: Server, platform: Linux, arch: x64, pack: Raw}`
 

@@ -7,14 +7,6 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-func init() {
-	register(suite{
-		name: "release", about: "build and verify a signed release of three packages",
-		tools: []string{"tar", "pigz", "zip", "wixl", "sha256sum", "openssl"}, run: benchRelease,
-	})
-	register(suite{name: "startup", about: "check on 100,000 files, and the demo's build", run: benchStartup})
-}
-
 const releaseProject = `main_config: Game.fomain
 dev_name: Game
 nice_name: MyGame

@@ -21,10 +21,6 @@ import (
 	"github.com/fopack/fopack/internal/updater/channelkey"
 )
 
-func init() {
-	register(suite{name: "updater", about: "update from serve on loopback, beside plain HTTP", tools: []string{"curl"}, run: benchUpdater})
-}
-
 const (
 	clientAndServer = `      - {target: Client, platform: Linux, arch: x64, pack: Raw}
       - {target: Server, platform: Linux, arch: x64, pack: Raw}`
