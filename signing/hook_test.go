@@ -19,6 +19,7 @@ import (
 )
 
 func newHook(t *testing.T, script string) *signing.Hook {
+	testtool.Need(t, "cp") // the scripts use the basic Unix tools
 	path := write(t, "my hook", []byte("#!/bin/sh"+script))
 	require.NoError(t, os.Chmod(path, 0o755))
 	hook, err := signing.NewHook(path)

@@ -96,6 +96,7 @@ func TestEveryKindOfPackagePasses(t *testing.T) {
 }
 
 func TestWebPacksAreReadOutOfTheirBundles(t *testing.T) {
+	testtool.Need(t, "python3")
 	if _, err := os.Stat("/usr/share/emscripten/tools/file_packager.py"); err != nil {
 		testtool.Missing(t, "emscripten")
 	}
