@@ -35,7 +35,15 @@ func NewPrefix(t *testing.T) *Prefix {
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "USER=player", "LC_ALL=C.UTF-8", "WINEPREFIX=" + dir,
 		"WINEARCH=win64", "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=",
 	}
-	server := exec.Command(testtool.Need(t, "wineserver"), "--foreground", "--persistent")
+	wineserver := testtool.Need(t, "wineserver")
+	serving := func() bool {
+		probe := exec.Command(wineserver, "--kill=0") // signal 0 only asks whether it is there
+		probe.Env = w.env
+		return probe.Run() == nil
+	}
+	// In Debian's Wine the first caller picks the socket's directory, and two at once may pick different ones.
+	require.False(t, serving())
+	server := exec.Command(wineserver, "--foreground", "--persistent")
 	server.Env = w.env
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
@@ -43,11 +51,7 @@ func NewPrefix(t *testing.T) *Prefix {
 		_ = server.Wait()
 	})
 	// A client that came first would start a server of its own, which exits between programs.
-	require.Eventually(t, func() bool {
-		probe := exec.Command("wineserver", "--kill=0") // signal 0 only asks whether it is there
-		probe.Env = w.env
-		return probe.Run() == nil
-	}, time.Minute, 20*time.Millisecond)
+	require.Eventually(t, serving, time.Minute, 20*time.Millisecond)
 	code, output := w.Run(t, "wineboot", "--init")
 	require.Zero(t, code, output)
 	require.DirExists(t, w.Home)
