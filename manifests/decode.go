@@ -48,7 +48,7 @@ func decode(data []byte) (*Release, error) {
 	if err := decoder.Decode(&release); err != nil {
 		return nil, err
 	}
-	sortFiles(release.Files)
+	SortFiles(release.Files)
 	if err := release.validate(); err != nil {
 		return nil, err
 	}

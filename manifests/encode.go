@@ -30,7 +30,7 @@ func ModeOf(executable bool) string {
 func (r *Release) Encode() ([]byte, error) {
 	sorted := *r
 	sorted.Files = cloneFiles(r.Files)
-	sortFiles(sorted.Files)
+	SortFiles(sorted.Files)
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -52,9 +52,10 @@ func cloneFiles(files []File) []File {
 	return files
 }
 
-func sortFiles(files []File) {
+// SortFiles orders files, and the members of each, by path.
+func SortFiles(files []File) {
 	for _, file := range files {
-		sortFiles(file.Members)
+		SortFiles(file.Members)
 	}
 	slices.SortFunc(files, func(a, b File) int { return comparePath(a, b.Path) })
 }

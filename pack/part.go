@@ -112,7 +112,7 @@ func (p part) write(ctx context.Context) (_ *PartResult, err error) {
 	if err := shop.wait(); err != nil {
 		return nil, err
 	}
-	sortFiles(shop.written)
+	manifests.SortFiles(shop.written)
 	if err := shared.commit(ctx, shop.written); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (shop *workshop) record(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	release.Files = append(release.Files, describe(content.Bytes(manifests.SBOMFile, sbom), nil))
-	sortFiles(release.Files)
+	manifests.SortFiles(release.Files)
 	encoded, err := release.Encode()
 	if err != nil {
 		return nil, err
@@ -123,13 +123,6 @@ func digestOfAll(files []content.File) (content.Digest, error) {
 	return content.Digest(lines.Sum(nil)), nil
 }
 
-func sortFiles(files []manifests.File) {
-	slices.SortFunc(files, func(a, b manifests.File) int { return strings.Compare(a.Path, b.Path) })
-	for _, file := range files {
-		sortFiles(file.Members)
-	}
-}
-
 func (shop *workshop) manifest() *manifests.Release {
 	release := &manifests.Release{
 		Schema: manifests.Schema, Tool: buildinfo.Version,
@@ -138,7 +131,7 @@ func (shop *workshop) manifest() *manifests.Release {
 		Signers: manifests.Signers{Authenticode: shop.pinned},
 		Files:   shop.written,
 	}
-	sortFiles(release.Files)
+	manifests.SortFiles(release.Files)
 	for _, key := range shop.serverKeys() {
 		release.Updater.ServerKeys = append(release.Updater.ServerKeys, key.String())
 	}
