@@ -54,13 +54,11 @@ func (p *planner) warnOfServerSecrets(server *side) {
 // checkPackedSecrets looks into the files of a client pack whose names suggest a config or a key.
 func (p *planner) checkPackedSecrets(configs *layout.Configs, files []content.File) {
 	for _, file := range files {
-		if extension := path.Ext(file.Path); isConfig(extension) || isKeyStore(extension) || extension == ".pem" || extension == ".key" {
+		if extension := path.Ext(file.Path); fomain.IsConfigFile(file.Path) || isKeyStore(extension) || extension == ".pem" || extension == ".key" {
 			p.refuseSecretFile(file, configs)
 		}
 	}
 }
-
-func isConfig(extension string) bool { return strings.HasPrefix(extension, ".fomain") }
 
 func isKeyStore(extension string) bool {
 	switch strings.ToLower(extension) {
@@ -86,7 +84,7 @@ func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) (
 	if isKeyStore(path.Ext(file.Path)) || holdsPrivateKey(head, text) || p.isChannelSecret(file, text) || p.isSigningKey(file) {
 		p.fail(fault.Inputf("%s: is a private key, and would ship with the release", file.Disk()).
 			Hintf("move the key elsewhere, or narrow the pattern that matches it"))
-	} else if isConfig(path.Ext(file.Path)) {
+	} else if fomain.IsConfigFile(file.Path) {
 		p.refuseSecrets(file.Disk(), fomain.Parse(text), configs)
 	}
 	return head

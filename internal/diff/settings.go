@@ -3,9 +3,7 @@ package diff
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
@@ -16,7 +14,7 @@ const maxConfigSize = 4 << 20
 
 // isConfig tells a main config or a baked one.
 func isConfig(change Change) bool {
-	return strings.HasPrefix(path.Ext(change.Path), ".fomain") && max(change.OldSize, change.NewSize) <= maxConfigSize
+	return fomain.IsConfigFile(change.Path) && max(change.OldSize, change.NewSize) <= maxConfigSize
 }
 
 // compareSettings lists the keys that differ. A key is masked on both sides if

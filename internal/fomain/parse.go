@@ -2,6 +2,7 @@
 package fomain
 
 import (
+	"path"
 	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
@@ -27,6 +28,9 @@ type Setting struct {
 	Key, Value string
 	Line       int
 }
+
+// IsConfigFile reports whether a slash path names a main config or a baked one.
+func IsConfigFile(name string) bool { return strings.HasPrefix(path.Ext(name), ".fomain") }
 
 const blanks = " \t\r\n\v\f"
 
