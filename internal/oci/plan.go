@@ -60,8 +60,8 @@ func readDerived(r *release.Release, path string) ([]byte, error) {
 	return file.ReadAll(manifests.MaxSize)
 }
 
-// sameBytes groups the layers by blob. The largest come first, so that no long transfer starts last.
-func sameBytes(layers []layer) [][]layer {
+// groupByBlob groups the layers by blob. The largest come first, so that no long transfer starts last.
+func groupByBlob(layers []layer) [][]layer {
 	var groups [][]layer
 	index := map[blob]int{}
 	for _, l := range layers {

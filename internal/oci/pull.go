@@ -77,7 +77,7 @@ func (p *puller) run(ctx context.Context, old *installed, result *Result) (err e
 	for digest, data := range p.plan.derived {
 		p.atHand[blob{digest, int64(len(data))}] = content.Bytes("", data)
 	}
-	groups := sameBytes(p.plan.layers)
+	groups := groupByBlob(p.plan.layers)
 	var missing int64
 	downloads := map[string]bool{}
 	for _, group := range groups {

@@ -24,7 +24,7 @@ type uploader struct {
 func (u *uploader) uploadMissing(ctx context.Context) (total int64, err error) {
 	config := layer{path: "the OCI config", blob: blobOf([]byte(emptyConfig))}
 	u.plan.derived[config.digest] = []byte(emptyConfig)
-	groups := sameBytes(append(slices.Clone(u.plan.layers), config))
+	groups := groupByBlob(append(slices.Clone(u.plan.layers), config))
 
 	var mu sync.Mutex
 	present := map[blob]bool{}
