@@ -5,7 +5,6 @@ import (
 	"crypto"
 	"crypto/elliptic"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/textfile"
 )
 
 // ErrWrongPassword reports a key that the password does not open.
@@ -53,7 +51,7 @@ func GenerateKey(password PasswordFunc) (KeyPair, error) {
 }
 
 // LoadKey reads a private key from a file or env://NAME: cosign's format, PEM (encrypted or
-// not), or PKCS#12 (binary or base64).
+// not), or PKCS#12. Each may be in base64, or as `certutil -encode` writes it.
 func LoadKey(ref string, password PasswordFunc) (*Key, error) {
 	locked, err := ReadKey(ref, password)
 	if err != nil {
@@ -97,11 +95,14 @@ func (k *LockedKey) parse(data []byte) error {
 	if err != nil {
 		return err
 	}
+	// certutil -encode calls whatever it is given a certificate.
+	if len(blocks) == 1 && blocks[0].Type == "CERTIFICATE" {
+		if _, err := x509.ParseCertificate(blocks[0].Bytes); err != nil {
+			return k.parse(blocks[0].Bytes)
+		}
+	}
 	if len(blocks) == 0 {
 		k.pkcs12 = data
-		if text, err := textfile.Decode(data); err == nil {
-			k.pkcs12, _ = base64.StdEncoding.DecodeString(strings.TrimSpace(text)) // other text fails as PKCS#12
-		}
 		return nil
 	}
 	at := slices.IndexFunc(blocks, func(block *pem.Block) bool { return strings.HasSuffix(block.Type, "PRIVATE KEY") })
@@ -189,7 +190,8 @@ func decodePKCS12(data []byte, password string) (crypto.PrivateKey, []*x509.Cert
 	case err != nil && strings.Contains(err.Error(), "indefinite length"):
 		return nil, nil, unreadableKey("PKCS#12 in BER encoding, as browsers export it", "pkcs12")
 	case err != nil && strings.Contains(err.Error(), "error reading P12 data"):
-		return nil, nil, errors.New("is neither a PEM private key nor a PKCS#12 file")
+		return nil, nil, fault.Inputf("is neither a PEM private key nor a PKCS#12 file").
+			Hintf("a variable holds only text, so put a .pfx into it as base64; convert a DER key with `openssl pkey -inform DER`")
 	case err != nil:
 		return nil, nil, unreadableKey(err.Error(), "pkcs12")
 	}

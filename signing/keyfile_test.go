@@ -228,3 +228,29 @@ func FuzzKeyFile(f *testing.F) {
 		}
 	})
 }
+
+func TestKeysAndCertificatesLoadAsCISecretsHoldThem(t *testing.T) {
+	publisher := signingtest.NewPublisher(t, signingtest.NewAuthority(t), nil)
+	pfx, err := pkcs12.Modern.Encode(publisher.Key, publisher.Chain[0], nil, "")
+	require.NoError(t, err)
+	pair, err := GenerateKey(nil)
+	require.NoError(t, err)
+	certutil := func(data []byte) string {
+		return strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: data})), "\n", "\r\n")
+	}
+	encode := base64.StdEncoding.EncodeToString
+	for name, text := range map[string]string{"certutil": certutil(pfx), "certutil of PEM": certutil(pair.Private), "base64 of PEM": encode(pair.Private)} {
+		t.Setenv("SECRET", text)
+		_, err := LoadKey("env://SECRET", nil)
+		assert.NoError(t, err, name)
+	}
+	t.Setenv("SECRET", encode(pair.Public))
+	_, err = LoadPublicKey("env://SECRET")
+	assert.NoError(t, err)
+	t.Setenv("SECRET", encode(publisher.Chain[0].Raw))
+	_, err = LoadCertificates("env://SECRET")
+	assert.NoError(t, err)
+	t.Setenv("SECRET", strings.ReplaceAll(string(pair.Private), "\n", `\n`))
+	_, err = LoadKey("env://SECRET", nil)
+	assert.ErrorContains(t, err, `the two characters \n in place of its line breaks`)
+}

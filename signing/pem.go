@@ -3,6 +3,7 @@ package signing
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ func readRef(ref string) ([]byte, error) {
 	data, err := readFileOrVariable(ref)
 	switch {
 	case err == nil:
-		return data, nil
+		return withoutBase64(data), nil
 	case keyText.MatchString(ref):
 		return nil, fault.Usagef("the text of a key or certificate stands where its name is expected").
 			Hintf("give the name of a file, or env://NAME for a variable that holds the text")
@@ -38,6 +39,15 @@ func readRef(ref string) ([]byte, error) {
 			Hintf("reach a hardware token through a signing hook or a Sigstore KMS plugin")
 	}
 	return nil, err
+}
+
+// withoutBase64 undoes the encoding that gets a file into a CI secret, which holds only text. No key is base64 by itself.
+func withoutBase64(data []byte) []byte {
+	text, _ := textfile.Decode(data)
+	if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil && len(decoded) > 0 {
+		return decoded
+	}
+	return data
 }
 
 func readFileOrVariable(ref string) ([]byte, error) {
@@ -68,7 +78,10 @@ func pemBlocks(data []byte) ([]*pem.Block, error) {
 	}
 	// pem.Decode passes over a damaged block without a word.
 	if len(blocks) != bytes.Count(text, []byte(pemStart)) {
-		return nil, errors.New("a PEM block is cut short, damaged, or has lost its line breaks")
+		if bytes.Contains(text, []byte(`-----\n`)) {
+			return nil, errors.New(`a PEM block has the two characters \n in place of its line breaks`)
+		}
+		return nil, errors.New("a PEM block is cut short, damaged, has quotes around it, or has lost its line breaks")
 	}
 	return blocks, nil
 }
