@@ -44,6 +44,11 @@ func ParseReference(text string, plainHTTP bool) (Reference, error) {
 	}
 	rest := text[len(scheme):]
 	host, _, _ := strings.Cut(rest, "/")
+	if _, tag, tagged := strings.Cut(rest[len(host):], ":"); tagged && !strings.Contains(rest, "@") {
+		if err := checkTag(tag); err != nil {
+			return Reference{}, fault.In(text, err)
+		}
+	}
 	options := []name.Option{name.StrictValidation}
 	if plainHTTP || isLoopback(host) {
 		options = append(options, name.Insecure)
@@ -59,11 +64,18 @@ func (r Reference) String() string { return scheme + r.parsed.Name() }
 
 // withTag returns another tag of the same repository.
 func (r Reference) withTag(tag string) (Reference, error) {
-	if !validTag.MatchString(tag) {
-		return Reference{}, fault.Usagef("%q is not a tag", tag).
-			Hintf("a tag is a word such as stable: up to 128 letters, digits, dots, dashes and underscores")
+	if err := checkTag(tag); err != nil {
+		return Reference{}, err
 	}
 	return Reference{r.parsed.Context().Tag(tag), r.plainHTTP}, nil
+}
+
+func checkTag(tag string) error {
+	if validTag.MatchString(tag) {
+		return nil
+	}
+	return fault.Usagef("%q is not a tag: a tag is up to 128 letters, digits, dots, dashes and underscores, and starts with no dot or dash", tag).
+		Hintf("write a word such as stable, or a version with _ in place of + or /")
 }
 
 func (r Reference) withDigest(digest string) Reference {
