@@ -13,7 +13,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-// Tree is a directory to be listed.
+// Tree is a directory to be listed. Litter is left out.
 type Tree struct {
 	Dir string
 	// Boundary is the directory that links may not leave, so that nothing private gets packed. It defaults to Dir.
@@ -89,7 +89,7 @@ func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
 	}
 	for _, entry := range entries {
 		path := prefix + entry.Name()
-		if w.skip != nil && w.skip(path) {
+		if isLitterName(entry.Name()) || w.skip != nil && w.skip(path) {
 			continue
 		}
 		if entry.Type().IsRegular() {

@@ -27,6 +27,9 @@ func Create(ctx context.Context, dir, dest string, options fores.Options, report
 	}
 	defer out.Discard()
 	files, err := listExcept(dir, dest, out.Name())
+	if err == nil {
+		err = content.CheckNoPointers(ctx, files)
+	}
 	if err != nil {
 		return Summary{}, err
 	}

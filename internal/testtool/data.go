@@ -20,3 +20,7 @@ func Prose(size int) []byte {
 	}
 	return text[:size]
 }
+
+// LFSPointer is what Git leaves in place of a file that Git LFS has not fetched.
+const LFSPointer = "version https://git-lfs.github.com/spec/v1\n" +
+	"oid sha256:00c0ffee00c0ffee00c0ffee00c0ffee00c0ffee00c0ffee00c0ffee00c0ffee\nsize 1048576\n"
