@@ -23,8 +23,6 @@ const (
 	maxSize = 2000 << 20
 
 	maxNameLength = 63
-	// maxPathLength leaves 59 of Windows Installer's 259 characters to C:\Users\<user>\AppData\Local\.
-	maxPathLength = 200
 )
 
 var (
@@ -110,10 +108,7 @@ func checkFiles(p Product, files []content.File) error {
 		if top, _, _ := strings.Cut(f.Path, "/"); strings.EqualFold(top, MarkerName) {
 			found.add("leave it out of the package", "%s: the installer writes its own %s", f.Path, MarkerName)
 		}
-		if length := windowsLength(p.NiceName + "/" + f.Path); length > maxPathLength {
-			found.add("shorten it, or move the file into a resource pack",
-				"%s: with the game's folder the path has %d characters; an installer holds %d", f.Path, length, maxPathLength)
-		}
+		found = append(found, safefile.CheckInstalledPath(p.NiceName, f.Path))
 		paths = append(paths, f.Path)
 	}
 	if program := p.MainBase + ".exe"; !slices.Contains(paths, program) {

@@ -42,7 +42,7 @@ func TestCheckNamesTheLimit(t *testing.T) {
 		"less than 2000 MiB":                     {{Path: "MyGame.exe", Size: maxSize}},
 		"has no MyGame.exe":                      {{Path: "MyGame.dll"}},
 		"writes its own INSTALLED":               planned("installed"),
-		"201 characters; an installer holds 200": planned(strings.Repeat("я", 194)),
+		"201 characters; Windows has room for 200": planned(strings.Repeat("я", 194)),
 		"con.txt":                                planned("Docs/con.txt"),
 		"README":                                 planned("readme", "README"),
 	} {

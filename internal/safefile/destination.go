@@ -55,7 +55,7 @@ func checkMovable(name, dir string) error {
 		return fault.Unavailablef("cannot write beside %s: %s: %w", name, parent, err).
 			Hintf("the result is made next to its destination and then moved; name a directory inside one that you can write")
 	}
-	return nil
+	return checkLocks(parent)
 }
 
 // checkRemovable looks at one directory of the destination that the user calls name.
@@ -108,7 +108,7 @@ func otherFiles(userName, dir string, ours []string, limit int) ([]string, error
 		if entry.IsDir() {
 			return checkRemovable(userName, filepath.Join(dir, name))
 		}
-		if entry.Type().IsRegular() && isOurs[name] {
+		if entry.Type().IsRegular() && (isOurs[name] || content.IsLitter(name)) {
 			return nil
 		}
 		if others = append(others, fmt.Sprintf("%q", name)); len(others) == limit {

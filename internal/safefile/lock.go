@@ -1,6 +1,10 @@
 package safefile
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/fopack/fopack/internal/fault"
+)
 
 // ErrLocked reports a lock that someone else holds.
 var ErrLocked = errors.New("in use by another process")
@@ -27,4 +31,23 @@ func (l *Lock) Unlock() {
 		l.release()
 		l.release = nil
 	}
+}
+
+var errNoLocks = errors.New("its file system has no locks")
+
+func noLocks(cause error) error {
+	return fault.Unavailablef("%w (%w), and without them two runs could mix their files", errNoLocks, cause).
+		Hintf("use a directory on a local disk, or mount the share with locks")
+}
+
+// checkLocks finds out, without writing, whether a directory can be locked at all.
+func checkLocks(dir string) error {
+	lock, err := LockDir(dir)
+	if err == nil {
+		lock.Unlock()
+	}
+	if errors.Is(err, errNoLocks) {
+		return err
+	}
+	return nil
 }

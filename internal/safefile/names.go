@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/postfix"
 )
 
 // System is an operating system whose rules a name must meet.
@@ -186,4 +187,27 @@ func clash(name string, node, known nameNode) error {
 		return fault.Inputf("%q: the name is repeated", name)
 	}
 	return nil
+}
+
+// maxInstalledPath leaves 59 of Windows' 259 characters to C:\Users\<user>\AppData\Local\, or wherever a player unpacks.
+const maxInstalledPath = 200
+
+// CheckInstalledPath refuses a path that would be too long for Windows once its folder lies in a player's own.
+func CheckInstalledPath(folder, name string) error {
+	if length := nameLength(folder+"/"+name, Windows); length > maxInstalledPath {
+		return fault.Inputf("%s: with the game's folder the path has %d characters; Windows has room for %d below a player's own folders",
+			name, length, maxInstalledPath).Hintf("shorten it, or move the file into a resource pack")
+	}
+	return nil
+}
+
+// SystemOf returns the system whose rules hold for the files of a platform's package.
+func SystemOf(platform postfix.Platform) System {
+	switch platform {
+	case postfix.Windows:
+		return Windows
+	case postfix.MacOS:
+		return MacOS
+	}
+	return Linux
 }

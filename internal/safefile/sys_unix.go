@@ -79,7 +79,7 @@ func flock(f *os.File) error {
 		return ErrLocked
 	}
 	if err != nil {
-		return err
+		return noLocks(err)
 	}
 	opened, err := f.Stat()
 	if err != nil {
