@@ -148,8 +148,11 @@ func (c column) bias() int64 {
 	return 1 << (8*c.width(0) - 1)
 }
 
-// query returns the named columns of a table.
+// query returns the named columns of a table. Tools leave out a table that would have no rows.
 func (r *databaseReader) query(name string, columnNames ...string) ([]row, error) {
+	if r.schema[name] == nil {
+		return nil, nil
+	}
 	t, err := r.table(name)
 	if err != nil {
 		return nil, err

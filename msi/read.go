@@ -73,7 +73,7 @@ func Open(r io.ReaderAt, size int64) (*Installer, error) {
 	if err != nil {
 		return nil, err
 	}
-	members, err := readMedia(db)
+	members, err := readMedia(db, len(listed) > 0)
 	if err != nil {
 		return nil, err
 	}
@@ -177,16 +177,23 @@ func (t directoryTree) installPath(directory, fileName string) (string, error) {
 // longName drops the alias from "ALIAS|name".
 func longName(name string) string { return name[strings.IndexByte(name, '|')+1:] }
 
-func readMedia(db *databaseReader) ([]member, error) {
+func readMedia(db *databaseReader, hasFiles bool) ([]member, error) {
 	media, err := db.query("Media", "Cabinet")
 	if err != nil {
 		return nil, err
 	}
-	if len(media) != 1 || !strings.HasPrefix(media[0][0], "#") {
+	embedded := len(media) == 1 && strings.HasPrefix(media[0][0], "#")
+	if !embedded && !hasFiles {
+		return nil, nil
+	}
+	if !embedded {
 		return nil, errors.New("the installer does not keep its files in one embedded cabinet")
 	}
 	name := media[0][0][1:]
 	cabinet, err := db.container.OpenStream(streamName(name))
+	if err != nil && !hasFiles {
+		return nil, nil //nolint:nilerr // tools write no cabinet for no files
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cabinet %.80q: %w", name, err)
 	}
