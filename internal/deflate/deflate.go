@@ -20,6 +20,9 @@ import (
 // changes whenever the same input and level would give other bytes.
 const Identity = "klauspost/compress v1.20.5, fopack chunks 1"
 
+// BestLevel is the level that compresses the most.
+const BestLevel = flate.BestCompression
+
 // ChunkSize is the most input that is compressed in one piece.
 const ChunkSize = 1 << 20
 

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"compress/flate"
 	"io"
+	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -165,4 +168,30 @@ func FuzzAppend(f *testing.F) {
 		data = data[:min(len(data), BlockSize)]
 		require.True(t, bytes.Equal(data, decode(t, appendBlock(nil, data, int(level%10), false))))
 	})
+}
+
+func TestTightOutputDecodesAndIsSmallerThanZlibs(t *testing.T) {
+	var table []byte // matches of three bytes, which klauspost does not take
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 30_000 {
+		word := random.Uint32N(300) * 2654435761
+		table = append(table, byte(word>>8), byte(word>>16), byte(word>>24), byte(random.Uint32()))
+	}
+	inputs := [][]byte{nil, {7}, table, testtool.Prose(200_000), testtool.Noise(1, 70_000), make([]byte, 300_000), slices.Concat(testtool.Noise(2, 9000), table[:9000])}
+	sizes := make([]int, len(inputs))
+	for i, data := range inputs {
+		half := len(data) / 2
+		for _, stream := range [][]byte{AppendTight(AppendTight(nil, data[:half], false), data[half:], true), AppendTight(nil, data, true)} {
+			decoded, err := io.ReadAll(flate.NewReader(bytes.NewReader(stream)))
+			require.NoError(t, err)
+			require.True(t, bytes.Equal(data, decoded), "input %d", i)
+			sizes[i] = len(stream)
+		}
+	}
+	for i, data := range inputs {
+		const zlibSize = "import sys, zlib; print(len(zlib.compress(open(sys.argv[1], 'rb').read())) - 6)"
+		theirs, err := strconv.Atoi(strings.TrimSpace(testtool.Run(t, "python3", "-c", zlibSize, testtool.WriteFile(t, t.TempDir(), "data", string(data)))))
+		require.NoError(t, err)
+		assert.LessOrEqual(t, sizes[i], theirs, "input %d", i)
+	}
 }
