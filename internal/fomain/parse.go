@@ -27,6 +27,8 @@ type Section struct {
 type Setting struct {
 	Key, Value string
 	Line       int
+	// Addend is the part of Value that a sub-config added with "Key = +text".
+	Addend string
 }
 
 // IsConfigFile reports whether a slash path names a main config or a baked one.
@@ -112,7 +114,7 @@ func (s *Section) assign(key, value string, line int) {
 	if old, exists := s.Lookup(key); appends && exists {
 		value = trim(old + " " + value)
 	}
-	s.set(Setting{key, value, line})
+	s.set(Setting{Key: key, Value: value, Line: line})
 }
 
 func (s *Section) set(setting Setting) {

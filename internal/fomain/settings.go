@@ -112,7 +112,7 @@ func (c *Config) WithSubConfig(name string) (*Section, error) {
 	}
 	for _, setting := range own[name].Settings {
 		if addend, adds := strings.CutPrefix(setting.Value, "+"); adds {
-			setting.Value = add(result.Get(setting.Key), trim(addend))
+			setting.Value, setting.Addend = add(result.Get(setting.Key), trim(addend)), trim(addend)
 		}
 		if setting.Key != "Name" && setting.Key != "Parent" {
 			result.set(setting)
@@ -137,6 +137,9 @@ func add(inherited, addend string) string {
 }
 
 var bakeDirective = regexp.MustCompile(`\$(ENV|FILE)\{([^}]*)(\}?)`)
+
+// HasBakeReference reports whether a value holds $ENV or $FILE. In a baked config, the baker could not resolve it.
+func HasBakeReference(value string) bool { return bakeDirective.MatchString(value) }
 
 // Resolve returns a key's value with $ENV{name} and $FILE{path} filled in. Relative paths start at dir.
 // $TARGET_ references stay as they are: the packaged program resolves them.
