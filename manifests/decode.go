@@ -48,7 +48,7 @@ func decode(data []byte) (*Release, error) {
 	if err := decoder.Decode(&release); err != nil {
 		return nil, err
 	}
-	SortFiles(release.Files)
+	release.Sort()
 	if err := release.validate(); err != nil {
 		return nil, err
 	}
@@ -80,15 +80,22 @@ func checkSchema(data []byte) error {
 }
 
 // unmarshal decodes a document that other tools may have written, unless it has too many values to hold in memory.
-func unmarshal(data []byte, document any) error {
-	if limit := min(maxValues, 10_000+len(data)/16); bytes.Count(data, []byte(",")) > limit {
-		return fmt.Errorf("it has more than %d values, the limit for its size", limit)
+func unmarshal[Document sbom | statement](data []byte, document *Document) error {
+	if err := checkValues(data); err != nil {
+		return err
 	}
 	return json.Unmarshal(data, document)
 }
 
-// maxObjects keeps memory in proportion to the size: every object but a package and its artifacts holds a digest.
-func maxObjects(data []byte) int { return 16*maxPackages + len(data)/64 }
+func checkValues(data []byte) error {
+	if limit := min(maxValues, 10_000+len(data)/16); bytes.Count(data, []byte(",")) > limit {
+		return fmt.Errorf("it has more than %d values, the limit for its size", limit)
+	}
+	return nil
+}
+
+// maxObjects keeps memory in proportion to the size: every file holds a digest, and a region two numbers.
+func maxObjects(data []byte) int { return 16*maxPackages + len(data)/32 }
 
 // shape refuses JSON that is too large, or that two parsers could read in two ways.
 type shape struct {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,8 +30,8 @@ func ModeOf(executable bool) string {
 // It refuses a release that Decode would refuse.
 func (r *Release) Encode() ([]byte, error) {
 	sorted := *r
-	sorted.Files = cloneFiles(r.Files)
-	SortFiles(sorted.Files)
+	sorted.Files, sorted.Binaries = cloneFiles(r.Files), slices.Clone(r.Binaries)
+	sorted.Sort()
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -50,6 +51,13 @@ func cloneFiles(files []File) []File {
 		files[i].Members = slices.Clone(files[i].Members)
 	}
 	return files
+}
+
+// Sort puts files and binaries into the order in which they are written and looked up. A repeated binary counts once.
+func (r *Release) Sort() {
+	SortFiles(r.Files)
+	slices.SortFunc(r.Binaries, compareBinaries)
+	r.Binaries = slices.CompactFunc(r.Binaries, func(a, b Binary) bool { return reflect.DeepEqual(a, b) })
 }
 
 // SortFiles orders files, and the members of each, by path.

@@ -4,7 +4,7 @@ package manifests
 import "github.com/fopack/fopack/internal/content"
 
 // Schema is the version of release.json that this fopack writes.
-const Schema = 1
+const Schema = 2
 
 // The files that describe a release, at its root.
 const (
@@ -31,6 +31,8 @@ type Release struct {
 	Signers       Signers   `json:"signers"`
 	Provenance    bool      `json:"provenance"` // whether ProvenanceFile must exist
 	Packages      []Package `json:"packages"`
+	// Binaries describes each distinct patched binary, wherever its copies lie. Schema 1 has none.
+	Binaries []Binary `json:"binaries,omitempty"`
 	// Files lists every file on disk by path, the SBOM included, but not
 	// this one, the two bundles or the checksums, which are derived from it.
 	Files []File `json:"files"`

@@ -60,8 +60,8 @@ func TestEncodeIgnoresTheOrderOfFiles(t *testing.T) {
 func TestDecodeRefuses(t *testing.T) {
 	_, good := roundTrip(t, mixedRelease())
 	for _, c := range []struct{ old, new, message string }{
-		{`"schema": 1`, `"schema": 2, "new": 1`, "has schema 2"},
-		{`"schema": 1,`, ``, "no schema number"},
+		{`"schema": 2`, `"schema": 3, "new": 1`, "has schema 3"},
+		{`"schema": 2,`, ``, "no schema number"},
 		{`"tool"`, `"extra": 1, "tool"`, `unknown field "extra"`},
 		{`"tool"`, `"Tool"`, `unknown field "Tool"`},
 		{`"tool"`, `"game": "x", "tool"`, `repeats the field "game"`},

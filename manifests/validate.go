@@ -15,6 +15,9 @@ const (
 	maxFileSize   = 1 << 40
 )
 
+// MaxDepth is the most directories that a file of a release may lie below.
+const MaxDepth = 128
+
 // CheckPath refuses a path that a release cannot list: one that could leave its directory on some system, or break a line.
 func CheckPath(path string) error {
 	switch {
@@ -22,6 +25,8 @@ func CheckPath(path string) error {
 		return fmt.Errorf("the path %.80q... is longer than %d bytes", path, maxPathLength)
 	case !fs.ValidPath(path) || path == "." || strings.Contains(path, `\`) || len(path) > 1 && path[1] == ':':
 		return fmt.Errorf("%q is not a plain relative path", path)
+	case strings.Count(path, "/") > MaxDepth:
+		return fmt.Errorf("the path %.80q... lies more than %d directories deep", path, MaxDepth)
 	case strings.ContainsFunc(path, unicode.IsControl):
 		return fmt.Errorf("the path %q holds a control character", path)
 	}
@@ -46,6 +51,9 @@ func (r *Release) validate() error {
 		if _, listed := r.File(derived); listed {
 			return fmt.Errorf("lists %s, which is made from it", derived)
 		}
+	}
+	if err := r.validateBinaries(); err != nil {
+		return err
 	}
 	kinds := map[string]ArtifactKind{} // by path
 	for _, p := range r.Packages {

@@ -8,14 +8,12 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/updater/channelkey"
 )
 
-const (
-	pinsKey      = "ClientNetwork.ChannelServerKeys"
-	serverKeyKey = "ServerNetwork.ChannelSecretKey"
-)
+const serverKeyKey = "ServerNetwork.ChannelSecretKey"
 
 // checkSides finds what would keep this release's client from playing on its server.
 func (p *planner) checkSides() {
@@ -24,14 +22,18 @@ func (p *planner) checkSides() {
 		return
 	}
 	p.checkClientSecrets(client)
+	p.fail(fault.In(client.Full.Path, packaged.CheckClientConfig(client.Full.Config)))
+	p.fail(fault.In(client.Patched.Path, packaged.CheckClientConfig(client.Patched.Config)))
+	p.checkFresh(client, server)
 	p.settleCompatibility(client)
 	serverSettings := p.game.settings
 	if server != nil {
 		serverSettings = &server.Full.Section
 		p.warnOfServerSecrets(server)
 		p.settleCompatibility(server)
-		p.checkMetadata(client, server)
+		p.checkBuiltIn(client, server)
 	}
+	p.checkMetadata(client, server)
 	p.checkChannel(client, serverSettings)
 }
 
@@ -43,10 +45,40 @@ func (p *planner) settleCompatibility(s *side) {
 	p.Compatibility = cmp.Or(p.Compatibility, s.Compatibility)
 }
 
+// checkBuiltIn matters where a forced string hides that the two sides were baked by different engines.
+func (p *planner) checkBuiltIn(client, server *side) {
+	ofClient, ofServer := layout.BuiltInCompatibility(client.Full.Text), layout.BuiltInCompatibility(server.Full.Text)
+	if len(p.problems) == 0 && (ofClient != ofServer || client.Compatibility != server.Compatibility) {
+		p.fail(fault.Inputf("%s: is for compatibility %q, and %s for %q", server.Full.Path, cmp.Or(ofServer, server.Compatibility),
+			client.Full.Path, cmp.Or(ofClient, client.Compatibility)).Hintf("bake the game again"))
+	}
+}
+
+// maxHandshakeText leaves room, in the 4 KiB that a server takes from a client, for the rest of its first message.
+const maxHandshakeText = 4000
+
+// checkMetadata takes a nil server for a release that has none.
 func (p *planner) checkMetadata(client, server *side) {
 	clientVersion, clientFile := p.metadataVersion(client)
+	if size := len(clientVersion) + len(p.Compatibility); size > maxHandshakeText {
+		p.fail(fault.Inputf("the metadata version and the compatibility string have %d bytes, and a client can tell a server %d", size, maxHandshakeText))
+	}
+	if server == nil {
+		return
+	}
 	serverVersion, serverFile := p.metadataVersion(server)
-	if clientVersion != "" && serverVersion != "" && clientVersion != serverVersion {
+	lacking := func(s *side) *fault.Error {
+		return fault.Inputf("%s: no %s pack holds %s; the server would refuse to start", p.bake.Dir, s.name, packaged.MetadataFile(s.name))
+	}
+	switch {
+	case clientFile == "" && serverFile == "":
+		p.doubt(lacking(client))
+		p.doubt(lacking(server))
+	case clientFile == "":
+		p.fail(lacking(client))
+	case serverFile == "":
+		p.fail(lacking(server))
+	case clientVersion != "" && serverVersion != "" && clientVersion != serverVersion:
 		p.fail(fault.Inputf("%s: the metadata version is %q, but %q in %s; the server would refuse to start",
 			clientFile, clientVersion, serverVersion, serverFile).
 			Hintf("bake the game again"))
@@ -65,17 +97,16 @@ func (p *planner) metadataVersion(s *side) (version, diskPath string) {
 			return version, file.Disk()
 		}
 	}
-	p.doubt(fault.Inputf("%s: no %s pack holds %s; the server would refuse to start", p.bake.Dir, s.name, name))
 	return "", ""
 }
 
 func (p *planner) checkChannel(client *side, server *fomain.Section) {
 	const hint = "'fopack keygen --channel PREFIX' makes a pair; set the keys in the sub-config and bake again"
 	cannotConnect := func(format string, args ...any) {
-		p.doubt(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(pinsKey, format, args...)).
+		p.doubt(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(packaged.PinsSetting, format, args...)).
 			Hintf(hint))
 	}
-	text := client.Full.Get(pinsKey)
+	text := client.Full.Get(packaged.PinsSetting)
 	if text == "" {
 		cannotConnect("is empty")
 		return
@@ -97,7 +128,7 @@ func (p *planner) checkChannel(client *side, server *fomain.Section) {
 // serverKeys returns the keys that the client pins.
 func (p *plan) serverKeys() []channelkey.Public {
 	if client := p.sides[fomain.Client]; client != nil {
-		pins, _ := channelkey.ParsePins(client.Full.Get(pinsKey))
+		pins, _ := channelkey.ParsePins(client.Full.Get(packaged.PinsSetting))
 		return pins
 	}
 	return nil

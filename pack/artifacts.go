@@ -12,6 +12,7 @@ import (
 // finishPackages settles each package's list of files and names its artifacts.
 func (p *planner) finishPackages() {
 	for _, pkg := range p.packages {
+		p.checkExtras(pkg)
 		merged, err := merge([]contribution{{items: pkg.items}})
 		p.fail(fault.In(pkg.name, err))
 		pkg.items = itemsOf(merged)

@@ -10,6 +10,7 @@ import (
 	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/toolchain"
 	"github.com/fopack/fopack/internal/web"
@@ -29,7 +30,7 @@ func (p *planner) addSoleProgram(pkg *plannedPackage, arch postfix.Arch, buildNa
 	if found {
 		pkg.entries = append(pkg.entries, entry)
 		pkg.clients = append(pkg.clients, servedClient{entry: entry})
-		pkg.items = append(pkg.items, p.programItem(program{entry: entry, input: input, output: output, buildName: buildName, side: pkg.side}))
+		pkg.items = append(pkg.items, p.programItem(program{entry: entry, input: input, output: output, buildName: buildName, side: pkg.side, role: packaged.Runtime}))
 	}
 	return entry, found
 }
@@ -46,6 +47,7 @@ func (p *planner) planWeb(pkg *plannedPackage) {
 	name := web.ClientName(p.names())
 	if entry, found := p.addSoleProgram(pkg, pkg.Archs[0], name, name+".wasm", name+".wasm"); found {
 		if script, err := entry.file(name + ".js"); !p.fail(err) {
+			p.fail(content.CheckNoPointers(p.ctx, []content.File{script}))
 			pkg.items = append(pkg.items, item{path: name + ".js", recipe: p.copyRecipe(script)})
 		}
 	}
@@ -118,6 +120,9 @@ func (shop *workshop) assemblePackages() (fileLists, error) {
 		isPack := func(file content.File) bool { return file.Packed }
 		packs := slices.DeleteFunc(slices.Clone(made), func(file content.File) bool { return !isPack(file) })
 		files, err := pkg.assemble(shop, slices.DeleteFunc(made, isPack), packs)
+		if err == nil {
+			err = content.CheckNoPointers(shop.ctx, files) // among the engine's templates
+		}
 		if err != nil {
 			return nil, fault.In(pkg.name, err)
 		}

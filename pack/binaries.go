@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -17,8 +19,9 @@ const embeddedHint = "move files from the Embedded pack into another pack"
 
 // binary is an input file that has been read once: hashed, and searched for the patch areas.
 type binary struct {
-	file  content.File
-	image *binpatch.Image
+	file    content.File
+	image   *binpatch.Image
+	checked bool // as one of the game's programs
 }
 
 // readBinary returns nil, having said why, for a file that is not a usable binary.
@@ -38,6 +41,9 @@ func (p *planner) readBinary(file content.File) *binary {
 		input.image, err = binpatch.Scan(r, file.Size)
 		return fault.In(file.Disk(), err)
 	})
+	if errors.Is(err, binpatch.ErrNotBinary) {
+		err = cmp.Or(content.CheckNoPointers(p.ctx, []content.File{file}), err)
+	}
 	if p.fail(errors.Join(err, <-hashed)) {
 		return nil
 	}
@@ -55,7 +61,8 @@ type program struct {
 	side      *side // nil leaves the patch areas alone
 	openGL    bool
 	pdbName   string // to be written into the binary; empty leaves the linker's
-	isRuntime bool
+	role      packaged.Role
+	loaded    bool // by a host, through the runtime's export
 }
 
 // programItem plans a program. Its item has no recipe if the input is unusable.
@@ -65,13 +72,13 @@ func (p *planner) programItem(want program) item {
 	if p.fail(err) {
 		return planned
 	}
-	_, seen := p.binaries[file.Disk()]
 	input := p.readBinary(file)
 	if input == nil {
 		return planned
 	}
-	if !seen {
-		p.checkProgram(input, want)
+	if !input.checked {
+		input.checked = true
+		p.fail(fault.In(file.Disk(), checkProgram(input, want)))
 	}
 	patch := binpatch.Patch{PDBName: want.pdbName, WillSignAgain: p.signsMacOS()}
 	if want.side != nil {
@@ -80,7 +87,7 @@ func (p *planner) programItem(want program) item {
 			patch.Config = append([]byte(postfix.OpenGLLine+"\n"), patch.Config...)
 		}
 	}
-	planned.recipe = p.programRecipe(programRecipe{input: input, name: path.Base(want.output), patch: patch})
+	planned.recipe = p.programRecipe(programRecipe{input: input, name: path.Base(want.output), patch: patch, role: want.role, side: want.side})
 	return planned
 }
 
@@ -88,16 +95,30 @@ func (p *planner) programItem(want program) item {
 func (p *planner) programRecipe(want programRecipe) *programRecipe {
 	for _, known := range p.programs {
 		a, b := known.patch, want.patch
-		if known.input.file.SHA256 == want.input.file.SHA256 && a.BuildName == b.BuildName && a.PDBName == b.PDBName &&
+		if known.input.file.SHA256 == want.input.file.SHA256 && (a.BuildName == "" || known.name == want.name) && a.BuildName == b.BuildName && a.PDBName == b.PDBName &&
 			bytes.Equal(a.Config, b.Config) && bytes.Equal(a.Embedded, b.Embedded) {
 			return known
 		}
 	}
-	for _, problem := range fault.Split(want.input.image.Check(want.patch)) {
-		p.fail(fault.Inputf("%s: %w", want.input.file.Disk(), problem).Hintf("%s", patchHint(problem)))
-	}
 	p.programs = append(p.programs, &want)
 	return &want
+}
+
+// checkPatches comes once all programs are known, because those of a side get one embedded ZIP.
+func (p *planner) checkPatches() {
+	for _, program := range p.programs {
+		if s := program.side; s != nil && errors.Is(program.input.image.Check(program.patch), binpatch.ErrEmbeddedTooLarge) {
+			p.tightenEmbedded(s, program.input.image.Unpatched()[0].Size)
+		}
+	}
+	for _, program := range p.programs {
+		if program.side != nil {
+			program.patch.Embedded = program.side.embedded
+		}
+		for _, problem := range fault.Split(program.input.image.Check(program.patch)) {
+			p.fail(fault.Inputf("%s: %w", program.input.file.Disk(), problem).Hintf("%s", patchHint(problem)))
+		}
+	}
 }
 
 func patchHint(problem error) string {
@@ -114,22 +135,21 @@ func patchHint(problem error) string {
 	return ""
 }
 
-func (p *planner) checkProgram(input *binary, want program) {
-	where := input.file.Disk()
-	if !input.image.RunsOn(want.entry.Platform, want.entry.Arch) {
-		p.doubt(fault.Inputf("%s: is a %s file for %s, expected %s %s",
-			where, input.image.Format, input.image.Archs(), want.entry.Platform, want.entry.Arch))
+func checkProgram(input *binary, want program) error {
+	image := input.image
+	if err := cmp.Or(packaged.CheckMachine(image, want.entry.Platform, want.entry.Arch), packaged.CheckKind(image, want.role)); err != nil {
+		return err
 	}
-	if !want.isRuntime {
-		return
+	if image.Format == binpatch.PE && image.CodeView == nil && want.pdbName == "" {
+		return fault.Inputf("has no RSDS record, so no debugger finds its PDB").Hintf("link it with debug information")
 	}
-	p.fail(input.file.Read(func(r *content.Reader) error {
-		exports, err := input.image.Exports(r, postfix.RuntimeExport)
-		if err == nil && !exports {
-			p.doubt(fault.Inputf("%s: does not export %s, so no host can load it", where, postfix.RuntimeExport))
+	return input.file.Read(func(r *content.Reader) error {
+		exports, err := image.Exports(r, postfix.RuntimeExport)
+		if err == nil && want.loaded && !exports {
+			err = fault.Inputf("does not export %s, so no host can load it", postfix.RuntimeExport)
 		}
-		return fault.In(where, err)
-	}))
+		return errors.Join(err, image.CheckPageHashes(r))
+	})
 }
 
 // pdbItem plans the PDB of a binary. One from another link would give wrong stack traces, so it is refused.
@@ -142,22 +162,23 @@ func (p *planner) pdbItem(entry entryDir, stem, output string, of recipe) item {
 	if p.fail(err) {
 		return item{path: output}
 	}
-	if owner, isProgram := of.(*programRecipe); isProgram && owner.input.image.CodeView != nil {
-		p.checkPDB(file, owner.input)
-	}
+	owner, _ := of.(*programRecipe)
+	p.fail(cmp.Or(content.CheckNoPointers(p.ctx, []content.File{file}), checkPDB(file, owner)))
 	return item{path: output, recipe: p.copyRecipe(file)}
 }
 
-func (p *planner) checkPDB(pdb content.File, owner *binary) {
-	p.fail(pdb.Read(func(r *content.Reader) error {
+// checkPDB takes a nil owner for a PDB whose binary does not ship with it.
+func checkPDB(pdb content.File, owner *programRecipe) error {
+	return pdb.Read(func(r *content.Reader) error {
 		id, err := binpatch.ReadPDB(r, pdb.Size)
-		if want := owner.image.CodeView.ID; err != nil {
-			p.doubt(fault.Inputf("%s: %w", pdb.Disk(), err))
-		} else if id != want {
+		if err != nil || owner == nil || owner.input.image.CodeView == nil {
+			return fault.In(pdb.Disk(), err)
+		}
+		if want := owner.input.image.CodeView.ID; id != want {
 			return fault.Inputf("%s: is from another link: it has the identity %s, and %s wants %s",
-				pdb.Disk(), id, path.Base(owner.file.Path), want).
+				pdb.Disk(), id, path.Base(owner.input.file.Path), want).
 				Hintf("build that target again")
 		}
 		return nil
-	}))
+	})
 }

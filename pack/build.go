@@ -25,8 +25,6 @@ type Request struct {
 	Compatibility string // empty: the config's, if it has one
 	// PackLevel and BundleLevel, if set, replace the main config's compression levels.
 	PackLevel, BundleLevel *int
-	// Expected names clients that a server must be able to update, besides the declared ones.
-	Expected []ExpectedClient
 
 	Unsigned bool
 	NoCache  bool

@@ -3,16 +3,14 @@ package pack
 import (
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/postfix"
 )
-
-var libraryName = regexp.MustCompile(`(?i:\.(dll|so|dylib))$|\.so(\.\d+)+$`)
 
 // addCompanions adds the libraries that lie beside a package's programs.
 // Where a profiling build has one of the same name, the plain build's ships.
@@ -30,7 +28,8 @@ func (p *planner) addCompanions(pkg *plannedPackage) {
 				}
 				continue
 			}
-			pkg.items, names = append(pkg.items, companion), append(names, companion.path)
+			pkg.addExtra(companion)
+			names = append(names, companion.path)
 		}
 	}
 	p.reportCompanions(pkg, names)
@@ -57,7 +56,7 @@ func (p *planner) companions(entry entryDir, own map[string]bool) (items []item)
 	p.fail(err)
 	for _, found := range listing {
 		name := found.Name()
-		if !libraryName.MatchString(name) || found.IsDir() || own[strings.TrimSuffix(name, path.Ext(name))] {
+		if !packaged.IsLibraryName(name) || content.IsLitter(name) || found.IsDir() || own[strings.TrimSuffix(name, path.Ext(name))] {
 			continue
 		}
 		if file, err := entry.file(name); !p.fail(err) {

@@ -240,3 +240,9 @@ func inBothLayouts(t *testing.T, test func(t *testing.T, layout sample.Layout)) 
 	t.Run("classic", func(t *testing.T) { test(t, sample.Classic) })
 	t.Run("current", func(t *testing.T) { test(t, sample.Current) })
 }
+
+func standIn(t *testing.T, machine string, kind sample.Kind) []byte {
+	binary, err := sample.StandIn(machine, kind, "")
+	require.NoError(t, err)
+	return binary.Data
+}

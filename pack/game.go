@@ -21,9 +21,10 @@ const maxLevel = 9
 
 // game is what the main config says.
 type game struct {
-	path          string
-	main          *fomain.Config
-	settings      *fomain.Section // with the sub-config applied
+	path     string
+	main     *fomain.Config
+	settings *fomain.Section // with the sub-config applied
+	// name and version are what the packaged game says of itself.
 	name, version string
 }
 
@@ -78,8 +79,33 @@ func (p *planner) readSubConfig() bool {
 }
 
 func (p *planner) readTitle() {
-	p.game.name = p.oneLine("Common.GameName", p.Project.NiceName)
-	p.game.version = p.oneLine("Common.GameVersion", "0.0.0")
+	p.game.name = p.title(fomain.GameNameKey, p.Project.NiceName)
+	p.game.version = p.title(fomain.GameVersionKey, noVersion)
+}
+
+const noVersion = "0.0.0"
+
+// title prefers the baked value. The main config agrees with it, as far as this machine can resolve its own.
+func (p *planner) title(key, fallback string) string {
+	for _, name := range []fomain.Side{fomain.Client, fomain.Server} {
+		if s := p.sides[name]; s != nil && s.Full.Get(key) != "" {
+			if fomain.HasBakeReference(s.Full.Get(key)) {
+				p.fail(fault.Inputf("%s: %w", s.Full.Path, s.Full.Problemf(key, "is %s, which the baker could not resolve", s.Full.Get(key))).
+					Hintf("provide that file or variable, and bake again"))
+				return fallback
+			}
+			return p.oneLine(&s.Full.Section, s.Full.Path, key, fallback)
+		}
+	}
+	return p.oneLine(p.game.settings, p.game.path, key, fallback)
+}
+
+// installerTitle leaves out what a sub-config says, as the engine's packager does.
+func (p *planner) installerTitle(key, title, fallback string) string {
+	if p.game.settings.Get(key) == p.game.main.Get(key) {
+		return title
+	}
+	return p.oneLine(&p.game.main.Section, p.game.path, key, fallback)
 }
 
 // readSource reads a small text input, and notes it for the provenance.
@@ -92,17 +118,16 @@ func (p *planner) readSource(path string) (string, error) {
 	return textfile.Read(path)
 }
 
-func (p *planner) oneLine(key, fallback string) string {
-	main := p.game.main
-	value, err := main.Resolve(key, filepath.Dir(p.game.path))
+func (p *planner) oneLine(settings *fomain.Section, where, key, fallback string) string {
+	value, err := settings.Resolve(key, filepath.Dir(p.game.path))
 	switch {
 	case err != nil:
 	case strings.ContainsFunc(value, unicode.IsControl):
-		err = main.Problemf(key, "is %.60q, expected one line of text", value)
-	case value == "" && main.Get(key) != "":
-		err = main.Problemf(key, "is %s, which is empty", main.Get(key))
+		err = settings.Problemf(key, "is %.60q, expected one line of text", value)
+	case value == "" && settings.Get(key) != "":
+		err = settings.Problemf(key, "is %s, which is empty", settings.Get(key))
 	}
-	if p.failInGame(err) {
+	if p.fail(fault.In(where, err)) {
 		return fallback
 	}
 	return cmp.Or(value, fallback)

@@ -2,15 +2,19 @@ package pack
 
 import (
 	"bytes"
+	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
 )
 
@@ -22,8 +26,9 @@ func (p *planner) planIncludes(root string) {
 		for _, included := range p.includeItems(root, include) {
 			if pkg := p.packageHolding(included.path); pkg != nil && pkg.Platform.IsDesktop() {
 				included.path = strings.TrimPrefix(included.path, pkg.name+"/")
-				pkg.items = append(pkg.items, included)
+				pkg.addExtra(included)
 			} else {
+				p.fail(p.checkAim(included.path))
 				items = append(items, included)
 			}
 		}
@@ -31,6 +36,29 @@ func (p *planner) planIncludes(root string) {
 	merged, err := merge([]contribution{{items: items}})
 	p.fail(fault.In("include", err))
 	p.included = itemsOf(merged)
+	p.checkIncluded()
+}
+
+// checkAim refuses a path that was meant for a package's directory, where this release has no such package.
+func (p *planner) checkAim(name string) error {
+	top, _, _ := strings.Cut(name, "/")
+	if len(p.packages) == 0 || p.packageHolding(name) != nil {
+		return nil
+	}
+	var own []string
+	for _, pkg := range p.packages {
+		own = append(own, pkg.name)
+	}
+	for _, profile := range append(slices.Collect(maps.Values(p.Project.Profiles)), p.Profile) {
+		for _, declared := range profile.Packages {
+			isNamed := strings.EqualFold(top, p.packageName(declared, profile.Config))
+			if isNamed || strings.HasPrefix(top+"-", p.Project.DevName+"-"+string(declared.Target)+"-") {
+				return fault.Usagef("include: the target %s has the name of a package, and this profile has no such package", top).
+					Hintf("its packages are: %s", strings.Join(own, ", "))
+			}
+		}
+	}
+	return nil
 }
 
 // includeItems plans each match of a pattern, a file or a whole directory, under its own name in the target.
@@ -40,8 +68,9 @@ func (p *planner) includeItems(root string, include project.Include) (items []it
 		return nil
 	}
 	matches, err := doublestar.Glob(os.DirFS(root), include.Source, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	matches = slices.DeleteFunc(matches, content.IsLitter)
 	if !p.fail(fault.In("include "+include.Source, err)) && len(matches) == 0 {
-		p.fail(fault.Inputf("include %s: nothing matches in %s", include.Source, realRoot))
+		p.fail(fault.Inputf("include %s: nothing matches in %s%s", include.Source, realRoot, lookAlikeNote(root, include.Source)))
 	}
 	for _, match := range matches {
 		files, err := p.listMatch(filepath.Join(root, filepath.FromSlash(match)), realRoot)
@@ -55,9 +84,21 @@ func (p *planner) includeItems(root string, include project.Include) (items []it
 	return items
 }
 
+// lookAlikeNote follows a pattern for as long as it names what is there, and explains the first part that does not.
+func lookAlikeNote(dir, pattern string) string {
+	for part := range strings.SplitSeq(pattern, "/") {
+		present, _ := fs.Glob(os.DirFS(dir), "*")
+		if !slices.Contains(present, part) {
+			return content.LookAlikesOf(present).Note(part)
+		}
+		dir = filepath.Join(dir, part)
+	}
+	return ""
+}
+
 // isRunnable tells scripts and Linux programs by their first bytes, because a Windows host has no modes to go by.
 func isRunnable(name string, head []byte) bool {
-	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !libraryName.MatchString(name)
+	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !packaged.IsLibraryName(name)
 }
 
 // listMatch returns a directory's files, or a file alone with an empty path.

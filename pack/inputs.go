@@ -115,5 +115,5 @@ func (e entryDir) file(name string) (content.File, error) {
 
 func (e entryDir) has(name string) bool {
 	_, err := os.Lstat(filepath.Join(e.dir, name))
-	return err == nil
+	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -1,12 +1,12 @@
 package pack
 
 import (
-	"cmp"
 	"os"
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
@@ -15,16 +15,22 @@ import (
 func (p *planner) planInstaller(pkg *plannedPackage) {
 	main := p.game.main
 	pkg.installer = msi.Product{
-		GameName:    p.game.name,
+		GameName:    p.installerTitle(fomain.GameNameKey, p.game.name, p.Project.NiceName),
 		NiceName:    p.Project.NiceName,
 		MainBase:    pkg.variants()[0].Base(p.names()),
-		Version:     cmp.Or(pkg.MSIVersion, p.game.version),
+		Version:     pkg.MSIVersion,
 		UpgradeCode: main.Get("Packaging.MsiUpgradeCode"),
 		Arch:        string(pkg.Archs[0]),
 		URIScheme:   main.Get("Auth.UriScheme"),
 	}
+	if pkg.MSIVersion == "" {
+		pkg.installer.Version = p.installerTitle(fomain.GameVersionKey, p.game.version, noVersion)
+	}
 	if icon := p.game.file("Packaging.AppIcon"); icon != "" {
 		file, err := content.Stat("", icon)
+		if err == nil {
+			err = content.CheckNoPointers(p.ctx, []content.File{file})
+		}
 		if err == nil {
 			pkg.installer.Icon, err = file.ReadAll()
 		}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -134,24 +135,34 @@ func (shop *workshop) writeContainer(box container) error {
 	defer release()
 	task := shop.Report.Start(box.Path, content.TotalSize(files))
 	defer task.Done()
-	members := make([]manifests.File, len(files))
-	for i, file := range files {
-		members[i] = describe(file.Named(path.Join(box.topDir(), file.Path)), box.members[i].owners)
-	}
 	write := shop.writeArchive
 	switch box.Kind {
 	case manifests.MSI:
-		write, members = shop.writeInstaller, append(members, describe(msi.Marker(), nil))
+		write = shop.writeInstaller
 	case manifests.APK:
-		write, members = shop.writeAPK, nil
+		write = shop.writeAPK
 	}
 	written, err := write(box, files, task.Add)
 	if err != nil {
 		return fault.In(box.Path, err)
 	}
-	written.Packages, written.Members = box.owners, members
+	written.Packages, written.Members = box.owners, box.describeMembers(files)
 	shop.note(written)
 	return nil
+}
+
+func (box container) describeMembers(files []content.File) []manifests.File {
+	if box.Kind == manifests.APK {
+		return nil
+	}
+	members := make([]manifests.File, len(files))
+	for i, file := range files {
+		members[i] = describe(file.Named(path.Join(box.topDir(), file.Path)), box.members[i].owners)
+	}
+	if box.Kind == manifests.MSI {
+		members = append(members, describe(msi.Marker(), nil))
+	}
+	return members
 }
 
 func (box container) topDir() string {
@@ -179,6 +190,7 @@ func (shop *workshop) writeArchive(box container, files []content.File, progress
 	if err = write(shop.ctx, io.MultiWriter(out, hash), files, options); err == nil {
 		written.Size, err = out.Seek(0, io.SeekCurrent)
 	}
+	err = cmp.Or(err, archive.CheckExpansion(written.Size, content.TotalSize(files)))
 	written.SHA256 = content.Digest(hash.Sum(nil))
 	return describe(written, nil), errors.Join(err, out.Close())
 }

@@ -49,19 +49,20 @@ func (p *planner) addManagedUpdates(client *side) {
 	}
 	served := map[string]*packRecipe{}
 	for _, entry := range p.managedSources() {
-		target := entry.UpdateTarget()
-		if served[target] != nil {
-			_, err := managed.Open(entry.dir)
-			p.fail(err)
-			continue
+		for _, target := range p.updates.targetsOf(entry) {
+			if served[target] != nil {
+				_, err := managed.Open(entry.dir)
+				p.fail(err)
+				continue
+			}
+			items := p.packItems(client, target, []bakedPack{p.rebuildManaged(client.packs[at], []entryDir{entry})})
+			p.updates.items, served[target] = append(p.updates.items, items...), items[0].recipe.(*packRecipe)
 		}
-		items := p.packItems(client, target, []bakedPack{p.rebuildManaged(client.packs[at], []entryDir{entry})})
-		p.updates.items, served[target] = append(p.updates.items, items...), items[0].recipe.(*packRecipe)
 	}
 	for _, pkg := range p.packages {
 		p.checkManagedClient(pkg, served)
 	}
-	for _, expected := range p.Expected {
+	for _, expected := range p.Profile.Expected {
 		if target, _ := postfix.UpdateTarget(expected.Platform, expected.Arch); served[target] == nil {
 			p.missingUpdate(target + "/" + client.managedPack + ".fores")
 		}
@@ -82,10 +83,12 @@ func (p *planner) managedSources() []entryDir {
 // checkManagedClient refuses a client whose first update would replace its class libraries with another build's.
 func (p *planner) checkManagedClient(pkg *plannedPackage, served map[string]*packRecipe) {
 	for _, client := range pkg.clients {
-		offered := served[client.entry.UpdateTarget()]
-		if offered != nil && len(p.problems) == 0 && !slices.ContainsFunc(pkg.items, func(i item) bool { return i.recipe == recipe(offered) }) {
-			p.fail(fault.Inputf("%s: its class libraries differ from those of %s, which the server sends to every %s client",
-				pkg.name, offered.runtime, client.entry.UpdateTarget()).Hintf("build both clients on one managed runtime"))
+		for _, target := range p.updates.targetsOf(client.entry) {
+			offered := served[target]
+			if offered != nil && len(p.problems) == 0 && !slices.ContainsFunc(pkg.items, func(i item) bool { return i.recipe == recipe(offered) }) {
+				p.fail(fault.Inputf("%s: its class libraries differ from those of %s, which the server sends to every %s client",
+					pkg.name, offered.runtime, target).Hintf("build both clients on one managed runtime"))
+			}
 		}
 	}
 }

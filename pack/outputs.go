@@ -9,6 +9,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
@@ -20,7 +21,9 @@ import (
 func (p *planner) checkOutputs() {
 	p.checkOutputPlace()
 	p.checkInstallers()
-	p.checkNames("include", pathsOf(p.included), p.sharedSystem())
+	if names := pathsOf(p.included); p.checkNames("include", names, p.sharedSystem()) && p.sharesWithWindows() {
+		p.fail(fault.In("include", packaged.CheckPaths(names, postfix.Windows, p.Project.NiceName)))
+	}
 	if !p.checkPackageNames() {
 		return
 	}
@@ -39,7 +42,12 @@ func (p *planner) checkOutputs() {
 func (p *planner) checkPackageFiles(pkg *plannedPackage) {
 	system, names := systemOf(pkg.Platform), pathsOf(pkg.items)
 	p.fail(fault.In("the name of a package", safefile.CheckName(pkg.name, system)))
-	p.checkNames(pkg.name, names, system)
+	if p.checkNames(pkg.name, names, system) {
+		p.fail(fault.In(pkg.name, packaged.CheckPaths(names, pkg.Platform, p.Project.NiceName)))
+	}
+	if content.IsLitter(pkg.name) {
+		p.fail(fault.Inputf("the name of a package: %q is one that desktops give their own files", pkg.name))
+	}
 	if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, msi.MarkerName) }) {
 		p.fail(fault.Inputf("%s: a file named %s would make the client think that an installer put it there", pkg.name, msi.MarkerName))
 	}
@@ -47,13 +55,17 @@ func (p *planner) checkPackageFiles(pkg *plannedPackage) {
 
 // systemOf returns the stricter of the system that files are for and this one, which has to write them.
 func systemOf(platform postfix.Platform) safefile.System {
-	switch {
-	case platform == postfix.Windows:
-		return safefile.Windows
-	case platform == postfix.MacOS && safefile.Host != safefile.Windows:
-		return safefile.MacOS
+	if system := safefile.SystemOf(platform); system != safefile.Linux && safefile.Host != safefile.Windows {
+		return system
 	}
 	return safefile.Host
+}
+
+// sharesWithWindows reports whether included files are unpacked together with a Windows package.
+func (p *plan) sharesWithWindows() bool {
+	return p.anyPackage(func(pkg project.Package) bool {
+		return pkg.Platform == postfix.Windows && (pkg.Tokens.Has(project.Root) || pkg.Tokens.Has(project.SingleZip))
+	})
 }
 
 // sharedSystem is the system for files that belong to the release as a whole.
@@ -64,13 +76,14 @@ func (p *plan) sharedSystem() safefile.System {
 	return safefile.Host
 }
 
-func (p *planner) checkNames(where string, names []string, system safefile.System) {
+func (p *planner) checkNames(where string, names []string, system safefile.System) (fine bool) {
 	if p.fail(fault.In(where, safefile.CheckNames(names, system))) {
-		return
+		return false
 	}
 	for _, name := range names {
 		p.fail(fault.In(where, manifests.CheckPath(name)))
 	}
+	return true
 }
 
 // checkIntruders keeps a package's directory to that package.

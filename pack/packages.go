@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/fopack/fopack/internal/android"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
@@ -24,13 +26,15 @@ type plannedPackage struct {
 	assemble  assembler // nil on desktops
 	android   *android.Project
 
+	// extras are the companions and included files, under their paths in the package.
+	extras  []content.File
 	entries []entryDir     // those used, in order
 	clients []servedClient // what a server must offer to this package's players
 }
 
 func (p *planner) planPackage(declared project.Package) *plannedPackage {
 	pkg := &plannedPackage{Package: declared}
-	pkg.name = cmp.Or(declared.Name, postfix.PackageDir(p.names(), pkg.Target, pkg.Platform, p.Profile.Config, pkg.Postfix))
+	pkg.name = p.packageName(declared, p.Profile.Config)
 	if hasResources(declared) {
 		pkg.side = p.sides[fomain.Server]
 		if pkg.Target == postfix.Client {
@@ -57,6 +61,10 @@ func (p *planner) planPackage(declared project.Package) *plannedPackage {
 		pkg.items = append(pkg.items, p.packItems(pkg.side, dir, p.ownPacks(pkg))...)
 	}
 	return pkg
+}
+
+func (p *plan) packageName(declared project.Package, config string) string {
+	return cmp.Or(declared.Name, postfix.PackageDir(p.names(), declared.Target, declared.Platform, config, declared.Postfix))
 }
 
 func (p *planner) planDesktop(pkg *plannedPackage) {
@@ -125,6 +133,11 @@ func (p *planner) addVariant(pkg *plannedPackage, entry entryDir, variant postfi
 	}
 	base, stem, ext := variant.Base(p.names()), variant.Input(p.names()), pkg.programExt()
 	want := program{entry: entry, input: stem + ext, output: base + ext, buildName: base, side: pkg.side, openGL: variant.OpenGL}
+	// A library that stands in for a client is the runtime that a server would send it.
+	want.role, want.loaded = roleOf(variant), variant.Lib && variant.Target == postfix.Client && pkg.side != nil
+	if variant.HasRuntime() {
+		p.fail(fault.In(pkg.name+"/"+want.output, packaged.CheckHostName(want.output, pkg.Platform)))
+	}
 	if pkg.Platform == postfix.Windows && !variant.Lib {
 		want.pdbName = base + ".pdb"
 	}
@@ -143,10 +156,23 @@ func (p *planner) addVariant(pkg *plannedPackage, entry entryDir, variant postfi
 	}
 }
 
+func roleOf(variant postfix.Variant) packaged.Role {
+	switch {
+	case variant.Lib:
+		return packaged.Runtime
+	case variant.Target == postfix.Client:
+		return packaged.Host
+	case variant.Target == postfix.Server:
+		return packaged.Server
+	}
+	return packaged.Tool
+}
+
 // runtimeItems plans a client's runtime library and its PDB. A client package and a server's payloads both come from here.
 func (p *planner) runtimeItems(entry entryDir, variant postfix.Variant, s *side) []item {
 	base, stem, ext := variant.Base(p.names()), variant.RuntimeInput(p.names()), entry.Platform.LibraryExt()
-	want := program{entry: entry, input: stem + ext, output: base + ext, buildName: base, side: s, openGL: variant.OpenGL, isRuntime: true}
+	want := program{entry: entry, input: stem + ext, output: base + ext, buildName: base, side: s, openGL: variant.OpenGL}
+	want.role, want.loaded = packaged.Runtime, true
 	if entry.Platform != postfix.Windows {
 		return []item{p.programItem(want)}
 	}

@@ -95,7 +95,7 @@ func TestVersionedLibrariesAreCompanions(t *testing.T) {
 	inBothLayouts(t, func(t *testing.T, layout sample.Layout) {
 		f := newFixture(t, sample.Game{Layout: layout}, rawLinuxClient)
 		for _, name := range []string{"libx.so.1.2", "UPPER.SO", "notes.so.txt", "libx.a", "sub/liby.so"} {
-			f.write(linuxEntry+name, name)
+			f.write(linuxEntry+name, string(standIn(t, "Linux-x64", sample.Companion)))
 		}
 		f.link(linuxEntry+"libx.so", "libx.so.1.2")
 		f.build()
@@ -213,7 +213,7 @@ func TestAndroidProjectHoldsEveryArch(t *testing.T) {
 	})
 }
 
-func TestBundleLevelAppliesEverywhere(t *testing.T) {
+func TestBundleLevelAppliesToArchivesAndNotToTheEmbeddedZip(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sample.Game{}, "Client Linux x64 Raw+Zip")
 	embedded := func(level int) (zipSize int, embeddedSize int64) {
@@ -225,7 +225,7 @@ func TestBundleLevelAppliesEverywhere(t *testing.T) {
 	smallZip, smallEmbedded := embedded(9)
 	assert.Greater(t, storedZip, len(f.read("dist/"+linuxClient+"MyGame"))+len(f.read("dist/"+linuxClient+"MyGame.so")))
 	assert.Less(t, smallZip, storedZip/2)
-	assert.Less(t, smallEmbedded, storedEmbedded)
+	assert.Equal(t, smallEmbedded, storedEmbedded)
 }
 
 func TestIncludesReachTheRootAndTheSharedArchive(t *testing.T) {

@@ -23,6 +23,7 @@ type PartResult struct {
 	Output   string              `json:"output"`
 	Packages []manifests.Package `json:"packages,omitempty"`
 	Files    []manifests.File    `json:"files"`
+	LeftOut  []LeftOut           `json:"left_out,omitempty"`
 }
 
 // BuildPart writes the profile's one package into its output, and leaves the other parts there alone.
@@ -116,5 +117,5 @@ func (p part) write(ctx context.Context) (_ *PartResult, err error) {
 	if err := shared.commit(ctx, shop.written); err != nil {
 		return nil, err
 	}
-	return &PartResult{p.Profile.Output, p.described, shop.written}, nil
+	return &PartResult{p.Profile.Output, p.described, shop.written, p.leftOut}, nil
 }

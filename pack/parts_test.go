@@ -70,7 +70,7 @@ func TestOnlyAnInstallerPartNeedsTheVersion(t *testing.T) {
 	f.remove("VERSION")
 	f.parts("Client Windows win64 Zip")
 	require.NoError(t, f.include("Output/Baking/Art", "Art"))
-	assert.ErrorContains(t, f.part("Client Windows win64 Wix"), "$FILE{VERSION}")
+	assert.ErrorContains(t, f.part("Client Windows win64 Wix+NoRes"), "$FILE{VERSION}")
 }
 
 func TestAServerPartServesTheBuildsOfItsOwnKind(t *testing.T) {
@@ -82,7 +82,7 @@ func TestAServerPartServesTheBuildsOfItsOwnKind(t *testing.T) {
 
 	f.parts(rawServer + "+Debug")
 	assert.NoDirExists(t, f.path("dist/"+payloads+"Windows-win64"))
-	f.request.Expected = []ExpectedClient{{Platform: postfix.Windows, Arch: "win64"}}
+	f.request.Profile.Expected = []project.ExpectedClient{{Platform: postfix.Windows, Arch: "win64"}}
 	assert.ErrorContains(t, f.part(rawServer), "it is a Debug build")
 	f.parts(rawServer + "+Debug")
 	f.same(windowsClient+"MyGame.dll", payloads+"Windows-win64/MyGame.dll")

@@ -31,6 +31,7 @@ type plan struct {
 	packs    []*packRecipe
 	programs []*programRecipe
 	sources  []source // for the provenance
+	leftOut  []LeftOut
 	markers  []string // the build-hash files that vouch for the inputs
 
 	signers signers
@@ -72,6 +73,7 @@ func (p *planner) planRelease() (*plan, error) {
 		p.finishPackages()
 		p.checkOutputs()
 		p.openCodeSigners()
+		p.checkRecords()
 	}
 	p.fail(safefile.CheckDestination(p.Profile.Output, release.Recorded))
 	p.fail(unlocked())
@@ -104,6 +106,7 @@ func (p *planner) planPackages() {
 			p.addUpdates(pkg)
 		}
 	}
+	p.checkPatches()
 }
 
 func (p *planner) finish() (*plan, error) {

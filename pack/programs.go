@@ -7,6 +7,7 @@ import (
 	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -26,7 +27,30 @@ func (r *programRecipe) make(shop *workshop) (content.File, error) {
 	if err != nil {
 		return content.File{}, err
 	}
-	return hashedFile(r.name, patched.diskPath)
+	made, err := hashedFile(r.name, patched.diskPath)
+	if err == nil && r.patch.BuildName != "" {
+		err = shop.noteBinary(made, r)
+	}
+	return made, err
+}
+
+// noteBinary records where the patches are, once it has read them back there: a signing hook may do more than sign.
+func (shop *workshop) noteBinary(made content.File, r *programRecipe) error {
+	record := r.input.image.Record(r.patch)
+	err := made.Read(func(in *content.Reader) error {
+		image, err := binpatch.Open(in, made.Size)
+		if err == nil {
+			_, err = image.ReadRecorded(in, record)
+		}
+		return err
+	})
+	if err != nil {
+		return fault.Inputf("%s: its patches cannot be read back: %w", r.name, err)
+	}
+	shop.mu.Lock()
+	defer shop.mu.Unlock()
+	shop.binaries = append(shop.binaries, packaged.Describe(made, r.role, record))
+	return nil
 }
 
 func (shop *workshop) patch(input *binary, name string, patch binpatch.Patch) (patchedFile, error) {

@@ -96,6 +96,8 @@ type programRecipe struct {
 	input *binary
 	name  string // a signing hook may go by it
 	patch binpatch.Patch
+	side  *side         // whose config and embedded ZIP are in the patch, if any
+	role  packaged.Role // empty for a file that is not one of the game's programs
 	// foreign marks a third party's file, whose own signature is kept.
 	foreign bool
 }

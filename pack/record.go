@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/buildinfo"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -19,6 +20,7 @@ type Result struct {
 	Output   string             `json:"output"`
 	Identity content.Digest     `json:"identity"`
 	Release  *manifests.Release `json:"release"`
+	LeftOut  []LeftOut          `json:"left_out,omitempty"`
 }
 
 // source is an input, or a set of them, that the provenance names.
@@ -29,7 +31,8 @@ type source struct {
 
 // record writes release.json, and all that is derived from it.
 func (shop *workshop) record(ctx context.Context) (*Result, error) {
-	release, signer := shop.manifest(), shop.signers.release
+	release, signer := shop.manifest(shop.written), shop.signers.release
+	release.Binaries, release.Signers.Authenticode = shop.binaries, shop.pinned
 	if signer != nil {
 		id, err := signer.Identity(ctx)
 		if err != nil {
@@ -42,7 +45,7 @@ func (shop *workshop) record(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	release.Files = append(release.Files, describe(content.Bytes(manifests.SBOMFile, sbom), nil))
-	manifests.SortFiles(release.Files)
+	release.Sort()
 	encoded, err := release.Encode()
 	if err != nil {
 		return nil, err
@@ -65,7 +68,7 @@ func (shop *workshop) record(ctx context.Context) (*Result, error) {
 			return nil, err
 		}
 	}
-	return &Result{Output: shop.Profile.Output, Identity: identity, Release: release}, nil
+	return &Result{Output: shop.Profile.Output, Identity: identity, Release: release, LeftOut: shop.leftOut}, nil
 }
 
 func (shop *workshop) signRecords(ctx context.Context, release *manifests.Release, encoded []byte) ([]content.File, error) {
@@ -94,11 +97,7 @@ func (shop *workshop) provenanceInputs() (inputs []manifests.Input, _ error) {
 		}
 		inputs = append(inputs, manifests.Input{Name: input.name, SHA256: digest})
 	}
-	planned := slices.Clone(shop.included)
-	for _, pkg := range shop.packages {
-		planned = append(planned, pkg.items...)
-	}
-	for _, each := range planned {
+	for _, each := range shop.plannedItems() {
 		if _, isProgram := each.recipe.(*programRecipe); !isProgram {
 			file, _ := shop.file(each)
 			inputs = append(inputs, manifests.Input{Name: each.recipe.String(), SHA256: file.SHA256})
@@ -108,6 +107,14 @@ func (shop *workshop) provenanceInputs() (inputs []manifests.Input, _ error) {
 		return strings.Compare(a.Name+a.SHA256.String(), b.Name+b.SHA256.String())
 	})
 	return slices.Compact(inputs), nil
+}
+
+func (p *plan) plannedItems() []item {
+	planned := slices.Clone(p.included)
+	for _, pkg := range p.packages {
+		planned = append(planned, pkg.items...)
+	}
+	return planned
 }
 
 // digestOfAll is one file's SHA-256, or for several that of their lines in the format of sha256sum.
@@ -123,22 +130,18 @@ func digestOfAll(files []content.File) (content.Digest, error) {
 	return content.Digest(lines.Sum(nil)), nil
 }
 
-func (shop *workshop) manifest() *manifests.Release {
+func (p *plan) manifest(files []manifests.File) *manifests.Release {
 	release := &manifests.Release{
 		Schema: manifests.Schema, Tool: buildinfo.Version,
-		Game: shop.game.name, DevName: shop.Project.DevName, NiceName: shop.Project.NiceName, Version: shop.game.version,
-		Profile: shop.Profile.Name, Config: shop.Profile.Config, BuildHash: shop.BuildHash, Compatibility: shop.Compatibility,
-		Signers: manifests.Signers{Authenticode: shop.pinned},
-		Files:   shop.written,
+		Game: p.game.name, DevName: p.Project.DevName, NiceName: p.Project.NiceName, Version: p.game.version,
+		Profile: p.Profile.Name, Config: p.Profile.Config, BuildHash: p.BuildHash, Compatibility: p.Compatibility,
+		Files: files,
 	}
-	manifests.SortFiles(release.Files)
-	for _, key := range shop.serverKeys() {
-		release.Updater.ServerKeys = append(release.Updater.ServerKeys, key.String())
+	release.Sort()
+	if client := p.sides[fomain.Client]; client != nil {
+		release.Updater = packaged.UpdaterOf(client.Full.Config)
 	}
-	if client := shop.sides[fomain.Client]; client != nil {
-		release.Updater.DisableCompression = client.Full.Bool("Network.DisableZlibCompression")
-	}
-	for _, pkg := range shop.packages {
+	for _, pkg := range p.packages {
 		release.Packages = append(release.Packages, pkg.manifest())
 	}
 	return release

@@ -60,7 +60,9 @@ func TestOneFaultGivesOneMessage(t *testing.T) {
 		"Game_ClientLib.pdb: the PDB is missing":     func(f *fixture) { f.remove(windowsEntry + "Game_ClientLib.pdb") },
 		"Resources.build-hash: not found":            func(f *fixture) { f.remove(bake) },
 		`no sub-config "Public"`:                     func(f *fixture) { f.request.Profile.Config = "Public" },
-		"aux.dll":                                    func(f *fixture) { f.write(windowsEntry+"aux.dll", "x") },
+		"aux.dll": func(f *fixture) {
+			f.write(windowsEntry+"aux.dll", string(standIn(t, "Windows-win64", sample.Companion)))
+		},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
@@ -97,13 +99,11 @@ func TestAFaultOfManyFilesIsCounted(t *testing.T) {
 	assert.Len(t, fault.Split(err), 2*(shownAlike+1)+1)
 }
 
-func TestASharedInputDrawsOneWarning(t *testing.T) {
+func TestASharedInputIsOneProblem(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sample.Game{}, "Client Windows win64 Raw+OGL", rawServer)
 	f.write(windowsEntry+"Game_ClientLib.pdb", "any content")
-	_, err := Check(t.Context(), f.request)
-	require.NoError(t, err)
-	assert.Equal(t, 1, strings.Count(f.messages.String(), "not a PDB"))
+	assert.Len(t, fault.Split(f.refusal("not a PDB")), 1)
 }
 
 func TestCheckWritesNothing(t *testing.T) {
@@ -134,11 +134,11 @@ func TestBadInputs(t *testing.T) {
 		"no main config":    {func(f *fixture) { f.remove("Game.fomain") }, "Game.fomain: the main config is missing"},
 		"ZIP generation":    {func(f *fixture) { f.edit("Game.fomain", "ResourcePackMinCompressGain", "ZipCompressLevel") }, "ZIP generation"},
 		"bad level":         {func(f *fixture) { f.edit("Game.fomain", "BundleCompressLevel = 6", "BundleCompressLevel = 12") }, `BundleCompressLevel is "12"`},
-		"no VERSION":        {func(f *fixture) { f.remove("VERSION") }, "Common.GameVersion has $FILE{VERSION}"},
-		"empty VERSION":     {func(f *fixture) { f.write("VERSION", "\r\n") }, "GameVersion is $FILE{VERSION}, which is empty"},
+		"no VERSION":        {func(f *fixture) { f.remove("VERSION"); f.declare("Client Linux x64 Raw+NoRes") }, "Common.GameVersion has $FILE{VERSION}"},
+		"empty VERSION":     {func(f *fixture) { f.write("VERSION", "\r\n"); f.declare("Client Linux x64 Raw+NoRes") }, "GameVersion is $FILE{VERSION}, which is empty"},
 		"empty main config": {func(f *fixture) { f.write("Game.fomain", "\n") }, "Game.fomain: the file is empty"},
 		"CR line ends":      {func(f *fixture) { f.write("Game.fomain", "A = 1\rB = 2\r") }, "lines end in CR alone"},
-		"two versions":      {func(f *fixture) { f.write("VERSION", "1.0\n2.0\n") }, "expected one line"},
+		"two versions":      {func(f *fixture) { f.write("VERSION", "1.0\n2.0\n"); f.declare("Client Linux x64 Raw+NoRes") }, "expected one line"},
 		"no sub-config":     {func(f *fixture) { f.request.Profile.Config = "Public" }, `no sub-config "Public"`},
 		"no bake":           {func(f *fixture) { f.remove(bake) }, "Baking/Resources.build-hash: not found"},
 		"other hash":        {func(f *fixture) { f.request.BuildHash = "abc" }, "Resources.build-hash: stale build hash"},
@@ -183,7 +183,7 @@ func TestBadInputs(t *testing.T) {
 		"output in the bake":    {func(f *fixture) { f.request.Profile.Output = f.path(bake + "Art/out") }, "the output lies inside the input"},
 		"someone else's output": {func(f *fixture) { f.write("dist/thesis.txt", "x") }, "thesis.txt"},
 		"a version too high for MSI": {
-			func(f *fixture) { f.write("VERSION", "2027.1.2"); f.declare("Client Windows win64 Wix") }, "msi_version",
+			func(f *fixture) { f.write("VERSION", "2027.1.2"); f.declare("Client Windows win64 Wix+NoRes") }, "msi_version",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

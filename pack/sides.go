@@ -2,10 +2,10 @@ package pack
 
 import (
 	"cmp"
+	"errors"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/archive"
@@ -25,10 +25,12 @@ const maxEmbedded = 64 << 20
 // side is what the bake holds for the client or for the server.
 type side struct {
 	*layout.Configs
-	name        fomain.Side
-	embedded    []byte // the ZIP that goes into its binaries
-	packs       []bakedPack
-	managedPack string // the one with class libraries, if any
+	name          fomain.Side
+	embedded      []byte // the ZIP that goes into its binaries
+	embeddedFiles []content.File
+	tightened     bool // embedded has had the slow compressor
+	packs         []bakedPack
+	managedPack   string // the one with class libraries, if any
 }
 
 type bakedPack struct {
@@ -64,17 +66,21 @@ func (p *planner) readSide(name fomain.Side) *side {
 	if !slices.Contains(declared, fomain.EmbeddedPack) {
 		p.failInGame(fault.Inputf("the %s has no pack named %s, which goes into its binaries", name, fomain.EmbeddedPack))
 	}
+	if name == fomain.Client {
+		p.failInGame(checkServedPacks(p.game.main.PackFiles(name)))
+	}
 	for _, pack := range declared {
-		if p.failInGame(checkPackName(pack)) {
+		if p.failInGame(checkPackName(pack, name)) {
 			continue
 		}
 		files, err := p.bake.Files(pack, name)
 		p.fail(err)
+		p.noteLeftOut(pack)
 		if name == fomain.Client {
 			p.checkPackedSecrets(configs, files)
 		}
 		if pack == fomain.EmbeddedPack {
-			s.embedded = p.zipEmbedded(name, files)
+			s.embedded, s.embeddedFiles = p.zipEmbedded(name, files), files
 		} else {
 			s.packs = append(s.packs, bakedPack{name: pack, files: files})
 		}
@@ -96,12 +102,48 @@ func (p *planner) bakeName(diskPath string) string {
 	return filepath.ToSlash(relative)
 }
 
-// checkPackName applies the updater's rules for names, which are stricter than a pack's rules for paths.
-func checkPackName(name string) error {
-	if fores.CheckPath(name) != nil || strings.Contains(name+".", "..") || strings.HasSuffix(name, ".patch") {
-		return fault.Inputf(`pack name %q cannot be served to clients: it may not hold "..", ":" or "\", or end in "." or ".patch"`, name)
+// checkPackName holds a client's packs to the updater's rules for names, which are stricter than a pack's rules for paths.
+func checkPackName(name string, side fomain.Side) error {
+	if side == fomain.Server && fores.CheckPath(name) == nil && packaged.IsPack(name+packaged.PackExtension) {
+		return nil
 	}
-	return nil
+	return packaged.CheckServedName(name)
+}
+
+// maxServedPacks leaves room for the runtimes among the parts of one .fodelta.
+const maxServedPacks = 4000
+
+// checkServedPacks wants a client's packs to differ in their file names, by which a server tells a target's own pack.
+func checkServedPacks(names []string) error {
+	if len(names) > maxServedPacks {
+		return fault.Inputf("the client has %d packs, the limit is %d", len(names), maxServedPacks)
+	}
+	var problems []error
+	byFileName := map[string]string{}
+	for _, name := range names {
+		key := path.Base(name)
+		if other, taken := byFileName[key]; taken && other != name {
+			problems = append(problems, fault.Inputf("the packs %q and %q have one file name, so a server cannot tell them apart", other, name).
+				Hintf("rename one of them"))
+		}
+		byFileName[key] = name
+	}
+	return errors.Join(problems...)
+}
+
+// LeftOut counts the files of a pack that the bake holds, and that its Resources.usage.json does not list.
+type LeftOut struct {
+	Pack  string `json:"pack"`
+	Files int    `json:"files"`
+}
+
+func (p *planner) noteLeftOut(pack string) {
+	if slices.ContainsFunc(p.leftOut, func(known LeftOut) bool { return known.Pack == pack }) {
+		return
+	}
+	if count := p.bake.LeftOut(pack); count > 0 {
+		p.leftOut = append(p.leftOut, LeftOut{pack, count})
+	}
 }
 
 func (p *planner) zipEmbedded(name fomain.Side, files []content.File) []byte {
@@ -111,10 +153,24 @@ func (p *planner) zipEmbedded(name fomain.Side, files []content.File) []byte {
 		p.fail(fault.Inputf("%s: %d bytes cannot fit into a binary's patch area", dir, size).Hintf(embeddedHint))
 		files = nil
 	}
-	zipped, err := archive.EmbeddedZip(files, p.bundleLevel)
-	p.fail(fault.In(dir, err))
 	p.sources = append(p.sources, source{p.bakeName(dir) + " (" + string(name) + ")", files})
+	if client := p.sides[fomain.Client]; client != nil && slices.EqualFunc(client.embeddedFiles, files, sameSource) {
+		return client.embedded
+	}
+	zipped, err := archive.EmbeddedZip(p.ctx, files, p.Jobs)
+	p.fail(errors.Join(fault.In(dir, err), content.CheckNoPointers(p.ctx, files)))
 	return zipped
+}
+
+// tightenEmbedded gives a ZIP that does not fit its second chance, with which all fits that does with the engine's packager.
+func (p *planner) tightenEmbedded(s *side, room int64) {
+	if hopeless := int64(len(s.embedded)) > 2*room; s.tightened || hopeless {
+		return
+	}
+	s.tightened = true
+	if zipped, err := archive.TightEmbeddedZip(p.ctx, s.embeddedFiles, p.Jobs); !p.fail(err) && len(zipped) < len(s.embedded) {
+		s.embedded = zipped
+	}
 }
 
 // packItems returns a side's packs as the files of a directory.
@@ -136,7 +192,7 @@ func (p *planner) packRecipe(s *side, pack bakedPack) *packRecipe {
 		}
 	}
 	dir := p.bake.PackDir(pack.name)
-	p.fail(fault.In(dir, fores.CheckFiles(pack.files)))
+	p.fail(errors.Join(fault.In(dir, fores.CheckFiles(pack.files)), content.CheckNoPointers(p.ctx, pack.files)))
 	if twins := fores.Twins(pack.files); len(twins) > 0 {
 		p.warnf("pack %s: %v (%d such pairs)", pack.name, twins[0], len(twins))
 	}

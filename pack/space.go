@@ -5,8 +5,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/deflate"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/safefile"
 )
@@ -79,8 +79,8 @@ func sampleRatio(pack *packRecipe, level int) float64 {
 		}
 		next -= file.Size
 	}
-	zipped, err := archive.EmbeddedZip([]content.File{content.Bytes("sample", sample)}, level)
-	if err != nil || len(zipped) >= len(sample) {
+	zipped := deflate.Append(nil, sample, level, true)
+	if len(zipped) >= len(sample) {
 		return 1
 	}
 	return float64(len(zipped)) / float64(len(sample))

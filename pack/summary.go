@@ -24,6 +24,7 @@ type Summary struct {
 	Binaries   []BinarySummary  `json:"binaries"`
 	Packages   []PackageSummary `json:"packages"`
 	Included   []FileSummary    `json:"included,omitempty"`
+	LeftOut    []LeftOut        `json:"left_out,omitempty"`
 }
 
 // PackSummary is one distinct pack.
@@ -64,7 +65,7 @@ func (p *plan) summary() *Summary {
 	summary := &Summary{
 		Game: p.game.name, Version: p.game.version, Profile: p.Profile.Name, Config: p.Profile.Config,
 		BuildHash: p.BuildHash, Compatibility: p.Compatibility, Layout: p.layout.String(), Changes: p.layout,
-		Output: p.Profile.Output, Signatures: p.signatures(), Included: summarize(p.included),
+		Output: p.Profile.Output, Signatures: p.signatures(), Included: summarize(p.included), LeftOut: p.leftOut,
 	}
 	for _, pack := range p.packs {
 		summary.Packs = append(summary.Packs, PackSummary{pack.name, string(pack.side), len(pack.files), pack.size})

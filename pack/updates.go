@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -12,16 +13,11 @@ import (
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/updater/wire"
 	"github.com/fopack/fopack/postfix"
 )
-
-// ExpectedClient is a client that a server must be able to update.
-type ExpectedClient struct {
-	Platform postfix.Platform
-	Arch     postfix.Arch
-	Postfix  string
-}
 
 // servedClient is a client variant, and the build that its updates come from.
 type servedClient struct {
@@ -31,11 +27,17 @@ type servedClient struct {
 
 // updates is what a server hands to clients: each file's path starts with its update target.
 type updates struct {
-	items    []item
-	claimed  map[string]entryDir // by update target and build name
-	entries  []entryDir          // the client builds in use, the declared ones first
-	declared int
-	skipped  []string // why the others are not
+	items   []item
+	claimed map[string]entryDir // by update target and build name
+	// otherTargets holds, for a build with a universal runtime, the update targets of its other machines.
+	otherTargets map[entryDir][]string
+	entries      []entryDir // the client builds in use, the declared ones first
+	declared     int
+	skipped      []string // why the others are not
+}
+
+func (u *updates) targetsOf(entry entryDir) []string {
+	return append([]string{entry.UpdateTarget()}, u.otherTargets[entry]...)
 }
 
 // addUpdates gives a server the client's packs, and the payloads of every client build.
@@ -49,38 +51,76 @@ func (p *planner) addUpdates(server *plannedPackage) {
 	}
 	dirs := server.side.Directories
 	server.items = append(server.items, p.packItems(client, dirs.Served, client.packs)...)
+	for _, own := range server.items {
+		p.fail(fault.In(own.path, server.checkPlace(own.path)))
+	}
 	for _, payload := range p.updates.items {
+		if strings.Count(payload.path, "/") > 1 {
+			p.fail(fault.Inputf("%s: would lie in a subdirectory of an update target, which stops the server at its start", payload.path).
+				Hintf("give the pack with the class libraries a name with no slash"))
+		}
 		payload.path = path.Join(dirs.PlatformBinaries, payload.path)
 		server.items = append(server.items, payload)
 	}
 }
 
 func (p *planner) planUpdates(client *side) {
-	u := &updates{claimed: map[string]entryDir{}}
+	u := &updates{claimed: map[string]entryDir{}, otherTargets: map[entryDir][]string{}}
 	p.updates = u
 	for _, pkg := range p.packages {
 		for _, declared := range pkg.clients {
 			if declared.entry.UpdateTarget() == "" {
-				p.doubt(fault.Inputf("%s: the engine has no update target for %s %s, so this client gets no runtime updates",
-					pkg.name, pkg.Platform, declared.entry.Arch))
+				p.fail(fault.Inputf("%s: the engine has no update target for %s %s, so the server could send this client no runtime",
+					pkg.name, pkg.Platform, declared.entry.Arch).Hintf("name its build after one of %s", pkg.Platform.Archs()))
 				continue
 			}
 			if !slices.Contains(u.entries, declared.entry) {
 				u.entries = append(u.entries, declared.entry)
 			}
-			p.addPayload(declared, client, true)
+			p.addPayload(declared, declared.entry.UpdateTarget(), client, true)
+			for _, target := range u.otherTargets[declared.entry] {
+				p.addPayload(declared, target, client, true)
+			}
 		}
 	}
 	u.declared = len(u.entries)
 	u.entries = append(u.entries, p.otherClientBuilds()...)
-	for _, entry := range u.entries {
+	addAll := func(entry entryDir, target string) {
 		for _, variant := range entry.Payloads(p.layout.HasOpenGL()) {
-			p.addPayload(servedClient{entry, variant}, client, false)
+			p.addPayload(servedClient{entry, variant}, target, client, false)
+		}
+	}
+	for _, entry := range u.entries {
+		addAll(entry, entry.UpdateTarget())
+	}
+	// A universal client asks under the target of whichever machine it runs on.
+	for _, entry := range u.entries {
+		for _, target := range u.otherTargets[entry] {
+			addAll(entry, target)
 		}
 	}
 	p.addManagedUpdates(client)
-	for _, expected := range p.Expected {
+	p.checkServedNames(client)
+	for _, expected := range p.Profile.Expected {
 		p.checkExpected(expected)
+	}
+}
+
+// checkServedNames holds what a server sends to the rules of each system that it sends it to.
+func (p *planner) checkServedNames(client *side) {
+	checked := map[postfix.Platform]bool{}
+	for _, pkg := range p.packages {
+		checked[pkg.Platform] = checked[pkg.Platform] || pkg.Target == postfix.Client && pkg.side != nil
+	}
+	var names []string
+	for _, pack := range client.packs {
+		names = append(names, path.Join(client.Directories.Client, pack.name+packaged.PackExtension))
+	}
+	for _, entry := range p.updates.entries {
+		if !checked[entry.Platform] {
+			checked[entry.Platform] = true
+			p.fail(fault.In("the updates for "+string(entry.Platform), packaged.CheckPaths(names, entry.Platform, p.Project.NiceName)))
+		}
 	}
 }
 
@@ -88,7 +128,10 @@ func (p *planner) planUpdates(client *side) {
 // A debug or sanitizer build is never served unasked.
 func (p *planner) otherClientBuilds() (found []entryDir) {
 	for _, input := range p.Project.Inputs {
-		listing, _ := os.ReadDir(filepath.Join(input, binariesDir))
+		listing, err := os.ReadDir(filepath.Join(input, binariesDir))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			p.fail(fmt.Errorf("cannot tell which clients the server must update: %w", err))
+		}
 		for _, dir := range listing {
 			parsed, err := postfix.ParseClientEntry(dir.Name())
 			entry := entryDir{parsed, filepath.Join(input, binariesDir, dir.Name())}
@@ -123,7 +166,7 @@ func (p *planner) rank(entry entryDir) (rank int) {
 
 // isAskedFor reports whether a debug server expects this debug client. A part has no other way to ask for one.
 func (p *planner) isAskedFor(entry entryDir) bool {
-	expected := slices.Contains(p.Expected, ExpectedClient{entry.Platform, entry.Arch, entry.Postfix})
+	expected := slices.Contains(p.Profile.Expected, project.ExpectedClient{Platform: entry.Platform, Arch: entry.Arch, Postfix: entry.Postfix})
 	return expected && entry.Configuration == postfix.Debug && p.anyToken(project.Debug)
 }
 
@@ -139,7 +182,12 @@ func (p *planner) checkServable(entry entryDir) error {
 	return err
 }
 
+// skip passes over a build that is known not to belong. One that could not be read may well belong.
 func (p *planner) skip(what string, why error) {
+	if fault.KindOf(why) == fault.Unavailable {
+		p.fail(fault.In(what, why))
+		return
+	}
 	note := what + ": " + why.Error()
 	if !slices.Contains(p.updates.skipped, note) {
 		p.updates.skipped = append(p.updates.skipped, note)
@@ -147,13 +195,13 @@ func (p *planner) skip(what string, why error) {
 	}
 }
 
-func (p *planner) addPayload(served servedClient, client *side, declared bool) {
+func (p *planner) addPayload(served servedClient, target string, client *side, declared bool) {
 	entry, variant, u := served.entry, served.variant, p.updates
 	if !entry.Platform.IsDesktop() {
 		return
 	}
 	variant.Lib = false
-	target, base, stem := entry.UpdateTarget(), variant.Base(p.names()), variant.RuntimeInput(p.names())
+	base, stem := variant.Base(p.names()), variant.RuntimeInput(p.names())
 	if first, taken := u.claimed[target+"/"+base]; taken {
 		if declared && first != entry {
 			p.fail(fault.Inputf("clients from %s and %s both ask the server for %s/%s", first.dir, entry.dir, target, base).
@@ -166,10 +214,19 @@ func (p *planner) addPayload(served servedClient, client *side, declared bool) {
 	}
 	u.claimed[target+"/"+base] = entry
 	items := p.runtimeItems(entry, variant, client)
+	if runtime, usable := items[0].recipe.(*programRecipe); usable {
+		for _, arch := range runtime.input.image.Archs() {
+			other, known := postfix.UpdateTarget(entry.Platform, arch)
+			if known && other != entry.UpdateTarget() && !slices.Contains(u.otherTargets[entry], other) {
+				u.otherTargets[entry] = append(u.otherTargets[entry], other)
+			}
+		}
+	}
 	// The host never updates, but its symbols do, for crash reports.
 	if host := variant.Input(p.names()); entry.Platform == postfix.Windows && entry.has(host+".pdb") && host != stem {
 		items = append(items, p.pdbItem(entry, host, base+".pdb", nil))
 	}
+	p.fail(fault.In("the update "+items[0].path, wire.CheckName(items[0].path)))
 	for _, payload := range items {
 		payload.path = target + "/" + payload.path
 		u.items = append(u.items, payload)
@@ -191,7 +248,7 @@ func (p *planner) hasRuntime(entry entryDir, variant postfix.Variant) bool {
 	return err == nil
 }
 
-func (p *planner) checkExpected(expected ExpectedClient) {
+func (p *planner) checkExpected(expected project.ExpectedClient) {
 	target, _ := postfix.UpdateTarget(expected.Platform, expected.Arch)
 	name := target + "/" + postfix.Variant{Target: postfix.Client, Postfix: expected.Postfix}.Base(p.names())
 	if _, served := p.updates.claimed[name]; expected.Platform.IsDesktop() && !served {

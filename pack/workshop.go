@@ -30,10 +30,11 @@ type workshop struct {
 	writing slots
 	signing slots
 
-	mu      sync.Mutex
-	made    map[recipe]func() (content.File, error)
-	written []manifests.File
-	pinned  *manifests.CodeSigner
+	mu       sync.Mutex
+	made     map[recipe]func() (content.File, error)
+	written  []manifests.File
+	binaries []manifests.Binary
+	pinned   *manifests.CodeSigner
 
 	untimed sync.Once // warns of a hook that adds no timestamp
 }

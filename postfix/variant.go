@@ -20,6 +20,9 @@ const (
 // OpenGLLine goes before the config of an OpenGL variant.
 const OpenGLLine = "Render.ForceOpenGL=1"
 
+// ResourcesPathKey is the setting that goes first in the patched config of the current layout.
+const ResourcesPathKey = "Common.ResourcesPath"
+
 // RuntimeExport is the function through which a host enters its runtime.
 const RuntimeExport = "FO_QueryClientRuntimeExports"
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
@@ -95,6 +96,7 @@ func writeBuilt(w io.Writer, result *pack.Result) {
 	}
 	fmt.Fprintf(w, "Built %s %s, profile %s, %s, in %s\n", release.Game, release.Version, release.Profile, state, result.Output)
 	writeArtifacts(w, release.Packages, release.Files)
+	writeLeftOut(w, result.LeftOut)
 	fmt.Fprintf(w, "Identity sha256:%s\n", result.Identity)
 }
 
@@ -127,4 +129,16 @@ func artifactName(pkg manifests.Package, artifact manifests.Artifact) string {
 		return "./ (" + pkg.Name + ")"
 	}
 	return artifact.Path
+}
+
+// writeLeftOut is part of the result, so that --quiet does not hide it.
+func writeLeftOut(w io.Writer, packs []pack.LeftOut) {
+	var total int
+	var each []string
+	for _, left := range packs {
+		total, each = total+left.Files, append(each, fmt.Sprintf("%d of %s", left.Files, left.Pack))
+	}
+	if total > 0 {
+		fmt.Fprintf(w, "Left out %s that Resources.usage.json does not list: %s\n", countFiles(total), strings.Join(each, ", "))
+	}
 }

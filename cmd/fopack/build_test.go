@@ -120,7 +120,7 @@ func (r *twoReleases) state() []string { return stateOf(r.t, filepath.Join(r.dir
 
 // restoreOld is also the next run after a fault, which must leave no litter.
 func (r *twoReleases) restoreOld() {
-	testtool.WriteFile(r.t, r.dir, "VERSION", "1.3.0")
+	testtool.WriteFile(r.t, r.dir, "VERSION", sample.Version+"\r\n") // it is included, too
 	runFopack(r.t, r.dir, "build").exits(r.t, 0)
 	testtool.WriteFile(r.t, r.dir, "VERSION", sample.Version+"\n")
 	r.requireNoLitter()

@@ -61,7 +61,9 @@ func writePlan(w io.Writer, plan *pack.Summary, everyFile bool) {
 	} else if len(plan.Included) > 0 {
 		fmt.Fprintf(table, "  and %s included\n", countFiles(len(plan.Included)))
 	}
-	fmt.Fprintln(table, "\nNo problems found.")
+	fmt.Fprintln(table)
+	writeLeftOut(table, plan.LeftOut)
+	fmt.Fprintln(table, "No problems found.")
 }
 
 func writePlanSection[Row any](w io.Writer, title string, rows []Row, write func(io.Writer, Row)) {

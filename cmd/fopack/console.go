@@ -100,22 +100,26 @@ type failure struct {
 }
 
 type problem struct {
-	Message string `json:"message"`
-	Hint    string `json:"hint,omitempty"`
+	Message      string   `json:"message"`
+	Hint         string   `json:"hint,omitempty"`
+	Consequences []string `json:"consequences,omitempty"`
 }
 
 // fail prints each problem once. Problems in a row that share a hint get it once, after the last.
 func (ui *console) fail(err error) {
 	report := failure{Exit: int(fault.KindOf(err))}
-	seen := map[problem]bool{}
+	seen := map[[2]string]bool{}
 	for _, one := range fault.Split(err) {
-		if found := (problem{one.Error(), fault.HintOf(one)}); !seen[found] {
-			seen[found] = true
-			report.Errors = append(report.Errors, found)
+		if key := [2]string{one.Error(), fault.HintOf(one)}; !seen[key] {
+			seen[key] = true
+			report.Errors = append(report.Errors, problem{key[0], key[1], fault.ConsequencesOf(one)})
 		}
 	}
 	for i, found := range report.Errors {
 		ui.say(ui.label("error", red), found.Message)
+		for _, consequence := range found.Consequences {
+			ui.say("    ", consequence)
+		}
 		if found.Hint != "" && (i+1 == len(report.Errors) || report.Errors[i+1].Hint != found.Hint) {
 			ui.say(ui.label("hint", cyan), found.Hint)
 		}

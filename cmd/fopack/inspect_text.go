@@ -11,8 +11,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/delta"
 	"github.com/fopack/fopack/internal/inspect"
+	"github.com/fopack/fopack/internal/packaged"
 )
 
 // sheet prints labelled facts in aligned columns.
@@ -92,11 +94,26 @@ func (s sheet) binary(path string, d *inspect.Binary) {
 	if d.Library {
 		kind = "library"
 	}
+	machines := strings.Trim(fmt.Sprint(d.Archs), "[]")
+	if d.Managed {
+		kind = ".NET assembly"
+		if machines == string(binpatch.AnyMachine) {
+			machines = "any machine"
+		} else {
+			machines = string(d.Platform) + " " + machines
+		}
+	}
 	s.row("binary", path)
-	s.row("format", fmt.Sprintf("%s %s for %s, %s", d.Format, kind, strings.Trim(fmt.Sprint(d.Archs), "[]"), formatSize(d.Size)))
+	s.row("format", fmt.Sprintf("%s %s for %s, %s", d.Format, kind, machines, formatSize(d.Size)))
 	s.row("state", string(d.State))
 	s.row("role", string(d.Role))
+	if d.PossibleRoles != nil {
+		s.row("role", fmt.Sprintf("cannot tell: %s or %s", d.PossibleRoles[0], d.PossibleRoles[1]))
+	}
 	s.row("build name", d.BuildName)
+	if d.PossibleBuildNames != nil {
+		s.row("build name", "cannot tell: "+packaged.DescribeNames(d.PossibleBuildNames))
+	}
 	s.row("update target", strings.Join(d.UpdateTargets, ", "))
 	if d.State == inspect.Patched {
 		s.row("embedded", english.Plural(d.EmbeddedFiles, "file", ""))

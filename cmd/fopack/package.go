@@ -15,7 +15,6 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/pack"
-	"github.com/fopack/fopack/postfix"
 )
 
 func newPackageCommand() *cli.Command {
@@ -105,6 +104,7 @@ func runPackage(c *cli.Context, ui *console) error {
 		for _, artifact := range result.Packages[0].Artifacts {
 			fmt.Fprintf(w, "[Package] wrote %s\n", filepath.Join(result.Output, artifact.Path))
 		}
+		writeLeftOut(w, result.LeftOut)
 	})
 }
 
@@ -131,8 +131,10 @@ func partRequest(c *cli.Context, ui *console) (pack.Request, error) {
 		problems = append(problems, fault.Usagef("-resource-pack-jobs is %d, expected 1 or more", jobs))
 	}
 	for _, text := range c.StringSlice("expect-client-runtime") {
-		expected, err := parseExpectedClient(text)
-		request.Expected, problems = append(request.Expected, expected), append(problems, err)
+		expected, err := project.ParseExpectedClient(text)
+		if request.Profile.Expected = append(request.Profile.Expected, expected); err != nil {
+			problems = append(problems, fault.Usagef("-expect-client-runtime %w", err))
+		}
 	}
 	return request, errors.Join(problems...)
 }
@@ -155,22 +157,4 @@ func engineBeside(mainConfig string) string {
 		return ""
 	}
 	return engine
-}
-
-func parseExpectedClient(text string) (expected pack.ExpectedClient, err error) {
-	fields := strings.Split(text, ":")
-	if len(fields) < 2 || len(fields) > 3 {
-		return expected, fault.Usagef("-expect-client-runtime is %q, expected Platform:arch[:postfix]", text)
-	}
-	expected.Postfix = strings.Join(fields[2:], "")
-	if expected.Platform, err = postfix.ParsePlatform(fields[0]); err == nil {
-		expected.Arch, err = postfix.ParseArch(expected.Platform, fields[1])
-	}
-	if _, known := postfix.UpdateTarget(expected.Platform, expected.Arch); err == nil && !known {
-		err = fmt.Errorf("the engine has no update target for %s %s", expected.Platform, expected.Arch)
-	}
-	if err != nil {
-		return expected, fault.Usagef("-expect-client-runtime %s: %w", text, err)
-	}
-	return expected, nil
 }

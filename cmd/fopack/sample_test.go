@@ -17,6 +17,7 @@ import (
 //	layout=classic|current, or the changes by letter, as in layout=AB
 //	dev= nice= version= hash= compatibility= metadata= channel-secret= revision=N
 //	entries=Client-Linux-x64,Server-Linux-x64   companions=SDL3,Game_BakerLib   universal=true managed=true engine=true
+//	data=<name><config>##\x00<embedded>   arrange the arrays of the binaries
 //	fomain=FILE                 bake for this main config
 //	pack=Music[:client|:server] declare another pack
 //	Group.Key=value             a setting of the main section
@@ -39,6 +40,10 @@ func scriptSample(ts *testscript.TestScript, _ bool, args []string) {
 			*flags[key] = value != "false"
 		case key == "layout":
 			game.Layout = scriptLayout(ts, value)
+		case key == "data":
+			text, err := strconv.Unquote(`"` + value + `"`)
+			ts.Check(err)
+			game.Data = []string{text}
 		case key == "revision":
 			game.Revision = scriptNumber(ts, value)
 		case key == "fomain":

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/textfile"
 	"github.com/fopack/fopack/internal/updater"
@@ -74,7 +75,7 @@ func runServe(c *cli.Context, ui *console) error {
 	}
 	public := options.Secret.Public()
 	if len(offer.Pins) > 0 && !slices.Contains(offer.Pins, public) {
-		ui.Warnf("the game's clients will not connect: %s lacks %s, the public half of %s", updater.PinsSetting, public, c.String("secret-key"))
+		ui.Warnf("the game's clients will not connect: %s lacks %s, the public half of %s", packaged.PinsSetting, public, c.String("secret-key"))
 	}
 	server, err := updater.NewServer(offer, options)
 	if err != nil {

@@ -140,7 +140,7 @@ func TestBadCertificatesStopTheBuild(t *testing.T) {
 func TestVerifyRefusesOtherCodeSignatures(t *testing.T) {
 	p := newSigningProject(t, sample.Game{})
 	p.run("build", "--unsigned", "--output", "unsigned").exits(t, 0)
-	assert.Regexp(t, `MyGame\.exe: has no Authenticode signature`,
+	assert.Regexp(t, `MyGame\.exe: (?s:.*)has no Authenticode signature`,
 		p.run("verify", "unsigned", "--unsigned", "--authenticode-roots", p.publisher.RootFile).exits(t, 1).stderr)
 
 	p.run("build").exits(t, 0)
@@ -149,9 +149,9 @@ func TestVerifyRefusesOtherCodeSignatures(t *testing.T) {
 
 	const host = signedClient + "/MyGame.exe"
 	p.signAsStranger(host)
-	assert.Regexp(t, `MyGame\.exe: is signed by "Stranger"`, p.run("verify").exits(t, 1).stderr)
+	assert.Regexp(t, `MyGame\.exe: (?s:.*)is signed by "Stranger"`, p.run("verify").exits(t, 1).stderr)
 	p.write(host, p.read("unsigned/Game-Client-PublicGame/MyGame.exe"))
-	assert.Regexp(t, `MyGame\.exe: has no Authenticode signature`, p.run("verify").exits(t, 1).stderr)
+	assert.Regexp(t, `MyGame\.exe: (?s:.*)has no Authenticode signature`, p.run("verify").exits(t, 1).stderr)
 }
 
 func (p *signingProject) writeHook(script string) {

@@ -53,6 +53,10 @@ func TestCosignAndFopackAcceptEachOthersBundles(t *testing.T) {
 
 	p.run("keygen", "ours").exits(t, 0)
 	cosign.Sign("sign-blob", p.path("ours.key"), bundle, manifest)
+	assert.Contains(t, p.run("verify", "--key", "ours.pub").exits(t, 1).stderr, "as its signer, and is signed by")
+	p.sign, p.trust = "key: ours.key", "key: ours.pub"
+	p.run("build").exits(t, 0)
+	cosign.Sign("sign-blob", p.path("ours.key"), bundle, manifest)
 	cosign.Sign("attest-blob", p.path("ours.key"), provenance, "--type", "slsaprovenance1", "--predicate", predicate, manifest)
 	p.run("verify", "--key", "ours.pub").exits(t, 0)
 

@@ -104,7 +104,7 @@ func verifyRelease(c *cli.Context, ui *console, name string, options verify.Opti
 		return nil, err
 	}
 	defer r.Close()
-	if err := r.NeedManifest(); err != nil {
+	if err := r.NeedManifest(); err != nil && fault.HintOf(err) == "" {
 		return nil, fault.Inputf("%w", err).Hintf("check packages that have none with --client-dir and --server-dir")
 	}
 	return verify.Release(c.Context, r, options)

@@ -77,3 +77,9 @@ func (c *census) add(name string, isDir bool) error {
 	}
 	return c.files.Add(name)
 }
+
+// CheckNames reports what the writers would refuse in the names of files, without reading any.
+func CheckNames(files []content.File, options Options) error {
+	_, err := arrange(files, options)
+	return err
+}

@@ -33,7 +33,7 @@ func FormatOf(name string) (Format, bool) {
 	return 0, false
 }
 
-// Member is a regular file in an archive. Unless it is Deflated or in a TarGz,
+// Member is a regular file in an archive or, if Mode says so, a directory. Unless it is Deflated or in a TarGz,
 // io.NewSectionReader(archive, Offset, Size) reads it in place.
 type Member struct {
 	Path string // in full, with any top directory
@@ -46,6 +46,9 @@ type Member struct {
 
 	crc uint32
 }
+
+// IsDir reports a directory's own entry, which has no data.
+func (m Member) IsDir() bool { return m.Mode.IsDir() }
 
 // List returns the members in the order in which they lie. It reads only their
 // headers, except in a TarGz.
@@ -116,3 +119,11 @@ func (c cancellable) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 const readBufferSize = 256 << 10
+
+// CheckExpansion refuses an archive of some size whose members add up to more than a reader accepts.
+func CheckExpansion(size, unpacked int64) error {
+	if unpacked > expansionLimit(size) {
+		return tooLarge(size)
+	}
+	return nil
+}

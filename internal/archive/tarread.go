@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -72,7 +73,10 @@ func readTar(stream io.Reader, position func() int64, size int64, visit func(Mem
 			Offset: position(), CompressedSize: header.Size,
 		}
 		dataEnd = member.Offset + member.Size
-		if header.Typeflag == tar.TypeReg {
+		if header.Typeflag == tar.TypeDir {
+			member = Member{Path: path.Clean(member.Path), Mode: fs.ModeDir}
+		}
+		if member.Path != "." {
 			if err := visit(member, reader); err != nil {
 				return err
 			}

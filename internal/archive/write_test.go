@@ -64,6 +64,9 @@ func summary(t *testing.T, files []content.File, prefix string) (lines []string)
 
 func walkSummary(ctx context.Context, r io.ReaderAt, size int64, format Format) (lines []string, err error) {
 	err = Walk(ctx, r, size, format, func(m Member, data io.Reader) error {
+		if m.IsDir() {
+			return nil
+		}
 		digest, err := content.DigestOf(data)
 		lines = append(lines, fmt.Sprintf("%s %o %s", m.Path, m.Mode, digest))
 		return err
@@ -118,7 +121,7 @@ func TestPackedFilesAreNotDeflated(t *testing.T) {
 		format, _ := FormatOf(name)
 		members, err := List(t.Context(), bytes.NewReader(data), int64(len(data)), format)
 		require.NoError(t, err)
-		for _, m := range members[1:3] {
+		for _, m := range slices.DeleteFunc(members, Member.IsDir)[1:3] {
 			assert.True(t, !m.Deflated && bytes.Equal(prose(int(m.Size)), data[m.Offset:][:m.Size]), m.Path)
 		}
 	}
@@ -163,18 +166,18 @@ func TestWriteErrorsAreReturned(t *testing.T) {
 func TestEmbeddedZipLayout(t *testing.T) {
 	program := content.Bytes("я", nil)
 	program.Executable, program.Packed = true, true
-	data, err := EmbeddedZip([]content.File{program}, 0)
+	data, err := EmbeddedZip(t.Context(), []content.File{program}, 0)
 	require.NoError(t, err)
-	const fields = "1400 0008 0800 0000 2100 00000000 05000000 00000000 0200 0000"
-	want := "504b0304" + fields + "d18f" + "010000ffff" +
+	const fields = "1400 0008 0800 0000 2100 00000000 02000000 00000000 0200 0000"
+	want := "504b0304" + fields + "d18f" + "0300" +
 		"504b0102 1403" + fields + "0000 0000 0000 0000a401 00000000 d18f" +
-		"504b0506 0000 0000 0100 0100 30000000 25000000 0000"
+		"504b0506 0000 0000 0100 0100 30000000 22000000 0000"
 	assert.Equal(t, strings.ReplaceAll(want, " ", ""), hex.EncodeToString(data))
 }
 
 func TestEmbeddedZipHasNoDescriptors(t *testing.T) {
 	files := variety()[1:]
-	data, err := EmbeddedZip(files, 6)
+	data, err := EmbeddedZip(t.Context(), files, 0)
 	require.NoError(t, err)
 	got, err := readBack(t, "a.zip", data)
 	require.NoError(t, err)

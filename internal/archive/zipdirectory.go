@@ -49,9 +49,10 @@ func listZip(ctx context.Context, r io.ReaderAt, size int64, format Format) ([]M
 		if end, err = e.readLocal(r); err != nil {
 			return nil, err
 		}
-		if !e.isDir() {
-			members = append(members, e.Member)
+		if e.isDir() {
+			e.Member = Member{Path: strings.TrimSuffix(e.Path, "/"), Mode: fs.ModeDir}
 		}
+		members = append(members, e.Member)
 	}
 	return members, checkAdjacent(end, int64(directory.offset), format)
 }

@@ -19,18 +19,30 @@ func WriteZip(ctx context.Context, out io.Writer, files []content.File, options 
 	return (&zipWriter{options: options}).write(ctx, out, files)
 }
 
-// EmbeddedZip returns files as the ZIP that the engine reads from inside a
-// program: every member deflated, with mode 0644 and its sizes in its header.
-func EmbeddedZip(files []content.File, level int) ([]byte, error) {
+// EmbeddedZip returns files as the ZIP that the engine reads from inside a program: every member deflated at the
+// best level, with mode 0644 and its sizes in its header.
+func EmbeddedZip(ctx context.Context, files []content.File, jobs int) ([]byte, error) {
+	return embeddedZip(ctx, files, jobs, func(dst, src []byte, final bool) []byte { return deflate.Append(dst, src, deflate.BestLevel, final) })
+}
+
+// TightEmbeddedZip is EmbeddedZip for files that only just fit. It is much slower, and smaller than with zlib.
+func TightEmbeddedZip(ctx context.Context, files []content.File, jobs int) ([]byte, error) {
+	return embeddedZip(ctx, files, jobs, deflate.AppendTight)
+}
+
+type compressor func(dst, src []byte, final bool) []byte
+
+func embeddedZip(ctx context.Context, files []content.File, jobs int, compress compressor) ([]byte, error) {
 	var out bytes.Buffer
-	z := &zipWriter{options: Options{Level: level}, embedded: true}
-	err := z.write(context.Background(), &out, files)
+	z := &zipWriter{options: Options{Jobs: jobs}, embedded: true, compressEmbedded: compress}
+	err := z.write(ctx, &out, files)
 	return out.Bytes(), err
 }
 
 type zipWriter struct {
-	options  Options
-	embedded bool
+	options          Options
+	embedded         bool
+	compressEmbedded compressor
 
 	files     []content.File
 	storedCRC []uint32 // by file, for stored files of several pieces
@@ -95,9 +107,11 @@ func (z *zipWriter) compress(batch *deflate.Batch) (commit func() error, err err
 		piece := &batch.Pieces[i]
 		switch {
 		case z.stores(&z.files[piece.File]):
+		case z.embedded:
+			piece.Deflated = z.compressEmbedded(nil, piece.Data, piece.Last)
 		case !deflate.Incompressible(piece.Data):
 			batch.Deflate(piece, z.options.Level)
-		case z.embedded || !isWhole(piece):
+		case !isWhole(piece):
 			batch.Store(piece)
 		}
 	}

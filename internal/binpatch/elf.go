@@ -16,7 +16,7 @@ func (image *Image) readELF(r *reader) {
 	slice := Slice{Range: r.Range, Machine: machineOf(elf.Machine(header.Machine), map[elf.Machine]Machine{
 		elf.EM_386: X86, elf.EM_X86_64: X64, elf.EM_ARM: ARM, elf.EM_AARCH64: ARM64,
 	})}
-	// A position-independent program differs from a library by naming a loader.
+	// A position-independent program differs from a library by naming a loader or, if it is static, by a flag.
 	image.Library = elf.Type(header.Type) == elf.ET_DYN
 	for i := int64(0); i < int64(header.Phnum) && r.err == nil; i++ {
 		if elf.ProgType(r.u32(int64(header.Phoff)+i*int64(header.Phentsize))) == elf.PT_INTERP {
@@ -34,8 +34,11 @@ func (image *Image) readELF(r *reader) {
 		name := cString(r.upTo(int64(section(int64(header.Shstrndx)).Off)+int64(s.Name), maxNameSize))
 		data := elf.SectionType(s.Type) == elf.SHT_PROGBITS && elf.SectionFlag(s.Flags)&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC
 		slice.Sections = append(slice.Sections, Section{name, elfRange(s), data})
-		if elf.SectionType(s.Type) == elf.SHT_DYNSYM {
+		switch elf.SectionType(s.Type) {
+		case elf.SHT_DYNSYM:
 			slice.symbols = elfSymbols(r.order, wide, elfRange(s), elfRange(section(int64(s.Link))))
+		case elf.SHT_DYNAMIC:
+			image.Library = image.Library && !isFlaggedAsProgram(r, wide, elfRange(s))
 		}
 	}
 	image.Slices = []Slice{slice}
@@ -70,4 +73,18 @@ func elfSymbols(order binary.ByteOrder, wide bool, entries, names Range) symbolT
 	return symbolTable{entries: entries, names: names, entrySize: size, order: order, exported: func(entry []byte) bool {
 		return elf.ST_BIND(entry[info]) != elf.STB_LOCAL && elf.SectionIndex(order.Uint16(entry[info+2:])) != elf.SHN_UNDEF
 	}}
+}
+
+func isFlaggedAsProgram(r *reader, wide bool, dynamic Range) bool {
+	const maxEntries = 1024
+	word, size := r.u32, int64(4)
+	if wide {
+		word, size = r.u64, 8
+	}
+	for i := range min(dynamic.Size/size/2, maxEntries) {
+		if at := dynamic.Offset + 2*size*i; elf.DynTag(word(at)) == elf.DT_FLAGS_1 {
+			return elf.DynFlag1(word(at+size))&elf.DF_1_PIE != 0
+		}
+	}
+	return false
 }

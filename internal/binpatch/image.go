@@ -10,6 +10,7 @@ package binpatch
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -42,6 +43,8 @@ const (
 	ARM    Machine = "arm"
 	ARM64  Machine = "arm64"
 	Wasm32 Machine = "wasm"
+	// AnyMachine is that of a .NET assembly with no native code, which runs on every system.
+	AnyMachine Machine = "any"
 )
 
 // Signature is the kind of code signature that a binary has, valid or not.
@@ -92,7 +95,8 @@ type Image struct {
 	Managed Range
 	Slices  []Slice
 
-	pe *peLayout
+	pe       *peLayout
+	platform postfix.Platform // if it is not that of the format
 }
 
 // Open reads a binary's headers and no more. The result cannot be used to
@@ -142,9 +146,9 @@ func Scan(src io.ReaderAt, size int64) (*Image, error) {
 // Platform is where files of the image's format run. An Android library is an
 // ELF file like any other, and so gives Linux.
 func (image *Image) Platform() postfix.Platform {
-	return map[Format]postfix.Platform{
+	return cmp.Or(image.platform, map[Format]postfix.Platform{
 		PE: postfix.Windows, ELF: postfix.Linux, MachO: postfix.MacOS, Wasm: postfix.Web,
-	}[image.Format]
+	}[image.Format])
 }
 
 // Archs names each slice's machine as the entries of Platform do.
@@ -159,6 +163,9 @@ func (image *Image) Archs() []postfix.Arch {
 // RunsOn reports whether the image has code for that platform and arch. For an
 // arch that the engine does not list, only the format is compared.
 func (image *Image) RunsOn(platform postfix.Platform, arch postfix.Arch) bool {
+	if image.Slices[0].Machine == AnyMachine {
+		return true
+	}
 	if image.Platform() != platform && (image.Format != ELF || platform != postfix.Android) {
 		return false
 	}

@@ -22,7 +22,9 @@ func (image *Image) readMachO(r *reader) {
 		}
 		ranges = []Range{r.Range}
 	}
-	image.Format = MachO
+	if image.Format = MachO; len(ranges) == 0 {
+		r.failf("it has no slices")
+	}
 	for i, bounds := range ranges {
 		for _, earlier := range ranges[:i] {
 			if earlier.contains(bounds.Offset) || bounds.contains(earlier.Offset) {

@@ -206,7 +206,7 @@ func FuzzBinary(f *testing.F) {
 		_, _ = image.Exports(src, postfix.RuntimeExport)
 		_ = image.CheckPageHashes(src)
 		if patched, err := image.ReadPatched(src); err == nil {
-			_, _ = patched.BuildName(src, "Game")
+			_, _ = patched.BuildNames(src, "Game")
 		}
 		require.Equal(t, image.Check(patch) == nil, image.Write(io.Discard, src, patch) == nil)
 	})

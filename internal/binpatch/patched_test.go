@@ -14,7 +14,7 @@ import (
 	"github.com/fopack/fopack/internal/sample"
 )
 
-// requireReadsBack checks all that a reader gets, with no hint of the name.
+// requireReadsBack checks all that a reader gets with no record.
 func requireReadsBack(t *testing.T, input []byte, patch binpatch.Patch, what string) {
 	t.Helper()
 	arrays, data := scan(t, input).Unpatched(), apply(t, input, patch)
@@ -25,14 +25,16 @@ func requireReadsBack(t *testing.T, input []byte, patch binpatch.Patch, what str
 	require.Equal(t, arrays[1].Range, patched.ConfigArea, what)
 	require.True(t, bytes.Equal(patch.Config, patched.Config), what)
 	require.True(t, bytes.Equal(patch.Embedded, part(data, patched.EmbeddedZip)), what)
-	name, err := patched.BuildName(src, "Renamed")
-	require.NoError(t, err, what)
-	require.Equal(t, patch.BuildName, name, what)
-	for name, want := range map[string]bool{patch.BuildName: true, patch.BuildName[1:]: false, patch.BuildName[:4]: false, "": false} {
-		got, err := patched.Carries(src, name)
-		require.NoError(t, err)
-		require.Equal(t, want, got, "%s: %q", what, name)
+	for _, hint := range []string{"Renamed", patch.BuildName[:4], ""} {
+		names, err := patched.BuildNames(src, hint)
+		require.NoError(t, err, what)
+		require.Contains(t, names, patch.BuildName, what)
+		require.NotContains(t, names, hint, what)
 	}
+	names, err := patched.BuildNames(src, patch.BuildName, patch.BuildName[1:])
+	require.NoError(t, err, what)
+	require.Equal(t, patch.BuildName, names[0], what)
+	require.NotContains(t, names, patch.BuildName[1:], what)
 }
 
 func TestReadPatchedInEveryFormat(t *testing.T) {
@@ -51,7 +53,7 @@ func TestReadPatchedWithArraysInAnyOrderAndFullness(t *testing.T) {
 	for _, order := range [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}} {
 		for _, gap := range []string{"", "\x00\x00\x00\x00", "\xff?~;"} {
 			input := bare(decoys, []byte(gap), arrays[order[0]], []byte(gap), arrays[order[1]], []byte(gap), arrays[order[2]], []byte(gap), decoys)
-			for i, text := range []string{config, "#c1\n" + config, "A=1\nB=2", fill(sample.ConfigCapacity), fill(sample.ConfigCapacity - 1)} {
+			for i, text := range []string{config, "#c1\n" + config, "A.A=1\nB.B=2\n", fill(sample.ConfigCapacity), fill(sample.ConfigCapacity - 1)} {
 				for _, size := range []int{0, sample.EmbeddedCapacity - 104} {
 					stored := bytes.Repeat([]byte(config), size/len(config)+1)[:size]
 					patch := binpatch.Patch{Embedded: zipOf(t, stored), Config: []byte(text), BuildName: "My Игра_Steam"}
@@ -73,9 +75,9 @@ func TestBuildNameComesFromThePDBNameBeforeAGuess(t *testing.T) {
 	data := apply(t, standIn(t, "Windows-win64", sample.Runtime), patch)
 	patched, err := scan(t, data).ReadPatched(bytes.NewReader(data))
 	require.NoError(t, err)
-	name, err := patched.BuildName(bytes.NewReader(data), "Renamed")
+	names, err := patched.BuildNames(bytes.NewReader(data), "Renamed")
 	require.NoError(t, err)
-	assert.Equal(t, "[G]", name)
+	assert.Equal(t, []string{"[G]"}, names)
 }
 
 func TestUnpatchedBinariesHaveNothingToRead(t *testing.T) {
@@ -89,7 +91,7 @@ func TestUnpatchedBinariesHaveNothingToRead(t *testing.T) {
 func TestSlicesMustAgree(t *testing.T) {
 	input := standIn(t, "macOS-universal", sample.Runtime)
 	second, other := scan(t, input).Slices[1].Range, goodPatch(t)
-	other.Config = []byte("Other=1\n" + config)
+	other.Config = []byte("Another.One=1\n" + config)
 	for want, source := range map[string][]byte{"only some slices are patched": input, "patched differently": apply(t, input, other)} {
 		data := apply(t, input, goodPatch(t))
 		copy(part(data, second), part(source, second))

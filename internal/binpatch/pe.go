@@ -5,6 +5,8 @@ import (
 	"debug/pe"
 	"encoding/binary"
 	"sort"
+
+	"github.com/fopack/fopack/postfix"
 )
 
 const (
@@ -65,16 +67,35 @@ func (image *Image) readPE(r *reader) {
 	image.Slices = []Slice{{
 		Range:    r.Range,
 		Sections: image.pe.readSections(r, optional+int64(file.SizeOfOptionalHeader), int64(file.NumberOfSections)),
-		Machine: machineOf(file.Machine, map[uint16]Machine{
-			pe.IMAGE_FILE_MACHINE_I386: X86, pe.IMAGE_FILE_MACHINE_AMD64: X64,
-			pe.IMAGE_FILE_MACHINE_ARMNT: ARM, pe.IMAGE_FILE_MACHINE_ARM64: ARM64,
-		}),
+		Machine:  machineOf(file.Machine, peMachines()),
 	}}
 	image.CodeView = image.pe.readCodeView(r, directory(pe.IMAGE_DIRECTORY_ENTRY_DEBUG))
 	if clr := directory(pe.IMAGE_DIRECTORY_ENTRY_COM_DESCRIPTOR); clr.Size > 0 {
 		at := image.pe.offsetOf(clr.Offset)
 		image.Managed = Range{image.pe.offsetOf(r.u32(at + 8)), r.u32(at + 12)}
 		r.need(image.Managed)
+		image.readManagedMachine(file.Machine, r.u32(at+16))
+	}
+}
+
+func peMachines() map[uint16]Machine {
+	return map[uint16]Machine{
+		pe.IMAGE_FILE_MACHINE_I386: X86, pe.IMAGE_FILE_MACHINE_AMD64: X64,
+		pe.IMAGE_FILE_MACHINE_ARMNT: ARM, pe.IMAGE_FILE_MACHINE_ARM64: ARM64,
+	}
+}
+
+// readManagedMachine corrects the machine of a .NET assembly. One with no native code calls itself x86,
+// and one that is compiled ahead of time (ReadyToRun) mixes its system into the number.
+func (image *Image) readManagedMachine(code uint16, flags int64) {
+	const onlyIL, needs32Bits, prefers32Bits = 0x1, 0x2, 0x20000
+	if code == pe.IMAGE_FILE_MACHINE_I386 && flags&onlyIL != 0 && flags&(needs32Bits|prefers32Bits) != needs32Bits {
+		image.Slices[0].Machine = AnyMachine
+	}
+	for platform, mixed := range map[postfix.Platform]uint16{postfix.Linux: 0x7b79, postfix.MacOS: 0x4644} {
+		if machine, known := peMachines()[code^mixed]; known {
+			image.Slices[0].Machine, image.platform = machine, platform
+		}
 	}
 }
 

@@ -21,17 +21,24 @@ type Client struct {
 	Host *packaged.Program
 }
 
-// Locate reads the client whose executable is at exePath.
-func Locate(exePath string) (Client, error) { return LocateCached(exePath, "") }
+// Locate reads the client whose executable is at exePath. The build name of a renamed one may stay open:
+// names are tested first, and Host.ChooseBuildName settles it later.
+func Locate(exePath string, names ...string) (Client, error) {
+	return LocateCached(exePath, "", names...)
+}
 
 // LocateCached is Locate with the help of Options.CacheDir. Its Host may have
 // no more than a role, update targets, a build name and a config.
-func LocateCached(exePath, cacheDir string) (Client, error) {
+func LocateCached(exePath, cacheDir string, names ...string) (Client, error) {
 	exePath, err := filepath.Abs(exePath)
 	if err != nil {
 		return Client{}, err
 	}
-	host, err := openProgram(exePath, cacheDir)
+	// Like the host itself, look beside the real file and not beside a link to it.
+	if exePath, err = filepath.EvalSymlinks(exePath); err != nil {
+		return Client{}, err
+	}
+	host, err := openProgram(exePath, cacheDir, names...)
 	if err != nil {
 		return Client{}, err
 	}
@@ -41,10 +48,6 @@ func LocateCached(exePath, cacheDir string) (Client, error) {
 	}
 	if len(host.UpdateTargets) == 0 {
 		return Client{}, fault.Inputf("%s: is built for a processor that the engine does not update", exePath)
-	}
-	// Like the host itself, look beside the real file and not beside a link to it.
-	if exePath, err = filepath.EvalSymlinks(exePath); err != nil {
-		return Client{}, err
 	}
 	return Client{Dir: filepath.Dir(exePath), Name: packaged.Stem(filepath.Base(exePath)), Host: host}, nil
 }
@@ -85,7 +88,7 @@ func (c Client) NativeName(offered string) (string, bool) {
 	// No server may replace the host, or say which library it loads.
 	local, lower := c.Name+suffix, strings.ToLower(suffix)
 	if lower == c.Platform().ExecutableExt() || strings.Contains(lower, selectorSuffix) ||
-		strings.HasSuffix(lower, StagingSuffix) || strings.HasSuffix(lower, backupSuffix) {
+		strings.HasSuffix(lower, packaged.StagingSuffix) || strings.HasSuffix(lower, backupSuffix) {
 		return "", false
 	}
 	return local, true

@@ -7,13 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/safefile"
 )
 
 const (
-	// StagingSuffix marks a checked native file that waits to replace the live one.
-	StagingSuffix = "-staging"
-
 	selectorSuffix  = ".path"
 	maxSelectorSize = 4096
 )
@@ -29,10 +27,10 @@ func (in *Install) NativeTemp(name string) (*Temp, error) {
 	}
 	live := in.NativePath(name)
 	return in.openTemp(live, func(finished string) error {
-		if err := in.replace(finished, live+StagingSuffix); err != nil {
+		if err := in.replace(finished, live+packaged.StagingSuffix); err != nil {
 			return err
 		}
-		if err := in.replace(live+StagingSuffix, live); err != nil {
+		if err := in.replace(live+packaged.StagingSuffix, live); err != nil {
 			in.reporter.Warnf("%s stays staged until the next launch: %v", name, err)
 		}
 		return nil
@@ -78,7 +76,7 @@ func parseSelector(text, runtimeName string) (string, bool) {
 	return path, len(text) <= maxSelectorSize && filepath.IsAbs(path) && !strings.ContainsAny(path, "\x00\r\n") && name == runtimeName
 }
 
-func isSelectable(path string) bool { return isFile(path) || isFile(path+StagingSuffix) }
+func isSelectable(path string) bool { return isFile(path) || isFile(path+packaged.StagingSuffix) }
 
 func readStart(path string, limit int64) string {
 	file, err := os.Open(path)
@@ -92,15 +90,15 @@ func readStart(path string, limit int64) string {
 
 // promote moves a staged runtime over the live one, and then the files staged with it.
 func (in *Install) promote(live string) error {
-	if isFile(live + StagingSuffix) {
-		if err := in.replace(live+StagingSuffix, live); err != nil {
+	if isFile(live + packaged.StagingSuffix) {
+		if err := in.replace(live+packaged.StagingSuffix, live); err != nil {
 			return fmt.Errorf("%s: %w", live, err)
 		}
 	}
 	dir := filepath.Dir(live)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		name, staged := strings.CutSuffix(entry.Name(), StagingSuffix)
+		name, staged := strings.CutSuffix(entry.Name(), packaged.StagingSuffix)
 		if staged && (name == in.Name || strings.HasPrefix(name, in.Name+".")) {
 			_ = in.disk.Rename(filepath.Join(dir, entry.Name()), filepath.Join(dir, name)) // symbols do not hold up a launch
 		}

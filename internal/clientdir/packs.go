@@ -18,7 +18,7 @@ import (
 // CheckPackName refuses a pack's file name that could leave the resource
 // directory, or be taken for another of its files.
 func CheckPackName(name string) error {
-	if !strings.HasSuffix(name, packaged.PackExtension) || WritesInto(strings.ToLower(name)) {
+	if pack, isPack := strings.CutSuffix(name, packaged.PackExtension); !isPack || packaged.CheckServedName(pack) != nil {
 		return fault.Inputf("%.300q: is no name for a pack", name)
 	}
 	return safefile.CheckName(name, safefile.Host)

@@ -39,7 +39,7 @@ func stampProgram(path string) programStamp {
 }
 
 // openProgram is packaged.OpenProgram through the cache, which keeps only the role, the targets, the build name and the config.
-func openProgram(path, cacheDir string) (*packaged.Program, error) {
+func openProgram(path, cacheDir string, names ...string) (*packaged.Program, error) {
 	cache, stamp := loadRecords[programRecord](cacheDir, "program", path), stampProgram(path)
 	if r, known := cache.get(path); known && r.Stamp == stamp {
 		text := string(r.Config)
@@ -47,8 +47,8 @@ func openProgram(path, cacheDir string) (*packaged.Program, error) {
 			Role: r.Role, UpdateTargets: r.Targets, BuildName: string(r.BuildName), ConfigText: text, Config: fomain.Parse(text),
 		}, nil
 	}
-	p, err := packaged.OpenProgram(path)
-	if err == nil && stamp != (programStamp{}) {
+	p, err := packaged.OpenProgram(path, names...)
+	if err == nil && p.BuildName != "" && stamp != (programStamp{}) {
 		cache.put(path, programRecord{stamp, p.Role, p.UpdateTargets, []byte(p.BuildName), []byte(p.ConfigText)})
 		cache.save()
 	}

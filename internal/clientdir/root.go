@@ -31,6 +31,9 @@ func (c Client) writableRoot(options Options) (string, error) {
 	if err != nil {
 		return "", fault.Usagef("%s: is an installed client, and %w", c.Dir, err).Hintf("name its writable directory with --root")
 	}
+	if err := c.Host.CheckBuildName(); err != nil {
+		return "", fault.Usagef("%s: is an installed client, and fopack %w", c.Dir, err).Hintf("name its writable directory with --root")
+	}
 	name, found := gameName(c.Host.BuildName, base, layout.DirectoriesOf(c.Host.Config).Client)
 	if !found {
 		return "", fault.Usagef("%s: is an installed client, and its build name %q does not tell which directory of %s is the game's",

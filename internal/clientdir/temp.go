@@ -3,9 +3,11 @@ package clientdir
 import (
 	"cmp"
 	"path/filepath"
+
+	"github.com/fopack/fopack/internal/packaged"
 )
 
-const tempPrefix = "~"
+const tempPrefix = packaged.TempPrefix
 
 // Temp is a whole file on its way in. It outlives an interrupted run, and its
 // length says where the next one resumes.

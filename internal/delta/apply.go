@@ -81,9 +81,12 @@ type signedDelta struct {
 // apply updates one program with the packs, and then the runtimes of the programs
 // that share them. One that was left behind could take no later delta.
 func (d signedDelta) apply(ctx context.Context, exePath string) (*Applied, error) {
-	client, err := clientdir.Locate(exePath)
+	client, err := clientdir.Locate(exePath, d.header.BuildNames...)
 	if err != nil {
 		return nil, err
+	}
+	if err := client.Host.ChooseBuildName(d.header.BuildNames); err != nil {
+		return nil, fault.In(exePath, err)
 	}
 	own := client.Host.BuildName
 	if !slices.Contains(d.header.BuildNames, own) || !slices.Contains(client.Host.UpdateTargets, d.header.Target) {

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"slices"
@@ -35,7 +36,7 @@ func openClient(tree release.Tree) (*client, error) {
 	}
 	c := &client{Package: p, target: p.Main.UpdateTargets[0], files: map[Part]release.File{}}
 	packs, err := p.Packs()
-	if err != nil {
+	if err = cmp.Or(p.CheckGeneration(), err); err != nil {
 		return nil, err
 	}
 	for i, name := range p.Config.PackFiles(fomain.Client) {

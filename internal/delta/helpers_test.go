@@ -88,7 +88,7 @@ func writeProgram(t testing.TB, dir, name string, kind sample.Kind, identity, co
 	source := bytes.NewReader(standIn.Data)
 	image, err := binpatch.Scan(source, source.Size())
 	require.NoError(t, err)
-	embedded, err := archive.EmbeddedZip([]content.File{content.Bytes("logo.txt", []byte("logo"))}, 6)
+	embedded, err := archive.EmbeddedZip(t.Context(), []content.File{content.Bytes("logo.txt", []byte("logo"))}, 0)
 	require.NoError(t, err)
 	var patched strings.Builder
 	require.NoError(t, image.Write(&patched, source, binpatch.Patch{Embedded: embedded, Config: []byte(config), BuildName: name}))

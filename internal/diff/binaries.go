@@ -18,9 +18,19 @@ import (
 // outsideSections is what signing the same binary again changes.
 const outsideSections = "only outside the sections: headers or signature"
 
+// An openBinary is a program, and its bytes.
+type openBinary struct {
+	*packaged.Program
+	reader *io.SectionReader
+}
+
+func readBinary(file release.File, reader *io.SectionReader) openBinary {
+	return openBinary{packaged.ReadProgram(file.Path, reader, packaged.KnownOf(file)), reader}
+}
+
 // compareBinaries names the patched regions and the sections that differ. It says nothing of a file that is no binary.
-func (c *comparison) compareBinaries(ctx context.Context, change *Change, oldReader, newReader *io.SectionReader) error {
-	old, updated := packaged.ReadProgram(change.Path, oldReader), packaged.ReadProgram(change.Path, newReader)
+func (c *comparison) compareBinaries(ctx context.Context, change *Change, oldBinary, newBinary openBinary) error {
+	old, oldReader, updated, newReader := oldBinary.Program, oldBinary.reader, newBinary.Program, newBinary.reader
 	if old.Image == nil || updated.Image == nil {
 		return nil
 	}

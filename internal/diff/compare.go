@@ -142,7 +142,7 @@ func (c *comparison) examine(ctx context.Context, change *Change, old, updated *
 		change.Settings, err = c.compareSettings(string(before), string(after)), errors.Join(oldErr, newErr)
 	default:
 		err = release.ReadBoth(old, updated, func(before, after *io.SectionReader) error {
-			return c.compareBinaries(ctx, change, before, after)
+			return c.compareBinaries(ctx, change, readBinary(*old, before), readBinary(*updated, after))
 		})
 	}
 	return pack, err

@@ -24,7 +24,9 @@ const (
 type Error struct {
 	Kind Kind
 	Hint string
-	err  error
+	// Consequences are what else is wrong because of this problem.
+	Consequences []string
+	err          error
 }
 
 // Inputf reports wrong inputs or a wrong release.
@@ -99,6 +101,14 @@ func HintOf(err error) string {
 		}
 	}
 	return ""
+}
+
+// ConsequencesOf returns those of the outermost Error in an error's chain.
+func ConsequencesOf(err error) []string {
+	if classified, found := errors.AsType[*Error](err); found {
+		return classified.Consequences
+	}
+	return nil
 }
 
 // Split undoes errors.Join, at any depth.

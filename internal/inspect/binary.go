@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/fopack/fopack/internal/archive"
@@ -29,23 +31,28 @@ const (
 
 // Binary is a program or a library.
 type Binary struct {
-	Format         binpatch.Format `json:"format"`
-	Archs          []postfix.Arch  `json:"archs"`
-	Library        bool            `json:"library"`
-	Size           int64           `json:"size"`
-	State          State           `json:"state"`
-	ExportsRuntime bool            `json:"exports_runtime"`
-	Regions        []Region        `json:"regions,omitempty"`
-	PDBName        string          `json:"pdb_name,omitempty"`
-	PDBID          string          `json:"pdb_id,omitempty"`
-	Signature      *Signature      `json:"signature"` // nil if it is not signed
+	Format         binpatch.Format  `json:"format"`
+	Platform       postfix.Platform `json:"platform"`
+	Archs          []postfix.Arch   `json:"archs"`
+	Managed        bool             `json:"managed,omitempty"` // a .NET assembly
+	Library        bool             `json:"library"`
+	Size           int64            `json:"size"`
+	State          State            `json:"state"`
+	ExportsRuntime bool             `json:"exports_runtime"`
+	Regions        []Region         `json:"regions,omitempty"`
+	PDBName        string           `json:"pdb_name,omitempty"`
+	PDBID          string           `json:"pdb_id,omitempty"`
+	Signature      *Signature       `json:"signature"` // nil if it is not signed
 
 	// The rest is known of a packaged binary only.
-	Role          packaged.Role `json:"role,omitempty"`
-	BuildName     string        `json:"build_name,omitempty"`
-	UpdateTargets []string      `json:"update_targets,omitempty"`
-	EmbeddedFiles int           `json:"embedded_files,omitempty"`
-	Config        *Config       `json:"config,omitempty"`
+	Role      packaged.Role `json:"role,omitempty"`
+	BuildName string        `json:"build_name,omitempty"`
+	// Where the bytes allow several readings, these stand in place of the two above.
+	PossibleRoles      []packaged.Role `json:"possible_roles,omitempty"`
+	PossibleBuildNames []string        `json:"possible_build_names,omitempty"`
+	UpdateTargets      []string        `json:"update_targets,omitempty"`
+	EmbeddedFiles      int             `json:"embedded_files,omitempty"`
+	Config             *Config         `json:"config,omitempty"`
 }
 
 // Region is one of the areas that a packager fills in.
@@ -78,14 +85,15 @@ type Signature struct {
 	Problem     string         `json:"problem,omitempty"` // why it does not cover the file
 }
 
-func describeBinary(ctx context.Context, name string, r *io.SectionReader) (*Binary, error) {
-	program := packaged.ReadProgram(name, r)
+func describeBinary(ctx context.Context, diskPath string, r *io.SectionReader) (*Binary, error) {
+	program := packaged.ReadProgram(filepath.Base(diskPath), r, packaged.KnownOnDisk(diskPath))
 	if program.Problem != nil && !errors.Is(program.Problem, binpatch.ErrNotPatched) {
 		return nil, program.Problem
 	}
 	image := program.Image
 	d := &Binary{
-		Format: image.Format, Archs: image.Archs(), Library: image.Library, Size: image.Size,
+		Format: image.Format, Platform: image.Platform(), Archs: image.Archs(), Managed: image.Managed.Size > 0,
+		Library: image.Library, Size: image.Size,
 		State: Foreign, ExportsRuntime: program.ExportsRuntime,
 	}
 	if record := image.CodeView; record != nil {
@@ -109,6 +117,12 @@ func (d *Binary) addPatches(ctx context.Context, program *packaged.Program, r io
 	const buildNameCapacity = 127
 	patched := program.Patched
 	d.State, d.Role, d.BuildName, d.UpdateTargets = Patched, program.Role, program.BuildName, program.UpdateTargets
+	if program.BuildName == "" {
+		d.PossibleBuildNames = program.BuildNames
+	}
+	if program.MayBeHost() {
+		d.Role, d.PossibleRoles = "", []packaged.Role{packaged.Server, packaged.Host}
+	}
 	d.Config = describeConfig(program.ConfigText)
 	zip := patched.EmbeddedZip
 	d.Regions = []Region{
@@ -117,7 +131,7 @@ func (d *Binary) addPatches(ctx context.Context, program *packaged.Program, r io
 		{"build name", int64(len(program.BuildName)), buildNameCapacity},
 	}
 	members, err := archive.List(ctx, io.NewSectionReader(r, zip.Offset, zip.Size), zip.Size, archive.Zip)
-	d.EmbeddedFiles = len(members)
+	d.EmbeddedFiles = len(slices.DeleteFunc(members, archive.Member.IsDir))
 	return fault.In("embedded resources", err)
 }
 

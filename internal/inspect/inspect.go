@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path/filepath"
 	"strings"
 
 	"github.com/fopack/fopack/fores"
@@ -14,6 +13,7 @@ import (
 	"github.com/fopack/fopack/internal/delta"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/managed"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/msi"
 )
@@ -66,8 +66,12 @@ func (d *Description) read(ctx context.Context, r *io.SectionReader) error {
 		var id binpatch.DebugID
 		id, err = binpatch.ReadPDB(r, r.Size())
 		d.PDB = &PDB{ID: id.String()}
+	case starts(managed.PortablePDBMagic):
+		var id binpatch.DebugID
+		id, err = managed.ReadPortablePDB(r)
+		d.PDB = &PDB{ID: id.String()}
 	default:
-		d.Binary, err = describeBinary(ctx, filepath.Base(d.Path), r)
+		d.Binary, err = describeBinary(ctx, d.Path, r)
 	}
 	if errors.Is(err, binpatch.ErrNotBinary) {
 		return ErrUnknown

@@ -2,8 +2,10 @@ package inspect
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +16,7 @@ import (
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/sample"
 	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/postfix"
 )
 
 // frozen returns a file of the signed release in testdata.
@@ -87,4 +90,36 @@ func FuzzDescribe(f *testing.F) {
 			require.NotEqual(t, &Description{Path: d.Path}, d)
 		}
 	})
+}
+
+func TestAnInstallerWithoutComponentsIsDescribed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "empty.msi")
+	testtool.Run(t, "msibuild", path, "-s", "Empty", "Author", "Intel;1033")
+	description, err := File(t.Context(), path)
+	require.NoError(t, err)
+	assert.Equal(t, "Intel", description.Installer.Platform)
+	assert.Empty(t, description.Installer.Files)
+}
+
+func TestAPortablePDBIsDescribed(t *testing.T) {
+	root := "BSJB\x01\x00\x01\x00\x00\x00\x00\x00\x0c\x00\x00\x00PDB v1.0\x00\x00\x00\x00\x00\x00\x01\x00"
+	description, err := describeBytes(t, []byte(root+"\x30\x00\x00\x00\x20\x00\x00\x00#Pdb\x00\x00\x00\x00"+"ABCDEFGHIJKLMNOP"+strings.Repeat("\x00", 16)))
+	require.NoError(t, err)
+	assert.Equal(t, "{44434241-4645-4847-494A-4B4C4D4E4F50} age 1", description.PDB.ID)
+}
+
+func TestAnAssemblyIsDescribedByWhatItRunsOn(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, sample.Game{Managed: true}.Write(dir))
+	data := testtool.ReadFile(t, dir, sample.BakeDir, "Core/Assemblies/Game.Shared.dll")
+	description, err := describeBytes(t, data)
+	require.NoError(t, err)
+	assert.Equal(t, []postfix.Arch{"any"}, description.Binary.Archs)
+
+	// The number that Microsoft's ReadyToRun assemblies for Linux x64 have.
+	binary.LittleEndian.PutUint16(data[binary.LittleEndian.Uint32(data[0x3c:])+4:], 64797)
+	description, err = describeBytes(t, data)
+	require.NoError(t, err)
+	assert.Equal(t, postfix.Linux, description.Binary.Platform)
+	assert.Equal(t, []postfix.Arch{"x64"}, description.Binary.Archs)
 }

@@ -1,8 +1,10 @@
 package layout
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,10 +13,12 @@ import (
 	"github.com/fopack/fopack/internal/fomain"
 )
 
+// ClassicConfigsPack holds the baked configs in the classic layout.
+const ClassicConfigsPack = "Configs"
+
 const (
-	classicConfigsPack = "Configs"
-	fullConfig         = ".fomain-"
-	embeddedConfig     = ".fomain-embedded-"
+	fullConfig     = ".fomain-"
+	embeddedConfig = ".fomain-embedded-"
 )
 
 // BakedConfig is a config that the baker wrote.
@@ -40,7 +44,7 @@ func (b *Bake) configName(dir, kind string, side fomain.Side) string {
 // Configs reads a side's baked configs, and checks them against each other and the main config.
 // With an error it also returns them, if they could be read.
 func (b *Bake) Configs(side fomain.Side) (*Configs, error) {
-	dir := classicConfigsPack
+	dir := ClassicConfigsPack
 	if b.Layout.MetadataConfigs {
 		dir = fomain.MetadataPack
 	}
@@ -59,7 +63,7 @@ func (b *Bake) Configs(side fomain.Side) (*Configs, error) {
 	configs.Compatibility = Compatibility(full.Text)
 	return configs, errors.Join(
 		fault.In(full.Path, errors.Join(b.checkDirectories(full.Config, side), b.checkPacks(full.Config, side))),
-		configs.checkAgreement(),
+		configs.checkAgreement(), b.checkKept(configs, side),
 	)
 }
 
@@ -71,8 +75,18 @@ func (b *Bake) readConfig(name string) (BakedConfig, error) {
 	} else if err == nil && strings.TrimSpace(text) == "" {
 		err = fault.Inputf("%s: the baked config is empty", path)
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text = AsPatched(text)
 	return BakedConfig{fomain.Parse(text), path, text}, err
+}
+
+// AsPatched gives a baked config the line ends that it has in a binary.
+func AsPatched(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+// BakedConfigName is the file name of a side's full config. An empty sub-config is the root one.
+func BakedConfigName(subConfig string, side fomain.Side) string {
+	return cmp.Or(subConfig, fomain.RootConfig) + fullConfig + string(side)
 }
 
 // resourcesPathFirst moves that setting to the first line, where a starting program looks for it.
@@ -89,14 +103,28 @@ func resourcesPathFirst(text string) string {
 	return text
 }
 
-const staleHint = "the bake is older than the .fomain; bake the game again"
+// StaleHint is the way out of a bake that the main config has changed since.
+const StaleHint = "the bake is older than the .fomain; bake the game again"
+
+// checkKept refuses a client's config that would ship in the Metadata pack, and that the client would then drop.
+func (b *Bake) checkKept(configs *Configs, side fomain.Side) error {
+	if !b.Layout.MetadataConfigs || side != fomain.Client {
+		return nil
+	}
+	shipped, err := os.ReadFile(configs.Full.Path)
+	if err == nil && !ClientKeeps(string(shipped), BuiltInCompatibility(configs.Full.Text)) {
+		return fault.Inputf("%s: has CRLF line ends, a byte order mark or UTF-16, so a client would drop it in silence", configs.Full.Path).
+			Hintf("the baker writes LF; copy the bake again byte for byte, and in Git mark it -text")
+	}
+	return err
+}
 
 // checkPacks matters because packs are written from the main config's list, and mounted from the baked one.
 func (b *Bake) checkPacks(baked *fomain.Config, side fomain.Side) error {
 	for _, mounted := range slices.Compact([]fomain.Side{side, fomain.Client}) {
 		if got, want := baked.Packs(mounted), b.Main.Packs(mounted); !slices.Equal(got, want) {
 			return fault.Inputf("lists the %s packs [%s], the main config has [%s]", mounted, strings.Join(got, " "), strings.Join(want, " ")).
-				Hintf(staleHint)
+				Hintf(StaleHint)
 		}
 	}
 	return nil
@@ -109,7 +137,7 @@ func (b *Bake) checkDirectories(baked *fomain.Config, side fomain.Side) error {
 	var ofBoth, ofServer error
 	switch _, hasResourcesPath := baked.Lookup(resourcesPathKey); {
 	case !b.Layout.ResourcesPath && hasResourcesPath:
-		return baked.Problemf(resourcesPathKey, "is baked, but the main config does not have it").Hintf(staleHint)
+		return baked.Problemf(resourcesPathKey, "is baked, but the main config does not have it").Hintf(StaleHint)
 	case !b.Layout.ResourcesPath:
 		ofBoth = checkDirectory(baked, clientResourcesKey, got.Client, want.Client)
 		ofServer = errors.Join(
@@ -133,7 +161,7 @@ func checkDirectory(baked *fomain.Config, key, got, want string) error {
 	case !fs.ValidPath(got) || got == "." || strings.ContainsAny(got, ":$") || strings.Contains(baked.Get(key), ".."):
 		return baked.Problemf(key, "is %q, expected a plain relative path inside the package", baked.Get(key))
 	case got != want && !strings.Contains(want, "$"):
-		return baked.Problemf(key, "gives the directory %q, the main config has %q", got, want).Hintf(staleHint)
+		return baked.Problemf(key, "gives the directory %q, the main config has %q", got, want).Hintf(StaleHint)
 	}
 	return nil
 }

@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/postfix"
 )
 
 // The settings that name directories.
 const (
-	resourcesPathKey        = "Common.ResourcesPath"
+	resourcesPathKey        = postfix.ResourcesPathKey
 	platformBinariesPathKey = "Common.PlatformBinariesPath"
 	clientResourcesKey      = "Baking.ClientResources"
 	serverResourcesKey      = "Baking.ServerResources"
@@ -51,7 +52,7 @@ func Compatibility(text string) string {
 // BuiltInCompatibility returns the string that the engine was compiled with, which the current layout's baker
 // writes as a comment on a config's first line. A client ignores a packed config that names another.
 func BuiltInCompatibility(text string) string {
-	line, rest, _ := strings.Cut(text, "\n")
+	line, rest, _ := strings.Cut(strings.TrimPrefix(text, "\ufeff"), "\n")
 	if strings.HasPrefix(line, resourcesPathKey+"=") {
 		line, _, _ = strings.Cut(rest, "\n")
 	}
@@ -60,4 +61,13 @@ func BuiltInCompatibility(text string) string {
 		return ""
 	}
 	return version
+}
+
+// ClientKeeps reports whether a client that was built with a compatibility string runs on a packed config.
+// It compares bytes, so it drops in silence one that has a byte order mark or CRLF line ends.
+func ClientKeeps(packed, builtIn string) bool {
+	if builtIn == "" {
+		return BuiltInCompatibility(packed) == ""
+	}
+	return strings.HasPrefix(packed, "#"+builtIn+"\n")
 }

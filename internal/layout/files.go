@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -47,7 +48,10 @@ func (b *Bake) Files(pack string, side fomain.Side) ([]content.File, error) {
 
 func isBakedConfig(name string) bool { return strings.HasPrefix(path.Ext(name), fullConfig) }
 
-func (b *Bake) shippedConfig(side fomain.Side) string { return b.Config + fullConfig + string(side) }
+func (b *Bake) shippedConfig(side fomain.Side) string { return BakedConfigName(b.Config, side) }
+
+// IsServerFile reports a file of a bake that never goes to clients, by its path in a pack.
+func IsServerFile(name string) bool { return hasPartEnding(name, "-server") }
 
 // forOtherSide reports whether any component of a path ends in another side's suffix.
 func forOtherSide(name string, side fomain.Side) bool {
@@ -55,15 +59,11 @@ func forOtherSide(name string, side fomain.Side) bool {
 	if side == fomain.Server {
 		other = "-client"
 	}
-	if !strings.Contains(name, "-") {
-		return false
-	}
-	for component := range strings.SplitSeq(name, "/") {
-		if strings.HasSuffix(component, other) || strings.HasSuffix(component, "-mapper") {
-			return true
-		}
-	}
-	return false
+	return hasPartEnding(name, other) || hasPartEnding(name, "-mapper")
+}
+
+func hasPartEnding(name, suffix string) bool {
+	return strings.HasSuffix(name, suffix) || strings.Contains(name, suffix+"/")
 }
 
 func (b *Bake) reportOtherConfigs(pack string, side fomain.Side, names []string) {
@@ -103,12 +103,27 @@ func (b *Bake) CheckMetadataPack(side fomain.Side) {
 type listing struct {
 	files []content.File
 	err   error
+	// unlisted holds the files and directories that the usage manifest leaves out.
+	unlisted []string
+}
+
+// LeftOut counts the files of a pack that lie in the bake, and that its usage manifest does not list.
+func (b *Bake) LeftOut(pack string) (count int) {
+	for _, name := range b.listed[pack].unlisted {
+		_ = filepath.WalkDir(filepath.Join(b.PackDir(pack), name), func(path string, entry fs.DirEntry, err error) error {
+			if below := path[len(b.PackDir(pack)):]; err == nil && !entry.IsDir() && !content.IsLitter(filepath.ToSlash(below)) {
+				count++
+			}
+			return nil
+		})
+	}
+	return count
 }
 
 // list lists a pack that no usage manifest has described.
 func (b *Bake) list(pack string) listing {
 	if b.Layout.UsageManifest {
-		return listing{err: fault.Inputf("%s: Packs lacks %q, which the main config declares", b.usagePath(), pack).Hintf(staleHint)}
+		return listing{err: fault.Inputf("%s: Packs lacks %q, which the main config declares", b.usagePath(), pack).Hintf(StaleHint)}
 	}
 	if err := b.checkPackDir(pack); err != nil {
 		return listing{err: err}
@@ -124,7 +139,7 @@ func (b *Bake) list(pack string) listing {
 	if len(hidden) > 0 {
 		b.Report.Warnf("pack %s: names that start with a dot are left out: %s", pack, examples(hidden))
 	}
-	return listing{files, err}
+	return listing{files: files, err: err}
 }
 
 // checkPackDir demands the exact case on every file system, so that a game packs alike on each.
@@ -137,7 +152,7 @@ func (b *Bake) checkPackDir(pack string) error {
 			names[i] = entry.Name()
 		}
 		if !slices.Contains(names, component) {
-			return fault.Inputf("%s: the pack's directory is missing%s", b.PackDir(pack), caseTwinNote(component, byLowerCase(names)))
+			return fault.Inputf("%s: the pack's directory is missing%s", b.PackDir(pack), content.LookAlikesOf(names).Note(component))
 		}
 		dir = filepath.Join(dir, component)
 	}
@@ -148,22 +163,4 @@ func (b *Bake) checkPackDir(pack string) error {
 		return fault.Inputf("%s: the pack is not a directory", dir)
 	}
 	return nil
-}
-
-func byLowerCase(names []string) map[string]string {
-	index := make(map[string]string, len(names))
-	for _, name := range names {
-		index[strings.ToLower(name)] = name
-	}
-	return index
-}
-
-// caseTwinNote points out a present name that differs from the wanted path, or from one of its parents, only in case.
-func caseTwinNote(wanted string, present map[string]string) string {
-	for ; wanted != ""; wanted = parentOf(wanted) {
-		if twin, found := present[strings.ToLower(wanted)]; found {
-			return "; " + twin + " differs in case"
-		}
-	}
-	return ""
 }

@@ -89,9 +89,9 @@ func (b *Bake) detect() error {
 	case l.EmbeddedConfigs && !l.MetadataConfigs:
 		return fault.Inputf("%s: has embedded configs for %s, but not the full ones", filepath.Join(b.Dir, fomain.MetadataPack), b.Config).
 			Hintf(rebake)
-	case l.ResourcesPath && !l.MetadataConfigs && baked(classicConfigsPack, fullConfig):
+	case l.ResourcesPath && !l.MetadataConfigs && baked(ClassicConfigsPack, fullConfig):
 		return fault.Inputf("%s: configs are baked into the %s pack, but an engine with %s reads them from %s",
-			b.Dir, classicConfigsPack, resourcesPathKey, fomain.MetadataPack).
+			b.Dir, ClassicConfigsPack, resourcesPathKey, fomain.MetadataPack).
 			Hintf("give the Metadata pack the line 'Bakers = Metadata Config ClientConfig', remove the Configs pack, and bake again")
 	case l.ResourcesPath && !l.UsageManifest:
 		return fault.Inputf("%s: stale or misplaced bake: the game sets %s, but there is no %s", b.Dir, resourcesPathKey, usageFile).Hintf(rebake)

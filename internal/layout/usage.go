@@ -69,8 +69,12 @@ func (b *Bake) listUsedPack(pack string, paths []string) listing {
 	if len(files) < len(chosen.seen) {
 		pathsErr = errors.Join(pathsErr, chosen.explainMissing(b.PackDir(pack), files))
 	}
-	b.reportUnlisted(pack, chosen.unlisted)
-	return listing{files, errors.Join(fault.In(b.usagePath()+": pack "+pack, pathsErr), walkErr)}
+	// Baked configs need not be listed, as most are not meant to ship.
+	unlisted := slices.DeleteFunc(chosen.unlisted, isBakedConfig)
+	if len(unlisted) > 0 {
+		b.Report.Infof("pack %s: not in %s, so left out: %s", pack, usageFile, examples(unlisted))
+	}
+	return listing{files, errors.Join(fault.In(b.usagePath()+": pack "+pack, pathsErr), walkErr), unlisted}
 }
 
 // selection is one pack's paths in the manifest, and what a walk of its directory has shown.
@@ -84,6 +88,9 @@ func selectPaths(paths []string) (*selection, error) {
 	s := &selection{seen: make(map[string]bool, len(paths)), parents: map[string]bool{}}
 	var problems []error
 	for _, name := range paths {
+		if content.IsLitter(name) {
+			continue
+		}
 		if _, repeated := s.seen[name]; repeated {
 			problems = append(problems, fault.Inputf("lists %q twice", name))
 			continue
@@ -117,24 +124,16 @@ func (s *selection) skips(name string) bool {
 // explainMissing names the listed paths that the walk gave no file for, and no error either.
 func (s *selection) explainMissing(dir string, found []content.File) error {
 	var problems []error
-	present := byLowerCase(s.unlisted)
+	present := content.LookAlikesOf(s.unlisted)
 	for _, name := range slices.Sorted(maps.Keys(s.seen)) {
 		if !s.seen[name] {
-			problems = append(problems, fault.Inputf("lists %q, which is not on disk%s", name, caseTwinNote(name, present)).
+			problems = append(problems, fault.Inputf("lists %q, which is not on disk%s", name, present.Note(name)).
 				Hintf("bake the game again"))
 		} else if !has(found, name) && isDir(filepath.Join(dir, name)) {
 			problems = append(problems, fault.Inputf("lists %q, which is a directory, not a regular file", name))
 		}
 	}
 	return errors.Join(problems...)
-}
-
-func (b *Bake) reportUnlisted(pack string, names []string) {
-	// Baked configs need not be listed, as most are not meant to ship.
-	names = slices.DeleteFunc(names, isBakedConfig)
-	if len(names) > 0 {
-		b.Report.Infof("pack %s: not in %s, so left out: %s", pack, usageFile, examples(names))
-	}
 }
 
 func isPlainPath(name string) bool {

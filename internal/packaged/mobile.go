@@ -4,6 +4,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/android"
@@ -11,6 +12,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/web"
+	"github.com/fopack/fopack/postfix"
 )
 
 // isAndroidLibrary knows the library's place in a Gradle project and in an APK.
@@ -96,3 +98,11 @@ func (w *webBundles) Open(name string) (release.Reader, error) {
 }
 
 func (w *webBundles) Close() error { return nil }
+
+func (p *Program) takeForAndroid() {
+	p.Role = Runtime
+	p.setPlatform(postfix.Android)
+	// Without a manifest, only the form of the name is known. No update goes by it.
+	suffix := android.BuildName(postfix.Names{})
+	_ = p.ChooseBuildName(slices.DeleteFunc(slices.Clone(p.BuildNames), func(name string) bool { return !strings.HasSuffix(name, suffix) || name == suffix }))
+}

@@ -1,18 +1,21 @@
-// Package packaged says what a package or a packaged program is, from its own bytes and never from a manifest.
+// Package packaged says what a package or a packaged program is, from its own bytes.
+// A manifest may say where to look, and is not believed.
 package packaged
 
 import (
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/postfix"
 )
 
 // Package is a client, a server or a tool.
@@ -45,8 +48,11 @@ func Open(tree release.Tree) (*Package, error) {
 // Open is like the function of that name.
 func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	p := &Package{Tree: tree, Resources: tree, reader: r}
-	if err := p.findPrograms(); err != nil || p.Main == nil {
+	if err := p.findPrograms(); err != nil {
 		return p, err
+	}
+	if p.Main == nil {
+		return p, p.checkReadings()
 	}
 	p.Side = fomain.Client
 	if p.Main.Role == Server {
@@ -64,7 +70,37 @@ func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	text := p.Main.RunsOn(p.Packed)
 	p.Config, p.Compatibility = fomain.Parse(text), layout.Compatibility(text)
 	p.Directories = layout.DirectoriesOf(p.Config)
-	return p, err
+	return p, errors.Join(err, p.checkReadings())
+}
+
+// checkReadings names each program whose bytes can be read in two ways.
+func (p *Package) checkReadings() error {
+	var problems []error
+	for _, program := range p.Programs {
+		if errors.Is(program.Problem, binpatch.ErrAmbiguous) {
+			problems = append(problems, fault.In(program.File.Where, program.Problem))
+		} else if program.IsDesktop() {
+			problems = append(problems, fault.In(program.File.Where, program.CheckBuildName()))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// CheckGeneration refuses a package of the engines whose packs are ZIP files, of which nothing can be judged.
+func (p *Package) CheckGeneration() error {
+	if p.Main == nil {
+		return nil
+	}
+	zipped := slices.ContainsFunc(p.Config.PackFiles(p.Side), func(name string) bool {
+		_, isPack := p.Resources.Find(path.Join(p.packDirectory(), name+PackExtension))
+		_, isZip := p.Resources.Find(path.Join(p.packDirectory(), name+".zip"))
+		return isZip && !isPack
+	})
+	if !zipped && len(p.Config.AllPacks()) > 0 {
+		return nil
+	}
+	return fault.Unavailablef("%s: is of the engine's ZIP generation: its config names no %s packs", p.Main.File.Where, PackExtension).
+		Hintf("fopack reads the classic and current layouts; update the engine")
 }
 
 func (p *Package) findPrograms() error {
@@ -77,14 +113,13 @@ func (p *Package) findPrograms() error {
 		if errors.Is(program.Problem, errTooManyConfigs) {
 			return fault.In(file.Where, program.Problem)
 		}
-		if len(p.Programs) == maxPrograms {
-			return fault.Inputf("%s: has more than %d binaries", p.Tree.Name, maxPrograms)
+		if len(p.Programs) == MaxPrograms {
+			return fault.Inputf("%s: has more than %d binaries", p.Tree.Name, MaxPrograms)
 		}
 		if android {
-			program.Role = Runtime
-			program.setPlatform(postfix.Android)
+			program.takeForAndroid()
 		}
-		if program.Image != nil || program.Role != Companion || Stem(file.Path) != file.Path || file.Executable {
+		if program.Image != nil || program.Role != Companion || Stem(file.Path) != file.Path || IsLibraryName(file.Path) || file.Executable {
 			p.Programs = append(p.Programs, program)
 		}
 	}
@@ -111,7 +146,7 @@ func (p *Package) pairHostsAndRuntimes() {
 			continue
 		}
 		for _, library := range libraries[Stem(host.File.Path)] {
-			if host.Role == Host || library.Role == Runtime {
+			if host.Role == Host || library.Role == Runtime && (host.Role != Server || host.Patched == nil || host.MayBeHost()) {
 				host.Role, library.Role = Host, Runtime
 			}
 		}
@@ -167,8 +202,9 @@ func (p *Package) packs(side fomain.Side, dir string) (files []release.File, err
 		if file, found := p.Resources.Find(path.Join(dir, name+PackExtension)); found {
 			files = append(files, file)
 		} else {
-			missing = append(missing, fault.Inputf("%s: is missing, and the config of %s needs it",
-				p.Resources.Where(path.Join(dir, name+PackExtension)), path.Base(p.Main.File.Path)))
+			wanted := path.Join(dir, name+PackExtension)
+			missing = append(missing, fault.Inputf("%s: is missing, and the config of %s needs it%s",
+				p.Resources.Where(wanted), path.Base(p.Main.File.Path), content.LookAlikesOf(p.Resources.Sub(dir).Paths()).Note(name+PackExtension)))
 		}
 	}
 	return files, errors.Join(missing...)
@@ -182,6 +218,26 @@ func (p *Package) ServedTargets() (targets []string) {
 		}
 	}
 	return slices.Compact(targets)
+}
+
+// CheckNoSubdirectories finds the directories among a server's payloads. Even an empty one stops it.
+func (p *Package) CheckNoSubdirectories() error {
+	payloads := p.Tree.Sub(p.Directories.PlatformBinaries)
+	paths := payloads.Paths()
+	for _, dir := range payloads.Dirs {
+		paths = append(paths, dir.Path+"/")
+	}
+	found := map[string]bool{}
+	for _, name := range paths {
+		if parts := strings.SplitN(name, "/", 3); len(parts) == 3 && !content.IsLitter(name) {
+			found[parts[0]+"/"+parts[1]] = true
+		}
+	}
+	var problems []error
+	for _, dir := range slices.Sorted(maps.Keys(found)) {
+		problems = append(problems, fault.Inputf("%s: is a subdirectory of an update target, which stops the server at its start", payloads.Where(dir)))
+	}
+	return errors.Join(problems...)
 }
 
 // Payloads returns the native files that a server offers to an update target, by their bare names.

@@ -34,7 +34,7 @@ func binaryOf(t *testing.T, machine string, kind sample.Kind, buildName string) 
 	source := bytes.NewReader(standIn.Data)
 	image, err := binpatch.Scan(source, source.Size())
 	require.NoError(t, err)
-	embedded, err := archive.EmbeddedZip(nil, 1)
+	embedded, err := archive.EmbeddedZip(t.Context(), nil, 0)
 	require.NoError(t, err)
 	var out strings.Builder
 	require.NoError(t, image.Write(&out, source, binpatch.Patch{Embedded: embedded, Config: []byte(patchedConfig), BuildName: buildName}))
@@ -145,7 +145,7 @@ func TestATargetsOwnPackReplacesTheCommonOne(t *testing.T) {
 
 func TestTooManyBinariesAreRefused(t *testing.T) {
 	files := map[string]string{}
-	for i := range maxPrograms + 1 {
+	for i := range MaxPrograms + 1 {
 		files[fmt.Sprint(i, ".dll")] = ""
 	}
 	_, err := openFiles(t, files)

@@ -1,17 +1,21 @@
 package packaged
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/parallel"
 )
 
 // The ends of the file names of a pack, and of the patch that an update lays beside it.
@@ -21,9 +25,46 @@ const (
 )
 
 const (
-	metadataMagic  = "FMDF"
-	maxConfigBytes = 4 << 20
+	// TempPrefix starts the name of a file that an update is still fetching.
+	TempPrefix = "~"
+	// StagingSuffix marks a checked native file that waits to replace the live one.
+	StagingSuffix = "-staging"
 )
+
+// IsPack tells a pack by its name. A pack's patch is none.
+func IsPack(name string) bool {
+	return path.Ext(name) == PackExtension && !strings.HasSuffix(name, PatchExtension)
+}
+
+// CheckServedName refuses the name of a pack that a client would not take from a server:
+// one that could leave its directory, or be taken for another of its files.
+func CheckServedName(pack string) error {
+	file := strings.ToLower(pack) + PackExtension
+	if fores.CheckPath(pack) != nil || strings.Contains(file, "..") || !IsPack(file) || strings.HasPrefix(path.Base(file), TempPrefix) {
+		return fault.Inputf(`pack name %.300q cannot be served to clients: it may not hold "..", ":" or "\", start with %q, or end in "." or ".patch"`,
+			pack, TempPrefix)
+	}
+	return nil
+}
+
+// VerifyPack decodes a whole pack, and finds the files in it that only stand for others.
+func VerifyPack(ctx context.Context, pack *fores.Pack, options fores.ReadOptions) error {
+	if err := pack.Verify(ctx, options); err != nil {
+		return err
+	}
+	small := slices.DeleteFunc(slices.Clone(pack.Entries), func(entry fores.Entry) bool { return !content.MayBePointer(entry.Size) })
+	problems := make([]error, len(small))
+	err := parallel.Each(ctx, options.Jobs, len(small), func(i int) error {
+		problems[i] = fault.In(small[i].Path, content.CheckNoPointer(pack.Open(small[i])))
+		return nil
+	})
+	return errors.Join(append(problems, err)...)
+}
+
+const metadataMagic = "FMDF"
+
+// MaxPackedConfig is the size of the largest config that is read from a pack.
+const MaxPackedConfig = 4 << 20
 
 // MetadataVersion returns the version of a side's metadata in mounted packs, of which a later one overrides an earlier.
 // It is "" if none has that file.
@@ -80,8 +121,8 @@ func ReadPackedConfig(metadata *fores.Pack) (PackedConfig, error) {
 			continue
 		case len(found) > 1:
 			return PackedConfig{}, fmt.Errorf("holds both %s and %s, and the engine takes one config", found[0].Path, found[1].Path)
-		case found[0].Size > maxConfigBytes:
-			return PackedConfig{}, fmt.Errorf("%s: is %d bytes, the limit is %d", found[0].Path, found[0].Size, maxConfigBytes)
+		case found[0].Size > MaxPackedConfig:
+			return PackedConfig{}, fmt.Errorf("%s: is %d bytes, the limit is %d", found[0].Path, found[0].Size, MaxPackedConfig)
 		}
 		data, err := io.ReadAll(metadata.Open(found[0]))
 		return PackedConfig{Path: found[0].Path, Side: side, Text: string(data)}, fault.In(found[0].Path, err)
@@ -91,8 +132,7 @@ func ReadPackedConfig(metadata *fores.Pack) (PackedConfig, error) {
 
 // Accepts reports whether the program would run on a packed config. A client discards one that was baked for another build.
 func (p *Program) Accepts(packed PackedConfig) bool {
-	return packed.Path != "" &&
-		(p.Role == Server || layout.BuiltInCompatibility(packed.Text) == layout.BuiltInCompatibility(p.ConfigText))
+	return packed.Path != "" && (p.Role == Server || layout.ClientKeeps(packed.Text, layout.BuiltInCompatibility(p.ConfigText)))
 }
 
 // RunsOn returns the text of the config that the program runs on: the packed one if it accepts that, else its own.

@@ -3,11 +3,12 @@ package packaged
 import (
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fopack/fopack/internal/binpatch"
@@ -16,19 +17,20 @@ import (
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
 // Role is what a binary does in its package.
-type Role string
+type Role = manifests.Role
 
 // The roles.
 const (
-	Host      Role = "host"    // the program that a player starts
-	Runtime   Role = "runtime" // the client itself: a host's library, or all of it on Web and Android
-	Server    Role = "server"
-	Tool      Role = "tool"
-	Companion Role = "companion" // any other binary
+	Host      = manifests.Host
+	Runtime   = manifests.Runtime
+	Server    = manifests.Server
+	Tool      = manifests.Tool
+	Companion = manifests.Companion
 )
 
 // Program is a binary, or a file that stands where one belongs.
@@ -44,34 +46,42 @@ type Program struct {
 	ExportsRuntime bool
 
 	// The rest is set in patched programs only.
+	Recorded bool // release.json describes it, and the bytes agree
+	// BuildName is empty if the bytes allow several. BuildNames then has them, the likeliest first.
 	BuildName  string
+	BuildNames []string
 	ConfigText string
 	Config     *fomain.Config
 	Embedded   content.Digest // of the embedded ZIP
 }
 
 // OpenProgram reads a packaged program on disk. One that is not patched is an error.
-func OpenProgram(diskPath string) (program *Program, err error) {
+// names are build names to test besides the file's own.
+func OpenProgram(diskPath string, names ...string) (program *Program, err error) {
 	file, err := content.Stat(filepath.Base(diskPath), diskPath)
 	if err != nil {
 		return nil, err
 	}
 	err = file.Read(func(r *content.Reader) error {
-		program = ReadProgram(file.Path, r.SectionReader)
+		program = ReadProgram(file.Path, r.SectionReader, KnownOnDisk(diskPath, names...))
 		return fault.In(diskPath, program.Problem)
 	})
 	return program, err
 }
 
-// ReadProgram reads a binary by itself. Its file name is only a hint for finding its build name.
-func ReadProgram(name string, r *io.SectionReader) *Program {
+// ReadProgram reads a binary by itself.
+func ReadProgram(name string, r *io.SectionReader, known Known) *Program {
 	p := &Program{}
-	p.Problem = p.read(name, r)
-	p.Role = p.ownRole(name)
+	if p.Problem = p.read(name, r, known); errors.Is(p.Problem, binpatch.ErrAmbiguous) {
+		p.Problem = fault.Unavailablef("%w", p.Problem).Hintf(recordHint)
+	}
+	p.Role = p.ownRole(name, known)
 	return p
 }
 
-func (p *Program) read(name string, r *io.SectionReader) (err error) {
+const recordHint = "nothing marks the patches in a binary; the release.json of the release that it came from records them"
+
+func (p *Program) read(name string, r *io.SectionReader, known Known) (err error) {
 	if p.Image, err = binpatch.Open(r, r.Size()); err != nil {
 		return err
 	}
@@ -79,14 +89,7 @@ func (p *Program) read(name string, r *io.SectionReader) (err error) {
 	if p.ExportsRuntime, err = p.Image.Exports(r, postfix.RuntimeExport); err != nil {
 		return err
 	}
-	patched, err := p.Image.ReadPatched(r)
-	if errors.Is(err, binpatch.ErrNotPatched) {
-		scanned, scanErr := binpatch.Scan(r, r.Size())
-		if scanErr != nil {
-			return scanErr
-		}
-		p.Image = scanned
-	}
+	patched, err := p.readPatches(name, r, known)
 	if err != nil {
 		return err
 	}
@@ -94,12 +97,65 @@ func (p *Program) read(name string, r *io.SectionReader) (err error) {
 	if _, err := io.Copy(hash, io.NewSectionReader(r, patched.EmbeddedZip.Offset, patched.EmbeddedZip.Size)); err != nil {
 		return err
 	}
-	if p.BuildName, err = patched.BuildName(r, Stem(name)); err != nil {
-		return err
+	if len(p.BuildNames) == 1 {
+		p.BuildName = p.BuildNames[0]
 	}
 	p.Patched, p.Embedded, p.ConfigText = patched, content.Digest(hash.Sum(nil)), string(patched.Config)
 	p.Config = fomain.Parse(p.ConfigText)
 	return nil
+}
+
+func (p *Program) readPatches(name string, r *io.SectionReader, known Known) (*binpatch.Patched, error) {
+	if record := known.Record; record != nil {
+		patched, err := p.Image.ReadRecorded(r, patchRecord(*record))
+		if err != nil {
+			return nil, fmt.Errorf("is not as %s describes it: %w", manifests.ReleaseFile, err)
+		}
+		p.Recorded, p.BuildNames = true, []string{record.BuildName}
+		return patched, nil
+	}
+	patched, err := p.Image.ReadPatched(r)
+	if errors.Is(err, binpatch.ErrNotPatched) {
+		scanned, scanErr := binpatch.Scan(r, r.Size())
+		if scanErr != nil {
+			return nil, scanErr
+		}
+		p.Image = scanned
+	}
+	if err == nil {
+		p.BuildNames, err = patched.BuildNames(r, append([]string{Stem(name)}, known.Names...)...)
+	}
+	return patched, err
+}
+
+// CheckBuildName says so if the bytes allow several build names.
+func (p *Program) CheckBuildName() error {
+	if len(p.BuildNames) < 2 {
+		return nil
+	}
+	return fault.Unavailablef("%w its build name: it may be %s", binpatch.ErrAmbiguous, DescribeNames(p.BuildNames)).
+		Hintf("give the file the name that it was released under; %s", recordHint)
+}
+
+// DescribeNames quotes a build name, or the first few of those that are possible.
+func DescribeNames(possible []string) string {
+	const shown = 4
+	var names []string
+	for _, name := range possible[:min(len(possible), shown)] {
+		names = append(names, strconv.Quote(name))
+	}
+	if rest := len(possible) - shown; rest > 0 {
+		names = append(names, fmt.Sprintf("one of %d more", rest))
+	}
+	return strings.Join(names, " or ")
+}
+
+// ChooseBuildName settles a build name that is open, if exactly one of the possible ones is among names.
+func (p *Program) ChooseBuildName(names []string) error {
+	if left := slices.DeleteFunc(slices.Clone(p.BuildNames), func(name string) bool { return !slices.Contains(names, name) }); len(left) == 1 {
+		p.BuildName, p.BuildNames = left[0], left
+	}
+	return p.CheckBuildName()
 }
 
 func (p *Program) setPlatform(platform postfix.Platform) {
@@ -109,34 +165,6 @@ func (p *Program) setPlatform(platform postfix.Platform) {
 			p.UpdateTargets = append(p.UpdateTargets, target)
 		}
 	}
-}
-
-var (
-	serverName = regexp.MustCompile(`._Server(Headless|Service|Daemon)?(_Profiling)?$`)
-	toolName   = regexp.MustCompile(`._(Mapper|Baker|AnimationViewer|ParticleViewer)$`)
-)
-
-// ownRole is the role as far as one file can tell. The engine's other programs
-// are told from a host by their names, which a packager never chooses freely.
-func (p *Program) ownRole(name string) Role {
-	library := p.isLibrary(name)
-	stem := Stem(name)
-	if p.Patched != nil {
-		stem = p.BuildName
-	}
-	switch {
-	case p.Patched != nil && library:
-		return Runtime
-	case library:
-		return Companion
-	case serverName.MatchString(stem):
-		return Server
-	case toolName.MatchString(stem):
-		return Tool
-	case p.Patched != nil || p.HasMarkers():
-		return Host
-	}
-	return Companion
 }
 
 func (p *Program) isLibrary(name string) bool {

@@ -24,11 +24,11 @@ type Reader struct {
 
 // These bound the memory and time that a package of made-up programs can take.
 const (
-	maxPrograms    = 1000
-	maxConfigTotal = 16 << 20
+	MaxPrograms    = 1000
+	MaxConfigTotal = 16 << 20
 )
 
-var errTooManyConfigs = fmt.Errorf("the programs' configs add up to more than %d MiB", maxConfigTotal>>20)
+var errTooManyConfigs = fmt.Errorf("the programs' configs add up to more than %d MiB", MaxConfigTotal>>20)
 
 type programKey struct {
 	digest content.Digest
@@ -42,9 +42,9 @@ type versionKey struct {
 
 // Program reads one file as a binary by itself.
 func (r *Reader) Program(file release.File) *Program {
-	name := path.Base(file.Path)
+	name, known := path.Base(file.Path), KnownOf(file)
 	shared, err := r.programs.get(programKey{file.SHA256, name}, !file.SHA256.IsZero(), func() (*Program, error) {
-		if r.configBytes.Load() > maxConfigTotal {
+		if r.configBytes.Load() > MaxConfigTotal {
 			return nil, errTooManyConfigs
 		}
 		source, err := file.Open()
@@ -52,7 +52,7 @@ func (r *Reader) Program(file release.File) *Program {
 			return nil, err
 		}
 		defer source.Close()
-		program := ReadProgram(name, io.NewSectionReader(source, 0, file.Size))
+		program := ReadProgram(name, io.NewSectionReader(source, 0, file.Size), known)
 		r.configBytes.Add(int64(len(program.ConfigText)))
 		return program, nil
 	})

@@ -108,6 +108,7 @@ func (c *checker) profile(key string, p *Profile) {
 		p.Include[i], err = p.Include[i].Clean()
 		c.problems = append(c.problems, fault.Split(fault.In(c.places.describe(fmt.Sprintf("%s.include[%d]", key, i)), err))...)
 	}
+	c.expectedClients(key+".expected_clients", p)
 	if p.Sign != nil {
 		c.sign(key+".sign", p.Sign)
 	}

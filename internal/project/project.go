@@ -39,11 +39,14 @@ type Profile struct {
 	Output   string        `yaml:"output"`
 	Declared []Declaration `yaml:"packages"`
 	Include  []Include     `yaml:"include"`
-	Sign     *Sign         `yaml:"sign"`
-	Trust    *Trust        `yaml:"trust"`
+	// ExpectedClients are those that the profile's servers must be able to update, as Platform:arch[:postfix].
+	ExpectedClients List   `yaml:"expected_clients"`
+	Sign            *Sign  `yaml:"sign"`
+	Trust           *Trust `yaml:"trust"`
 
-	Name     string    `yaml:"-"`
-	Packages []Package `yaml:"-"` // Declared, parsed
+	Name     string           `yaml:"-"`
+	Packages []Package        `yaml:"-"` // Declared, parsed
+	Expected []ExpectedClient `yaml:"-"` // ExpectedClients, parsed
 }
 
 // Include copies the files that match a glob into a directory of the release.

@@ -14,7 +14,6 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/updater"
 	"github.com/fopack/fopack/internal/updater/channelkey"
 	"github.com/fopack/fopack/signing"
 )
@@ -157,13 +156,13 @@ func differInSignatureOnly(a, b release.File) bool {
 // all. The cases cannot: their key is a throwaway, and ours detects compression.
 func (r *rehearsal) judgeChannel(report *Client) {
 	offer := r.server.offer
-	if r.pkg.Config.Bool(updater.UncompressedSetting) != offer.Uncompressed {
-		report.fail(fault.Inputf("%s differs from the new server's, so the client cannot read its answers", updater.UncompressedSetting))
+	if r.pkg.Config.Bool(packaged.UncompressedSetting) != offer.Uncompressed {
+		report.fail(fault.Inputf("%s differs from the new server's, so the client cannot read its answers", packaged.UncompressedSetting))
 	}
-	pins, _ := channelkey.ParsePins(r.pkg.Config.Get(updater.PinsSetting))
+	pins, _ := channelkey.ParsePins(r.pkg.Config.Get(packaged.PinsSetting))
 	shared := slices.ContainsFunc(pins, func(pin channelkey.Public) bool { return slices.Contains(offer.Pins, pin) })
 	if len(pins) > 0 && len(offer.Pins) > 0 && !shared {
-		report.fail(fault.Inputf("%s shares no key with the new release, so no server can admit both", updater.PinsSetting).
+		report.fail(fault.Inputf("%s shares no key with the new release, so no server can admit both", packaged.PinsSetting).
 			Hintf("pin the old and the new key together for one release"))
 	}
 }

@@ -139,7 +139,7 @@ func (t *trial) leaveStaged(ctx context.Context) error {
 	}
 	defer install.Close()
 	for name, file := range staged {
-		if err := writeCopy(install.NativePath(name)+clientdir.StagingSuffix, file, nil); err != nil {
+		if err := writeCopy(install.NativePath(name)+packaged.StagingSuffix, file, nil); err != nil {
 			return err
 		}
 	}

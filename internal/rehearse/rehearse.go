@@ -115,7 +115,7 @@ func clientsOf(ctx context.Context, r *release.Release) (players []player, err e
 			return nil, err
 		}
 		pkg, err := packaged.Open(tree)
-		if err != nil {
+		if err = cmp.Or(err, pkg.CheckGeneration()); err != nil {
 			return nil, err
 		}
 		for _, program := range pkg.Programs {

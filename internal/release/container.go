@@ -92,6 +92,7 @@ func (c *container) readArchive(ctx context.Context, source *io.SectionReader, f
 	}
 	add := func(member archive.Member) Entry {
 		entry := Entry{Path: member.Path, Size: member.Size, Executable: member.Mode&0o100 != 0, HasMode: true, Deflated: member.Deflated}
+		entry.Dir, entry.WorldWritable = member.IsDir(), member.Mode&0o002 != 0
 		c.add(entry, func() io.ReaderAt {
 			if member.Deflated {
 				return newInflated(io.NewSectionReader(source, member.Offset, member.CompressedSize))
@@ -102,7 +103,10 @@ func (c *container) readArchive(ctx context.Context, source *io.SectionReader, f
 	}
 	if visit != nil {
 		return archive.Walk(ctx, source, source.Size(), format, func(member archive.Member, data io.Reader) error {
-			return visit(add(member), data)
+			if entry := add(member); !entry.Dir {
+				return visit(entry, data)
+			}
+			return nil
 		})
 	}
 	members, err := archive.List(ctx, source, source.Size(), format)

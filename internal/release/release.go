@@ -12,8 +12,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/fopack/fopack/internal/archive"
@@ -39,6 +41,7 @@ type Release struct {
 }
 
 // Open opens a directory, the release.json in one, an archive or an installer. Without a release.json it is a bare package.
+// Litter that the release does not list is left out.
 func Open(ctx context.Context, path string) (*Release, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -62,10 +65,26 @@ func openDir(dir string) (*Release, error) {
 		return nil, err
 	}
 	r, err := FromStore(dir, store)
-	if err == nil {
-		r.Dir = dir
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	if below := r.onlyRelease(); below != "" {
+		_ = r.Close() // nothing was read
+		return openDir(filepath.Join(dir, filepath.FromSlash(below)))
+	}
+	r.Dir = dir
+	return r, nil
+}
+
+// onlyRelease returns the directory of a release that the tree holds and nothing else, as an extractor leaves it, or "".
+func (t Tree) onlyRelease() (dir string) {
+	for top := t.topDirectory(); top != ""; top = t.topDirectory() {
+		dir, t = path.Join(dir, top), t.Sub(top)
+	}
+	if _, found := t.Find(manifests.ReleaseFile); !found {
+		return ""
+	}
+	return dir
 }
 
 func openContainer(ctx context.Context, path string, size int64) (*Release, error) {
@@ -79,7 +98,7 @@ func openContainer(ctx context.Context, path string, size int64) (*Release, erro
 		return nil, errors.Join(err, file.Close())
 	}
 	tree.Name = path
-	r, err := newRelease(tree.WithoutTopDirectory(), file)
+	r, err := newRelease(tree.Sub(cmp.Or(tree.onlyRelease(), tree.topDirectory())), file)
 	if err == nil {
 		r.archive = source
 	}
@@ -99,6 +118,12 @@ func newRelease(tree Tree, source io.Closer) (*Release, error) {
 	r := &Release{Tree: tree, closers: []io.Closer{source}}
 	if err := r.readManifest(); err != nil {
 		return nil, errors.Join(err, r.Close())
+	}
+	r.Tree = r.Filter(func(file File) bool { return !file.SHA256.IsZero() || !content.IsLitter(file.Path) })
+	if len(r.Files) == 1 && IsContainer(r.Files[0].Path) {
+		inner := r.Files[0]
+		return nil, errors.Join(fault.Inputf("%s: holds nothing but %s", r.Name, inner.Path).
+			Hintf("name that file; if it is inside an archive, as CI downloads are, unpack the outer one first"), r.Close())
 	}
 	return r, nil
 }
@@ -120,11 +145,14 @@ func (r *Release) readManifest() (err error) {
 	for i := range r.Files {
 		r.Files[i].Where = r.Files[i].Path
 	}
-	r.takeDigests(r.Manifest.Files)
+	r.takeDigests(r.Manifest, r.Manifest.Files)
 	return nil
 }
 
-func (t Tree) takeDigests(listed []manifests.File) {
+func (t Tree) takeDigests(manifest *manifests.Release, listed []manifests.File) {
+	for i := range t.Files {
+		t.Files[i].Manifest = manifest
+	}
 	for _, file := range listed {
 		if i, found := t.search(file.Path); found {
 			t.Files[i].SHA256 = file.SHA256
@@ -156,10 +184,25 @@ func (r *Release) CheckArchive(ctx context.Context) error {
 
 // NeedManifest refuses a bare package.
 func (r *Release) NeedManifest() error {
-	if r.Manifest == nil {
-		return fault.Inputf("%s: has no %s, so it is not a release", r.Name, manifests.ReleaseFile)
+	if r.Manifest != nil {
+		return nil
 	}
-	return nil
+	problem := fault.Inputf("%s: has no %s, so it is not a release", r.Name, manifests.ReleaseFile)
+	var below, archives []string
+	for _, file := range r.Files {
+		if path.Base(file.Path) == manifests.ReleaseFile {
+			below = append(below, path.Dir(file.Where))
+		} else if IsContainer(file.Path) {
+			archives = append(archives, file.Where)
+		}
+	}
+	switch {
+	case len(below) > 0:
+		return problem.Hintf("there is one in %s", strings.Join(below[:min(len(below), 5)], " and in "))
+	case len(archives) == 1:
+		return problem.Hintf("the release may be inside %s", archives[0])
+	}
+	return problem
 }
 
 // Source opens a file for as long as the release is open.
@@ -215,7 +258,7 @@ func (r *Release) members(ctx context.Context, file File) (Tree, error) {
 	}
 	members, err := Members(ctx, file.Where, source, nil)
 	listed, _ := r.Manifest.File(file.Path)
-	members.takeDigests(listed.Members)
+	members.takeDigests(r.Manifest, listed.Members)
 	return members, err
 }
 
@@ -262,6 +305,27 @@ func withoutMarker(tree Tree, isInstaller bool) Tree {
 
 // Recorded returns the files that the release in dir records having written. It fits safefile.Recorded.
 func Recorded(dir string) ([]string, error) {
+	manifest, err := manifestIn(dir)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.Written(), nil
+}
+
+// ManifestAbove returns the nearest release.json in a directory above a path, or nil. Nobody has vouched for it.
+func ManifestAbove(diskPath string) *manifests.Release {
+	const levels = 6 // a Gradle project keeps its library the deepest
+	dir, _ := filepath.Abs(diskPath)
+	for range levels {
+		dir = filepath.Dir(dir)
+		if manifest, err := manifestIn(dir); !errors.Is(err, fs.ErrNotExist) {
+			return manifest
+		}
+	}
+	return nil
+}
+
+func manifestIn(dir string) (*manifests.Release, error) {
 	file, err := content.Stat(manifests.ReleaseFile, filepath.Join(dir, manifests.ReleaseFile))
 	if err != nil {
 		return nil, err
@@ -274,8 +338,5 @@ func Recorded(dir string) ([]string, error) {
 		return nil, err
 	}
 	manifest, err := manifests.Decode(data)
-	if err != nil {
-		return nil, fault.In(dir, err)
-	}
-	return manifest.Written(), nil
+	return manifest, fault.In(dir, err)
 }

@@ -177,7 +177,7 @@ func TestLinksAreListedAndNeverFollowed(t *testing.T) {
 
 func TestOpenNamesWhatItCannotRead(t *testing.T) {
 	dir := t.TempDir()
-	deep := testtool.WriteFile(t, dir, "deep/"+strings.Repeat("d/", maxDepth+1)+"f", "")
+	deep := testtool.WriteFile(t, dir, "deep/"+strings.Repeat("d/", manifests.MaxDepth+1)+"f", "")
 	for path, message := range map[string]string{
 		filepath.Join(dir, "absent"):                       "absent: file does not exist",
 		testtool.WriteFile(t, dir, "a.txt", "text"):        "a.txt: is not a directory, a ZIP",

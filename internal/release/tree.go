@@ -13,6 +13,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/manifests"
 )
 
 // File is one file of a tree.
@@ -22,6 +23,9 @@ type File struct {
 	Where string
 	// SHA256 is what release.json says, or zero. Only CopyTo checks it.
 	SHA256 content.Digest
+
+	// Manifest is that of the release which holds the file, or nil.
+	Manifest *manifests.Release
 
 	store  Store
 	stored string // the path in the store
@@ -62,6 +66,8 @@ func (f File) ReadAll(limit int64) (data []byte, err error) {
 type Tree struct {
 	Name  string
 	Files []File // sorted by path
+	// Dirs are the directories that the store lists, "." among them. An archive need not list any.
+	Dirs []Entry
 
 	prefix string
 }
@@ -69,12 +75,25 @@ type Tree struct {
 // TreeOf lists a store. Messages name its files as prefix and path.
 func TreeOf(name, prefix string, store Store) (Tree, error) {
 	entries, err := store.List()
-	tree := Tree{Name: name, Files: make([]File, len(entries)), prefix: prefix}
-	for i, entry := range entries {
-		tree.Files[i] = File{Entry: entry, Where: prefix + entry.Path, store: store, stored: entry.Path}
+	tree := Tree{Name: name, Files: make([]File, 0, len(entries)), prefix: prefix}
+	for _, entry := range entries {
+		if entry.Dir {
+			tree.Dirs = append(tree.Dirs, entry)
+		} else {
+			tree.Files = append(tree.Files, File{Entry: entry, Where: prefix + entry.Path, store: store, stored: entry.Path})
+		}
 	}
 	slices.SortFunc(tree.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	return tree, err
+}
+
+// Paths returns the path of each file.
+func (t Tree) Paths() []string {
+	paths := make([]string, len(t.Files))
+	for i := range t.Files {
+		paths[i] = t.Files[i].Path
+	}
+	return paths
 }
 
 // Where names a path in messages, whether or not a file has it.
@@ -106,12 +125,18 @@ func (t Tree) Sub(dir string) Tree {
 		}
 		sub.Files = append(sub.Files, file)
 	}
+	for _, entry := range t.Dirs {
+		var inside bool
+		if entry.Path, inside = strings.CutPrefix(entry.Path, dir+"/"); inside {
+			sub.Dirs = append(sub.Dirs, entry)
+		}
+	}
 	return sub
 }
 
 // Filter returns the files that keep accepts.
 func (t Tree) Filter(keep func(File) bool) Tree {
-	kept := Tree{Name: t.Name, prefix: t.prefix}
+	kept := Tree{Name: t.Name, Dirs: t.Dirs, prefix: t.prefix}
 	for _, file := range t.Files {
 		if keep(file) {
 			kept.Files = append(kept.Files, file)
@@ -121,15 +146,21 @@ func (t Tree) Filter(keep func(File) bool) Tree {
 }
 
 // WithoutTopDirectory steps into the one directory that holds every file, if there is one.
-func (t Tree) WithoutTopDirectory() Tree {
-	if len(t.Files) == 0 {
-		return t
+func (t Tree) WithoutTopDirectory() Tree { return t.Sub(t.topDirectory()) }
+
+// topDirectory returns the one directory that holds every file but litter, or "".
+func (t Tree) topDirectory() (top string) {
+	for _, file := range t.Files {
+		dir, _, nested := strings.Cut(file.Path, "/")
+		switch {
+		case content.IsLitter(file.Path):
+		case !nested || top != "" && dir != top:
+			return ""
+		default:
+			top = dir
+		}
 	}
-	top, _, _ := strings.Cut(t.Files[0].Path, "/")
-	if sub := t.Sub(top); len(sub.Files) == len(t.Files) {
-		return sub
-	}
-	return t
+	return top
 }
 
 // CopyTo writes the files into a scratch directory, which it creates. Nothing is synced or overwritten.

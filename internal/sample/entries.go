@@ -91,6 +91,11 @@ func (w entryWriter) engineBinary(kind Kind, stem, file string) []byte {
 		mode = 0o755
 	}
 	binary := w.standIn(kind, identity)
+	if w.game.Data != nil && binary.Data != nil {
+		var err error
+		binary.Data, err = Arrange(binary.Data, w.game.Data...)
+		w.root.fail(err)
+	}
 	w.root.putMode(w.dir+"/"+file, binary.Data, mode)
 	w.root.put(w.dir+"/"+stem+".build-hash", []byte(w.game.BuildHash))
 	if binary.PDB != nil {

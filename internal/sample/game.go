@@ -96,6 +96,8 @@ type Game struct {
 	Managed bool
 	// Engine adds Web and Android templates under EngineDir.
 	Engine bool
+	// Data, if set, arranges the arrays of each engine binary, as Arrange does.
+	Data []string
 	// Revision changes the bytes of the client runtimes and their PDBs, and nothing else.
 	Revision int
 }

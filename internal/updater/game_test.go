@@ -109,7 +109,7 @@ func writePack(t testing.TB, path string, members files) {
 func (g game) binary(t testing.TB, machine string, kind sample.Kind, buildName string) (patched, pdb string) {
 	standIn, err := sample.StandIn(machine, kind, string(kind)+g.compatibility)
 	require.NoError(t, err)
-	embedded, err := archive.EmbeddedZip([]content.File{content.Bytes("e.txt", []byte("e"))}, 1)
+	embedded, err := archive.EmbeddedZip(t.Context(), []content.File{content.Bytes("e.txt", []byte("e"))}, 0)
 	require.NoError(t, err)
 	source := bytes.NewReader(standIn.Data)
 	image, err := binpatch.Scan(source, source.Size())

@@ -18,12 +18,6 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
-// Settings that the two ends of a connection must agree on.
-const (
-	PinsSetting         = "ClientNetwork.ChannelServerKeys"
-	UncompressedSetting = "Network.DisableZlibCompression"
-)
-
 // Offer is what a server hands out. The Path of each file is the name that clients see.
 type Offer struct {
 	// Compatibility is the string that a client must send to keep its runtime.
@@ -75,31 +69,25 @@ func OfferOf(server *packaged.Package) (*Offer, error) {
 			Hintf("name a package that was built for the target Server, with its resources")
 	}
 	packs, err := server.Served("")
-	if err != nil {
+	if err = cmp.Or(server.CheckGeneration(), err); err != nil {
 		return nil, err
 	}
 	offer := &Offer{
 		Compatibility: server.Compatibility,
 		SelfDescribed: server.Compatibility != "",
-		Uncompressed:  server.Config.Bool(UncompressedSetting),
+		Uncompressed:  server.Config.Bool(packaged.UncompressedSetting),
 		Own:           map[string][]release.File{},
 	}
-	offer.Pins, _ = channelkey.ParsePins(server.Config.Get(PinsSetting))
+	offer.Pins, _ = channelkey.ParsePins(server.Config.Get(packaged.PinsSetting))
 	for _, pack := range packs {
 		pack.Path = strings.TrimPrefix(pack.Path, server.Directories.Served+"/")
 		offer.Packs = append(offer.Packs, pack)
 	}
 	offer.MetadataVersion, err = agreedMetadata(server, packs)
-	problems := []error{err}
 	for _, target := range server.ServedTargets() {
 		offer.Own[target] = server.Tree.Sub(path.Join(server.Directories.PlatformBinaries, target)).Files
-		for _, file := range offer.Own[target] {
-			if strings.Contains(file.Path, "/") {
-				problems = append(problems, fault.Inputf("%s: lies in a subdirectory of an update target, which stops the engine's server", file.Where))
-			}
-		}
 	}
-	return offer, errors.Join(problems...)
+	return offer, errors.Join(err, server.CheckNoSubdirectories())
 }
 
 func agreedMetadata(server *packaged.Package, served []release.File) (string, error) {

@@ -101,7 +101,7 @@ func TestServerDoesNotStartOnAWrongPackage(t *testing.T) {
 			"Art.fores: is missing":                func(_, packs string) { require.NoError(t, os.Remove(filepath.Join(packs, "Art.fores"))) },
 			"Art.fores: not a resource pack":       func(_, packs string) { testtool.WriteFile(t, packs, "Art.fores", "junk") },
 			`version "m2", and its own packs "m1"`: func(_, packs string) { other.writeClientPacks(t, packs) },
-			"lies in a subdirectory":               func(dir, _ string) { testtool.WriteFile(t, dir, "PlatformBinaries/"+windows+"/sub/x", "") },
+			"is a subdirectory":                    func(dir, _ string) { testtool.WriteFile(t, dir, "PlatformBinaries/"+windows+"/sub/x", "") },
 			"a..b: a name must be relative":        func(dir, _ string) { testtool.WriteFile(t, dir, "PlatformBinaries/"+windows+"/a..b", "") },
 			"holds no packaged server":             func(dir, _ string) { require.NoError(t, os.Remove(filepath.Join(dir, "Game_Server"))) },
 		} {

@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/clientdir"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/updater/wire"
@@ -98,10 +99,27 @@ func (u *update) run(ctx context.Context, client clientdir.Client) (result Resul
 		return "", err
 	}
 	defer u.hangUp()
+	if err := u.chooseBuildName(); err != nil {
+		return "", err
+	}
 	if u.session.answer.CompatibilityOutdated && (hello.Compatibility != "" || !u.hasServersRuntime()) {
 		return BinariesStaged, u.updateBinaries(ctx, hello)
 	}
 	return u.updateResources(ctx, settings)
+}
+
+// chooseBuildName tells the name of a renamed host by the runtimes that the server has.
+func (u *update) chooseBuildName() error {
+	var offered []string
+	for _, entry := range u.session.entries {
+		if entry.Kind == wire.Native {
+			offered = append(offered, packaged.Stem(entry.Name))
+		}
+	}
+	if len(offered) == 0 {
+		return nil // no name would be asked for
+	}
+	return fault.In(u.install.Name, u.install.Host.ChooseBuildName(offered))
 }
 
 func (u *update) hangUp() {
@@ -200,8 +218,8 @@ func (u *update) hasNative(local string) bool {
 
 // nativeEquals counts a staged file, which replaces the live one as soon as it can.
 func (u *update) nativeEquals(local string, entry wire.Entry) bool {
-	if u.hasNative(local + clientdir.StagingSuffix) {
-		local += clientdir.StagingSuffix
+	if u.hasNative(local + packaged.StagingSuffix) {
+		local += packaged.StagingSuffix
 	}
 	return fileHasHash(u.install.NativePath(local), entry)
 }

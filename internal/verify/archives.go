@@ -49,7 +49,7 @@ func (v *verifier) checkContainers(wanted func(name string) bool) (t *tally, mem
 		if !wanted(listed.Path) {
 			continue
 		}
-		t.fail(v.scanned.damaged[listed.Path])
+		t.fail(asDamage(v.scanned.damaged[listed.Path]))
 		if members, read := v.scanned.members[listed.Path]; read {
 			t.compared++
 			memberCount += len(members.Files)
@@ -63,7 +63,7 @@ func (v *verifier) checkContainers(wanted func(name string) bool) (t *tally, mem
 		case view.unlike == nil || !wanted(view.artifact.Path):
 		// Gradle lays an APK out anew, and strips its libraries.
 		case view.artifact.Kind == manifests.APK && view.Main != nil && view.Main.IsAndroid():
-			packs := func(file release.File) bool { return isPack(file.Path) }
+			packs := func(file release.File) bool { return packaged.IsPack(file.Path) }
 			compareTrees(t, view.Resources.Filter(packs), view.unlike.Resources.Filter(packs))
 		default:
 			compareTrees(t, view.Tree, view.unlike.Tree)
@@ -79,11 +79,11 @@ func compareMembers(t *tally, members release.Tree, container manifests.File) {
 		member, found := members.Find(listed.Path)
 		switch {
 		case !found:
-			t.fail(missing(members.Where(listed.Path)))
+			t.fail(asDamage(missing(members.Where(listed.Path))))
 		case member.HasMode && manifests.ModeOf(member.Executable) != listed.Mode:
 			t.fail(wrongMode(member, listed))
 		default:
-			t.fail(compareListed(member, listed))
+			t.fail(asDamage(compareListed(member, listed)))
 		}
 	}
 	for _, member := range members.Files {

@@ -77,7 +77,10 @@ func (v *verifier) origins() map[content.Digest]origin {
 		}
 	}
 	for _, file := range v.scanned.tree.Files {
-		if _, opened := v.scanned.members[file.Path]; opened && release.IsInstaller(file.Path) {
+		// No view holds a binary that was changed, and how it is signed now may tell who changed it.
+		listed, _ := v.release.Manifest.File(file.Path)
+		_, isPatched := v.release.Manifest.Binary(path.Base(file.Path), listed.SHA256)
+		if _, opened := v.scanned.members[file.Path]; isPatched || opened && release.IsInstaller(file.Path) {
 			origins[file.SHA256] = game
 		}
 	}
@@ -94,17 +97,19 @@ func (v *verifier) auditFile(audit *codeAudit, file release.File, from origin) {
 	switch {
 	case errors.Is(err, signing.ErrNotSigned):
 		if audit.pin != nil && from != included || v.Policy.NeedsAuthenticode && from == game {
-			audit.signatures.fail(err)
+			audit.signatures.fail(asDamage(err))
 		} else if from == game {
-			audit.unsigned = append(audit.unsigned, err)
+			audit.unsigned = append(audit.unsigned, asDamage(err))
 		}
 	case from != game && !pinned:
 		v.noteThirdParty(audit, file, signature, err)
 	case err != nil:
-		audit.signatures.fail(err)
+		audit.signatures.fail(asDamage(err))
 	case audit.pin != nil && !pinned:
-		audit.signatures.fail(in(file, "is signed by %q with certificate %s, and %s pins %q with certificate %s", signature.Subject(),
-			short(signature.CertificateSHA256()), manifests.ReleaseFile, audit.pin.Subject, short(audit.pin.CertificateSHA256)))
+		audit.signatures.fail(asDamage(in(file, "is signed by %q with certificate %s, and %s pins %q with certificate %s", signature.Subject(),
+			short(signature.CertificateSHA256()), manifests.ReleaseFile, audit.pin.Subject, short(audit.pin.CertificateSHA256))))
+	case pinned && signature.Subject() != audit.pin.Subject:
+		audit.signatures.failf("%s: names %q as the signer of its code, and that certificate is of %q", manifests.ReleaseFile, audit.pin.Subject, signature.Subject())
 	default:
 		v.judge(audit, file, signature)
 	}

@@ -3,7 +3,6 @@ package verify
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -12,10 +11,12 @@ import (
 	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/updater/wire"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
@@ -34,16 +35,17 @@ func (v *verifier) checkBinaries() Check {
 		for _, program := range view.gamePrograms() {
 			if view.needsPatches() {
 				t.compared++
-				t.fail(v.checkPatched(program))
+				t.fail(v.checkPatched(program, view))
 			}
 			t.fail(errors.Join(checkImage(program), view.checkPlatform(program)))
 		}
+		t.fail(v.newRule(errors.Join(view.checkCompanions(), v.checkPaths(view))))
 		if view.is(fomain.Server) {
 			view.checkPayloadDirectories(&t)
 		}
 		for _, payload := range view.payloads {
 			t.compared++
-			t.fail(errors.Join(v.checkPatched(payload.Program), checkImage(payload.Program), payload.check()))
+			t.fail(errors.Join(v.checkPatched(payload.Program, view), checkImage(payload.Program), payload.check()))
 		}
 	}
 	for _, form := range v.forms {
@@ -54,7 +56,7 @@ func (v *verifier) checkBinaries() Check {
 
 // needsPatches is false only if nothing suggests that the package has resources.
 func (w *view) needsPatches() bool {
-	return w.Main != nil || slices.ContainsFunc(w.Tree.Files, func(file release.File) bool { return isPack(file.Path) }) ||
+	return w.Main != nil || slices.ContainsFunc(w.Tree.Files, func(file release.File) bool { return packaged.IsPack(file.Path) }) ||
 		w.declared.Tokens != nil && !slices.Contains(w.declared.Tokens, noResToken)
 }
 
@@ -74,7 +76,7 @@ func (w *view) checkPrograms(t *tally) {
 	}
 	switch target := w.declared.Target; {
 	case len(w.gamePrograms()) == 0 && (w.needsPatches() || !slices.ContainsFunc(w.Programs, (*packaged.Program).HasMarkers)):
-		t.failf("%s: holds no program of the game", where)
+		t.fail(w.noProgram(where))
 	case w.is(fomain.Client) && target != clientTarget, w.is(fomain.Server) && target != serverTarget:
 		t.failf("%s: is a %s, expected a %s", w.Main.File.Where, w.Side, strings.ToLower(target))
 	}
@@ -93,6 +95,14 @@ func (w *view) checkPrograms(t *tally) {
 	}
 }
 
+func (w *view) noProgram(where string) error {
+	problem := fault.Inputf("%s: holds no program of the game", where)
+	if below := w.Tree.WithoutTopDirectory(); below.Where("") != w.Tree.Where("") && w.artifact.Kind == "" {
+		return problem.Hintf("its files are all in %s", below.Where(""))
+	}
+	return problem
+}
+
 func (w *view) checkPlatform(program *packaged.Program) error {
 	if program.Image == nil || w.declared.Platform == "" {
 		return nil
@@ -104,12 +114,51 @@ func (w *view) checkPlatform(program *packaged.Program) error {
 	if string(found) != w.declared.Platform {
 		return in(program.File, "is for %s, %s lists %s", found, manifests.ReleaseFile, w.declared.Platform)
 	}
-	return nil
+	_, archs := w.machines()
+	if program.IsAndroid() {
+		archs = []postfix.Arch{postfix.Arch(path.Base(path.Dir(program.File.Path)))}
+	}
+	return fault.In(program.File.Where, packaged.CheckMachine(program.Image, found, archs...))
+}
+
+// machines returns what the package is said to run on or, without a manifest, what its first program does.
+func (w *view) machines() (platform postfix.Platform, archs []postfix.Arch) {
+	if w.declared.Platform == "" && w.Main != nil && w.Main.IsDesktop() {
+		return w.Main.Image.Platform(), w.Main.Image.Archs()
+	}
+	for _, arch := range w.declared.Archs {
+		archs = append(archs, postfix.Arch(arch))
+	}
+	return postfix.Platform(w.declared.Platform), archs
+}
+
+func (w *view) checkCompanions() error {
+	platform, archs := w.machines()
+	if w.declared.Platform == "" && len(archs) > 1 {
+		archs = nil // nothing says for which of a universal program's machines the package is meant
+	}
+	var problems []error
+	for _, companion := range w.WithRole(packaged.Companion) {
+		problems = append(problems, fault.In(companion.File.Where, packaged.CheckCompanion(companion.File.Path, companion, platform, archs...)))
+	}
+	return errors.Join(problems...)
+}
+
+func (v *verifier) checkPaths(w *view) error {
+	folder := ""
+	if v.release != nil {
+		folder = v.release.Manifest.NiceName
+	}
+	platform, _ := w.machines()
+	return fault.In(w.declared.Name, packaged.CheckPaths(w.Tree.Paths(), platform, folder))
 }
 
 func (w *view) checkHost(host *packaged.Program) error {
 	if host.Image == nil {
 		return nil
+	}
+	if err := packaged.CheckHostName(host.File.Path, host.Image.Platform()); err != nil {
+		return fault.In(host.File.Where, err)
 	}
 	name := packaged.Stem(host.File.Path) + host.Image.Platform().LibraryExt()
 	i := slices.IndexFunc(w.Programs, func(program *packaged.Program) bool { return program.File.Path == name })
@@ -141,35 +190,63 @@ func checkExport(runtime *packaged.Program) error {
 	return in(runtime.File, "is not a library that exports %s, so no host can load it", postfix.RuntimeExport)
 }
 
-func (v *verifier) checkPatched(program *packaged.Program) error {
-	switch name := packaged.Stem(program.File.Path); {
-	case program.Image == nil:
+func (v *verifier) checkPatched(program *packaged.Program, w *view) error {
+	if program.Image == nil {
 		return nil // checkImage says why
-	case errors.Is(program.Problem, binpatch.ErrNotPatched):
-		return in(program.File, "is not patched: it holds no config, build name or embedded resources")
-	case program.Problem != nil:
-		return in(program.File, "%w", program.Problem)
-	case program.BuildName != name && !program.IsAndroid():
-		return in(program.File, "has the build name %q, expected %q", program.BuildName, name)
 	}
-	return program.File.Read(func(r *io.SectionReader) error {
-		// An Android library's file name does not tell the name that it should carry.
-		if program.IsAndroid() && v.release != nil {
-			name := android.BuildName(postfix.Names{Dev: v.release.Manifest.DevName})
-			if carries, err := program.Patched.Carries(r, name); !carries {
-				return cmp.Or(err, fmt.Errorf("does not have the build name %q", name))
+	// Gradle strips the library that it puts into an APK.
+	needsRecord := v.release != nil && v.release.Manifest.RecordsBinaries() && w.artifact.Kind != manifests.APK
+	err := v.checkPatches(program)
+	if err == nil && needsRecord && !program.Recorded {
+		err = fault.Inputf("is not among the binaries that %s describes", manifests.ReleaseFile)
+	}
+	return fault.In(program.File.Where, cmp.Or(err, program.CheckRole()))
+}
+
+func (v *verifier) checkPatches(program *packaged.Program) error {
+	switch {
+	case errors.Is(program.Problem, binpatch.ErrNotPatched):
+		return fault.Inputf("is not patched: it holds no config, build name or embedded resources")
+	case program.Problem != nil:
+		return program.Problem
+	}
+	if err := v.checkBuildName(program); err != nil {
+		return err
+	}
+	source, err := program.File.Open()
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	zip := program.Patched.EmbeddedZip
+	return fault.In("embedded resources", archive.Walk(v.ctx, io.NewSectionReader(source, zip.Offset, zip.Size), zip.Size, archive.Zip,
+		func(member archive.Member, data io.Reader) error {
+			if !content.MayBePointer(member.Size) {
+				return nil
 			}
+			return fault.In(member.Path, content.CheckNoPointer(data))
+		}))
+}
+
+func (v *verifier) checkBuildName(program *packaged.Program) error {
+	name := packaged.Stem(program.File.Path)
+	if program.IsAndroid() {
+		if v.release == nil {
+			return nil // its file name does not tell the name that it should carry
 		}
-		zip := program.Patched.EmbeddedZip
-		return fault.In("embedded resources", archive.Walk(v.ctx, io.NewSectionReader(r, zip.Offset, zip.Size), zip.Size, archive.Zip,
-			func(archive.Member, io.Reader) error { return nil }))
-	})
+		name = android.BuildName(postfix.Names{Dev: v.release.Manifest.DevName})
+	}
+	if !slices.Contains(program.BuildNames, name) {
+		return fault.Inputf("has the build name %s, expected %q%s",
+			packaged.DescribeNames(program.BuildNames), name, content.LookAlikesOf(program.BuildNames).Note(name))
+	}
+	return program.CheckBuildName()
 }
 
 func checkImage(program *packaged.Program) error {
 	switch {
 	case program.Image == nil:
-		return in(program.File, "%w", program.Problem)
+		return asDamage(fault.In(program.File.Where, program.Problem))
 	case program.Image.Format == binpatch.MachO:
 		return program.File.Read(func(r *io.SectionReader) error { return program.Image.CheckPageHashes(r) })
 	}
@@ -181,11 +258,12 @@ func (p payload) check() error {
 	if p.Image != nil && known && !p.Image.RunsOn(platform, arch) {
 		return in(p.File, "is for %s %s, and is served to %s", p.Image.Platform(), p.Image.Archs(), p.target)
 	}
-	return checkExport(p.Program)
+	return errors.Join(fault.In(p.File.Where, wire.CheckName(p.File.Path)), checkExport(p.Program))
 }
 
 // checkPayloadDirectories wants nothing there that would stop the server, or reach a client by mistake.
 func (w *view) checkPayloadDirectories(t *tally) {
+	t.fail(w.CheckNoSubdirectories())
 	for _, target := range w.ServedTargets() {
 		platform, _, known := postfix.ParseUpdateTarget(target)
 		files := w.Payloads(target)
@@ -196,7 +274,6 @@ func (w *view) checkPayloadDirectories(t *tally) {
 			case !known:
 				t.fail(in(file, "%s is no update target, so no client asks for it", target))
 			case strings.Contains(file.Path, "/"):
-				t.fail(in(file, "lies in a subdirectory, which stops the server at its start"))
 			case path.Ext(file.Path) == ".pdb" && !hasRuntime:
 				t.failf("%s: is missing, but its PDB %s is there", files.Where(runtime), file.Path)
 			case path.Ext(file.Path) != ".pdb" && file.Path != runtime:

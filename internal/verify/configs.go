@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -29,23 +30,39 @@ func (v *verifier) checkConfigs() Check {
 		}
 		checkOneBake(&t, payloads)
 		view.checkPackedConfig(&t)
+		t.fail(v.checkConfigsPack(view))
 	}
-	return t.result("configs", "programs and packs of a package come from one bake", v.lacking("package with two configs"))
+	v.checkOneRelease(&t)
+	return t.result("configs", "programs and packs come from one bake", v.lacking("package with two configs"))
 }
 
+// checkOneBake holds programs to the config and the embedded resources that most of them have.
 func checkOneBake(t *tally, programs []*packaged.Program) {
 	patched := slices.DeleteFunc(slices.Clone(programs), func(program *packaged.Program) bool { return program.Patched == nil })
-	plain := func(program *packaged.Program) string {
-		return strings.TrimPrefix(program.ConfigText, postfix.OpenGLLine+"\n")
+	if len(patched) < 2 {
+		return
 	}
-	for _, program := range patched[min(1, len(patched)):] {
-		t.compared++
-		if first := patched[0]; plain(program) != plain(first) {
-			t.fail(in(program.File, "has another config than %s", first.File.Where))
-		} else if program.Embedded != first.Embedded {
-			t.fail(in(program.File, "has other embedded resources than %s", first.File.Where))
+	usual := commonest(patched, func(program *packaged.Program) string { return plainConfig(program) + program.Embedded.String() })
+	for _, program := range patched {
+		if t.compared++; plainConfig(program) != plainConfig(usual) {
+			t.fail(in(program.File, "has another config than %s", usual.File.Where))
+		} else if program.Embedded != usual.Embedded {
+			t.fail(in(program.File, "has other embedded resources than %s", usual.File.Where))
 		}
 	}
+}
+
+func plainConfig(program *packaged.Program) string {
+	return strings.TrimPrefix(program.ConfigText, postfix.OpenGLLine+"\n")
+}
+
+// commonest returns the first of the items whose value the most have.
+func commonest[Item any](items []Item, valueOf func(Item) string) Item {
+	counts := map[string]int{}
+	for _, item := range items {
+		counts[valueOf(item)]++
+	}
+	return slices.MaxFunc(items, func(a, b Item) int { return cmp.Compare(counts[valueOf(a)], counts[valueOf(b)]) })
 }
 
 func (w *view) checkPackedConfig(t *tally) {
@@ -60,6 +77,8 @@ func (w *view) checkPackedConfig(t *tally) {
 		t.failf("%s: is a %s's config, in a %s's pack", where, w.Packed.Side, w.Side)
 	case packed != patched:
 		t.failf("%s: is for compatibility %q, and %s is built for %q", where, packed, w.Main.File.Where, patched)
+	case !w.Main.Accepts(w.Packed):
+		t.failf("%s: has CRLF line ends or a byte order mark, so the client drops it in silence", where)
 	case layout.DirectoriesOf(w.Main.Config).Client != w.Directories.Client:
 		t.failf("%s: names another directory for packs than %s does", where, w.Main.File.Where)
 	}
@@ -92,13 +111,16 @@ func (v *verifier) checkCompatibility() Check {
 			t.failf("%s: has compatibility %q, and %s has %q", where, compatibility, server.configSource(), server.Compatibility)
 		}
 	}
-	for _, server := range v.viewsOf(fomain.Server) {
+	for _, server := range whole(v.viewsOf(fomain.Server)) {
 		served, file, err := server.servedConfig()
 		t.fail(err)
 		if served.Side == fomain.Server {
 			t.fail(in(file, "hands the server's config %s to every client", served.Path))
 		} else if served.Path != "" {
 			compare(server, file.Where, layout.Compatibility(served.Text))
+			if !layout.ClientKeeps(served.Text, layout.BuiltInCompatibility(served.Text)) {
+				t.fail(in(file, "%s has CRLF line ends or a byte order mark, so clients drop it in silence", served.Path))
+			}
 		}
 		for _, payload := range server.payloads {
 			own, offered := layout.BuiltInCompatibility(server.Main.ConfigText), layout.BuiltInCompatibility(payload.ConfigText)
@@ -106,7 +128,7 @@ func (v *verifier) checkCompatibility() Check {
 				t.fail(in(payload.File, "is built for compatibility %q, and %s for %q", offered, server.Main.File.Where, own))
 			}
 		}
-		for _, client := range v.viewsOf(fomain.Client) {
+		for _, client := range whole(v.viewsOf(fomain.Client)) {
 			compare(server, client.configSource(), client.Compatibility)
 			if err == nil && client.problem == nil && client.Packed != served {
 				t.failf("%s: is not the config in %s, so the client's settings would change at its first update", client.configSource(), file.Where)
@@ -122,7 +144,7 @@ func (v *verifier) checkListedCompatibility(t *tally) {
 		return
 	}
 	listed := v.release.Manifest.Compatibility
-	for _, view := range v.views {
+	for _, view := range whole(v.views) {
 		// A classic config has the string only if it is forced, and a release need not record it then.
 		known := view.Compatibility != "" && (listed != "" || layout.BuiltInCompatibility(view.Main.ConfigText) != "")
 		if known && view.Compatibility != listed {

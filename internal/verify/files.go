@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/manifests"
@@ -29,22 +31,34 @@ func (v *verifier) checkFiles() Check {
 		t     tally
 		total int64
 	)
+	t.fail(v.checkChecksums())
+	others := v.release.Filter(func(file release.File) bool {
+		_, listed := v.release.Manifest.File(file.Path)
+		return !listed && !v.expectsRecord(file.Path)
+	})
+	lookAlikes, renamed := content.LookAlikesOf(others.Paths()), map[string]bool{}
 	for _, listed := range v.part.Files {
 		t.compared++
 		total += listed.Size
-		t.fail(v.checkFile(listed))
+		err := v.checkFile(listed)
+		if _, there := v.release.Find(listed.Path); !there {
+			if name, found := lookAlikes.Find(listed.Path); found {
+				err, renamed[name] = fault.Inputf("%s: is missing%s", listed.Path, lookAlikes.Note(listed.Path)), true
+			}
+		}
+		t.fail(asDamage(err))
 	}
 	modesLost := v.checkModes(&t)
 	v.checkOwnership(&t)
-	for _, file := range v.release.Files {
-		if _, listed := v.release.Manifest.File(file.Path); !listed && !v.expectsRecord(file.Path) {
+	t.fail(v.checkNoPointers())
+	for _, file := range others.Files {
+		if !renamed[file.Path] {
 			t.fail(unlisted(file.Where))
 		}
 	}
 	if _, found := v.release.Find(manifests.BundleFile); !found && v.release.Manifest.Signers.Release != nil && v.Policy.Trust == nil {
 		t.fail(missing(manifests.BundleFile))
 	}
-	t.fail(v.checkChecksums())
 	detail := fmt.Sprintf("%s, %s", count(t.compared, "file"), humanize.Bytes(uint64(total)))
 	if modesLost {
 		detail += "; this copy has lost their modes"
@@ -114,6 +128,38 @@ func (v *verifier) checkModes(t *tally) (lost bool) {
 		}
 	}
 	return lost
+}
+
+// warnOfOpenModes is no failure, because release.json records no such thing, and some file systems show every file so.
+func (v *verifier) warnOfOpenModes(trees ...release.Tree) {
+	for _, tree := range trees {
+		var open []string
+		for _, dir := range tree.Dirs {
+			if dir.WorldWritable && !content.IsLitter(dir.Path) {
+				open = append(open, tree.Where(dir.Path))
+			}
+		}
+		for _, file := range tree.Files {
+			if file.WorldWritable {
+				open = append(open, file.Where)
+			}
+		}
+		if len(open) > 0 {
+			v.Reporter.Warnf("%s: %s world-writable, such as %s, so any user of this machine can change what was verified: run chmod -R o-w on it",
+				tree.Name, english.Plural(len(open), "file or directory is", "files and directories are"), open[len(open)-1])
+		}
+	}
+}
+
+// isManifestChanged reports that SHA256SUMS is for another release.json, and that no signature says otherwise.
+func (v *verifier) isManifestChanged(report *Report) bool {
+	file, found := v.release.Find(manifests.ChecksumsFile)
+	if !found || report.Checks[0].Status == OK {
+		return false
+	}
+	sums, _ := file.ReadAll(manifests.MaxSize)
+	line := "  " + manifests.ReleaseFile + "\n"
+	return bytes.Contains(sums, []byte(line)) && !bytes.Contains(sums, []byte(v.release.Identity.String()+line))
 }
 
 func (v *verifier) checkChecksums() error {

@@ -38,6 +38,8 @@ type built struct {
 	t      *testing.T
 	dir    string
 	policy Policy
+	// others describes the binaries of other releases, so that a forgery can list those that it takes.
+	others []manifests.Binary
 }
 
 // build takes packages as "Target Platform arch tokens [postfix]", and other lines of the profile as they are.
@@ -59,7 +61,7 @@ func build(t *testing.T, game sample.Game, lines ...string) built {
 	require.NoError(t, err)
 	result, err := pack.Build(t.Context(), pack.Request{Project: file, Profile: file.Profiles["release"], NoCache: true, Report: progress.Silent{}})
 	require.NoError(t, err)
-	return built{t, result.Output, Policy{Unsigned: true}}
+	return built{t: t, dir: result.Output, policy: Policy{Unsigned: true}}
 }
 
 // releaseKey returns the path of a new private key, and the trust in it.
@@ -76,7 +78,7 @@ func releaseKey(t *testing.T) (string, *signing.Trust) {
 func (b built) copy(t *testing.T) built {
 	dir := filepath.Join(t.TempDir(), "release")
 	require.NoError(t, os.CopyFS(dir, os.DirFS(b.dir)))
-	return built{t, dir, b.policy}
+	return built{t, dir, b.policy, b.others}
 }
 
 func (b built) path(name string) string { return filepath.Join(b.dir, filepath.FromSlash(name)) }
@@ -148,6 +150,7 @@ func (b built) forge(edits ...func(*manifests.Release)) {
 		}
 	}
 	require.NoError(b.t, r.Close())
+	manifest.Binaries = slices.Concat(manifest.Binaries, b.others)
 	for _, edit := range edits {
 		edit(&manifest)
 	}
@@ -193,7 +196,11 @@ func requirePassed(t *testing.T, report *Report, status Status, names ...string)
 
 func requireFailed(t *testing.T, report *Report, name, message string) {
 	t.Helper()
-	require.Contains(t, strings.Join(row(t, report, name).Problems, "\n"), message, "all problems:\n%v", report.Err())
+	said := row(t, report, name).Problems
+	for _, consequence := range row(t, report, name).Consequences {
+		said = append(said, consequence.Text)
+	}
+	require.Contains(t, strings.Join(said, "\n"), message, "all problems:\n%v", report.Err())
 	assert.Equal(t, Failed, row(t, report, name).Status)
 	assert.Equal(t, Rejected, report.Verdict)
 	assert.Equal(t, fault.Input, fault.KindOf(report.Err()))

@@ -35,7 +35,7 @@ func TestAKeylessReleaseOfSchema1StillVerifies(t *testing.T) {
 func requireFrozen(t *testing.T, dir string, trust *signing.Trust, identity string, moreChecks ...string) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC)))
-		b := built{t, filepath.Join(dir, "release.tar.gz"), Policy{Trust: trust}}
+		b := built{t: t, dir: filepath.Join(dir, "release.tar.gz"), policy: Policy{Trust: trust}}
 		b.trustRoots(filepath.Join(dir, "root.pem"))
 		report := b.verify()
 		assert.Equal(t, identity, report.Identity.String())

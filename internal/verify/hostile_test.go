@@ -28,7 +28,7 @@ func TestABombIsRefusedBeforeItIsInflated(t *testing.T) {
 	require.NoError(t, compressed.Close())
 	b.write(linuxClient+".tar.gz", bomb.Bytes())
 	report := b.verify()
-	requireFailed(t, report, "archives", linuxClient+".tar.gz: zeros: unpacks to far more")
+	requireFailed(t, report, "files", "zeros: unpacks to far more")
 	assert.Equal(t, NotChecked, row(t, report, "binaries").Status)
 }
 
@@ -42,7 +42,7 @@ func TestFarMoreThanIsListedIsNotRead(t *testing.T) {
 	b.write(linuxClient+".tar", crowd.Bytes())
 	require.NoError(t, os.Truncate(b.path(linuxClient+"/MyGame"), 2*slackBytes))
 	report := b.verify()
-	requireFailed(t, report, "archives", "unpacks to far more")
+	requireFailed(t, report, "files", "unpacks to far more")
 	requireFailed(t, report, "files", "MyGame: has 1073741824 bytes")
 	assert.Equal(t, NotChecked, row(t, report, "binaries").Status)
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fopack/fopack/internal/clientdir"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/web"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -27,7 +27,7 @@ func (v *verifier) checkOwnership(t *tally) {
 				continue
 			}
 			if owned[artifact.Path] = true; artifact.Kind.IsShared() {
-				holders[artifact.Path] = v.holderOf(artifact)
+				holders[artifact.Path] = v.holderOf(artifact, v.scanned.tree)
 				for _, file := range v.release.Extract(p, artifact, holders[artifact.Path]).Files {
 					owned[file.Where] = owned[file.Where] || !release.IsContainer(file.Path)
 				}
@@ -42,7 +42,7 @@ func (v *verifier) checkOwnership(t *tally) {
 				t.fail(in(file, "belongs to no package in %s, and included files lie in a directory", manifests.ReleaseFile))
 			case nested && !directories[where]:
 				directories[where] = true
-				t.fail(v.checkNoPackage(holders[name].Sub(top)))
+				t.fail(v.reader.CheckNoPackage(holders[name].Sub(top)))
 			}
 		}
 	}
@@ -51,19 +51,6 @@ func (v *verifier) checkOwnership(t *tally) {
 			form.checkOffersNothingElse(t)
 		}
 	}
-}
-
-// checkNoPackage lets programs be included, and packs, but not a client or a server with its packs.
-func (v *verifier) checkNoPackage(dir release.Tree) error {
-	if !slices.ContainsFunc(dir.Files, func(file release.File) bool { return isPack(file.Path) || file.Path == web.LoaderName }) {
-		return nil
-	}
-	p, err := v.reader.Open(dir)
-	if p.Main != nil {
-		return in(p.Main.File, "is a %s with its packs, in a directory that %s lists as no package", p.Side, manifests.ReleaseFile).
-			Hintf("to ship another build beside this one, include it as an archive or one directory deeper")
-	}
-	return err
 }
 
 // checkOffersNothingElse is for a server in a shared place. It sends all that lies among its payloads, whoever is said to own it.
@@ -91,8 +78,50 @@ func (f form) checkFresh(t *tally) {
 		}
 	}
 	for _, runtime := range f.WithRole(packaged.Runtime) {
-		if staged, found := f.place.Find(runtime.File.Path + clientdir.StagingSuffix); found {
+		if staged, found := f.place.Find(runtime.File.Path + packaged.StagingSuffix); found {
 			t.fail(in(staged, "is a staged update, which the host would load in place of %s", runtime.File.Path))
+		}
+	}
+}
+
+// checkNothingOfServers wants no server's config or pack among what players get. serverFiles names, for each pack
+// that has any, one of the files that the baker made for servers.
+func (v *verifier) checkNothingOfServers(t *tally, serverFiles map[content.Digest]string) {
+	refuse := func(pack release.File) {
+		if name := serverFiles[pack.SHA256]; name != "" {
+			t.fail(in(pack, "holds %s, which is for servers alone, and players get this pack", name))
+		}
+	}
+	for _, server := range v.viewsOf(fomain.Server) {
+		for _, target := range append(server.ServedTargets(), "") {
+			served, _ := server.Served(target)
+			for _, pack := range served {
+				refuse(pack)
+			}
+		}
+	}
+	for _, client := range v.viewsOf(fomain.Client) {
+		// Without a manifest, a root that was named as the client and as the server is not the client's alone.
+		if slices.ContainsFunc(v.viewsOf(fomain.Server), func(server *view) bool { return server.declared.Name == client.declared.Name }) {
+			continue
+		}
+		mounted, _ := client.Packs()
+		for _, file := range slices.Concat(client.Tree.Files, mounted) {
+			isMounted := slices.ContainsFunc(mounted, func(pack release.File) bool { return pack.Where == file.Where })
+			isServers := func(pack fomain.Pack) bool {
+				return !pack.IsFor(fomain.Client) && strings.HasSuffix("/"+file.Path, "/"+pack.Name+packaged.PackExtension)
+			}
+			switch {
+			case fomain.IsConfigFile(file.Path) && layout.IsServerFile(file.Path):
+				t.fail(in(file, "is a server's config, in a client"))
+			case !packaged.IsPack(file.Path):
+			case isMounted || serverFiles[file.SHA256] != "":
+				refuse(file)
+			case slices.ContainsFunc(client.Config.AllPacks(), isServers):
+				t.fail(in(file, "is a pack that the config keeps from clients"))
+			case !client.lacksFiles:
+				t.fail(v.newRule(in(file, "is a pack that the client does not mount, so it may be a server's")))
+			}
 		}
 	}
 }

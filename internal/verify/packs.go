@@ -1,15 +1,18 @@
 package verify
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"path"
-	"strings"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
 )
@@ -35,36 +38,56 @@ func (v *verifier) distinct(wanted func(name string) bool) (files []release.File
 	return files
 }
 
-func isPack(name string) bool {
-	return path.Ext(name) == packaged.PackExtension && !strings.HasSuffix(name, packaged.PatchExtension)
-}
-
 // checkPacks decodes each distinct pack in full, and wants every pack that a config names to be there.
 func (v *verifier) checkPacks() Check {
 	var (
 		t                tally
 		entries, decoded int64
 	)
-	for _, file := range v.distinct(isPack) {
+	t.fail(errors.Join(v.unjudged...))
+	serverFiles := map[content.Digest]string{}
+	for _, file := range v.distinct(packaged.IsPack) {
 		t.compared++
-		t.fail(packaged.ReadPack(file, func(pack *fores.Pack) error {
+		t.fail(asDamage(packaged.ReadPack(file, func(pack *fores.Pack) error {
+			if at := slices.IndexFunc(pack.Entries, func(entry fores.Entry) bool { return layout.IsServerFile(entry.Path) }); at >= 0 {
+				serverFiles[file.SHA256] = pack.Entries[at].Path
+			}
 			entries, decoded = entries+int64(len(pack.Entries)), decoded+pack.DecodedSize()
 			task := v.Reporter.Start("decoding "+path.Base(file.Path), pack.DecodedSize())
 			defer task.Done()
-			return pack.Verify(v.ctx, fores.ReadOptions{Progress: task.Add})
-		}))
+			return packaged.VerifyPack(v.ctx, pack, fores.ReadOptions{Progress: task.Add})
+		})))
 	}
 	for _, view := range v.views {
-		if view.Main != nil {
-			_, err := view.Packs()
-			t.fail(err)
-		}
-		if view.is(fomain.Server) {
-			_, err := view.Served("")
-			t.fail(err)
-		}
+		t.fail(view.missingPacks())
 	}
+	v.checkNothingOfServers(&t, serverFiles)
 	detail := fmt.Sprintf("%s decoded: %s, %s",
 		count(t.compared, "distinct pack"), count(int(entries), "file"), humanize.Bytes(uint64(decoded)))
 	return t.result("packs", detail, v.lacking("pack"))
+}
+
+func (w *view) missingPacks() (err error) {
+	if w.Main != nil {
+		_, err = w.Packs()
+	}
+	if w.is(fomain.Server) {
+		_, unserved := w.Served("")
+		err = errors.Join(err, unserved)
+	}
+	if w.lacksFiles {
+		return err // the files were found missing or damaged before
+	}
+	return asDamage(err)
+}
+
+// checkNoPointers looks at the files that are no part of a pack.
+func (v *verifier) checkNoPointers() error {
+	var problems []error
+	for _, file := range v.distinct(func(string) bool { return true }) {
+		if content.MayBePointer(file.Size) {
+			problems = append(problems, file.Read(func(r *io.SectionReader) error { return content.CheckNoPointer(r) }))
+		}
+	}
+	return asDamage(errors.Join(problems...))
 }

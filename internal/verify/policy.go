@@ -74,6 +74,11 @@ func checkSignature(r *release.Release, policy Policy) Check {
 	if errors.Is(err, signing.ErrChanged) {
 		return judged(name, "", fault.Inputf("%s: %w, or %s is not its signature", manifests.ReleaseFile, err, manifests.BundleFile))
 	}
+	if claimed := r.Manifest.Signers.Release; err == nil && claimed != nil {
+		if other := (signing.Identity{Key: claimed.Key, Subject: claimed.Identity, Issuer: claimed.Issuer}); other != signer {
+			return judged(name, "", fault.Inputf("%s: names %s as its signer, and is signed by %s", manifests.ReleaseFile, other, signer))
+		}
+	}
 	return judged(name, "by "+signer.String(), fault.In(manifests.BundleFile, err))
 }
 

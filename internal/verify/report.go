@@ -29,6 +29,8 @@ type Check struct {
 	Status   Status   `json:"status"`
 	Detail   string   `json:"detail"`
 	Problems []string `json:"problems,omitempty"`
+	// Consequences lists what else these problems cause, also in other checks.
+	Consequences []Consequence `json:"consequences,omitempty"`
 
 	errs []error
 }
@@ -109,7 +111,12 @@ func (t *tally) fail(err error) {
 		// A name from the release must not start a line of its own.
 		if message := problem.Error(); strings.Contains(message, "\n") {
 			oneLine := fault.Inputf("%s", strings.ReplaceAll(message, "\n", `\n`))
-			oneLine.Kind, oneLine.Hint, problem = kind, fault.HintOf(problem), oneLine
+			oneLine.Kind, oneLine.Hint = kind, fault.HintOf(problem)
+			if isDamage(problem) {
+				problem = damage{oneLine}
+			} else {
+				problem = oneLine
+			}
 		}
 		switch decides := len(t.problems) == 0 || kind < t.kind; {
 		case decides:
@@ -148,7 +155,7 @@ func (t *tally) failure(name string) Check {
 	for _, problem := range check.errs {
 		check.Problems = append(check.Problems, problem.Error())
 	}
-	if check.Detail, _, _ = strings.Cut(check.Problems[0], ": "); len(t.problems) > 1 {
+	if check.Detail = subjectOf(check.errs[0]); len(t.problems) > 1 {
 		check.Detail += ", and " + count(len(t.problems)+t.hidden-1, "more problem")
 	}
 	return check

@@ -129,7 +129,13 @@ func (s *scan) hashMembers(ctx context.Context, listed manifests.File, source *i
 		return err
 	})
 	for i, member := range members.Files {
-		members.Files[i].SHA256 = digests[member.Path]
+		members.Files[i].SHA256, members.Files[i].Manifest = digests[member.Path], s.release.Manifest
 	}
 	return members, err
+}
+
+// isIntact reports whether a file that was read has the bytes that release.json lists.
+func (s *scan) isIntact(file release.File) bool {
+	listed, _ := s.release.Manifest.File(file.Path)
+	return file.SHA256 == listed.SHA256
 }

@@ -146,7 +146,11 @@ func (v *verifier) checkMetadata() Check {
 		t      tally
 		agreed string
 	)
-	for _, server := range v.viewsOf(fomain.Server) {
+	servers := whole(v.viewsOf(fomain.Server))
+	if len(servers) == 0 {
+		v.checkClientsMetadata(&t)
+	}
+	for _, server := range servers {
 		packs, _ := server.Packs()
 		own, ownFile, err := server.MetadataVersion(fomain.Server, packs)
 		if t.fail(err); err != nil {
@@ -169,12 +173,31 @@ func (v *verifier) checkMetadata() Check {
 			served, _ := server.Served(target)
 			compare(server, server.Directories.Served, served)
 		}
-		for _, client := range v.viewsOf(fomain.Client) {
+		for _, client := range whole(v.viewsOf(fomain.Client)) {
 			installed, _ := client.Packs()
 			compare(client, client.Directories.Client, installed)
 		}
 	}
 	return t.result("metadata version", agreed, v.unpaired("no pack holds metadata"))
+}
+
+// checkClientsMetadata holds clients to each other, where no server says which version is right.
+func (v *verifier) checkClientsMetadata(t *tally) {
+	var (
+		agreed string
+		first  release.File
+	)
+	for _, client := range whole(v.viewsOf(fomain.Client)) {
+		installed, _ := client.Packs()
+		version, file, err := client.MetadataVersion(fomain.Client, installed)
+		switch t.fail(err); {
+		case version == "":
+		case agreed == "":
+			agreed, first = version, file
+		case version != agreed:
+			t.fail(in(file, "has %s, and %s has %s", describeVersion(version), first.Where, describeVersion(agreed)))
+		}
+	}
 }
 
 func describeVersion(version string) string {

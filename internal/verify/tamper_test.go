@@ -101,6 +101,9 @@ func TestARewrittenManifestHidesNothing(t *testing.T) {
 	recompiled := variant(sample.Game{Compatibility: "0000000000000bad"})
 	elsewhere := variant(sample.Game{Settings: []string{"Game.Motto = Elsewhere"}})
 
+	for _, other := range []built{newer, rebaked, recompiled} {
+		good.others = append(good.others, other.open().Manifest.Binaries...)
+	}
 	for name, c := range map[string]struct {
 		swap           func(b built)
 		edit           func(*manifests.Release)

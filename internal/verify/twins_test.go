@@ -24,7 +24,7 @@ func TestAChangedCopyOfALargePackGetsItsOwnDigest(t *testing.T) {
 			found := fmt.Sprintf("/Resources/Art.fores: has SHA-256 %s", short(digest))
 			requireFailed(t, report, "files", found)
 			if name == first {
-				requireFailed(t, report, "archives", ".zip"+found)
+				requireFailed(t, report, "files", ".zip"+found)
 			}
 		}
 	}

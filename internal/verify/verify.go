@@ -7,6 +7,7 @@ package verify
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,6 +41,8 @@ type verifier struct {
 	views   []*view
 	forms   []form
 	reader  packaged.Reader
+	// unjudged holds why some packages have no view, although they could be read.
+	unjudged []error
 	// incomplete says that an artifact could not be read, so it has no view.
 	incomplete bool
 }
@@ -77,6 +80,7 @@ func Release(ctx context.Context, r *release.Release, options Options) (*Report,
 	if v.Rebuild != nil {
 		report.add(v.checkRebuild())
 	}
+	v.warnOfOpenModes(r.Tree)
 	return v.finish(report)
 }
 
@@ -90,6 +94,7 @@ func Packages(ctx context.Context, clients, servers []release.Tree, options Opti
 		signature = judged("signature", "", fault.Unavailablef("no signature: packages without a manifest have none").Hintf("pass --unsigned"))
 	}
 	report.add(signature, files)
+	v.warnOfOpenModes(slices.Concat(clients, servers)...)
 	report.add(v.checkContents()...)
 	return v.finish(report)
 }
@@ -118,7 +123,21 @@ func (v *verifier) checkContents() []Check {
 	return append(checks, authenticode...)
 }
 
+// newRule is for a rule that builds of schema 1 did not apply, and whose breach may still have worked for players.
+// For such a release it only warns.
+func (v *verifier) newRule(err error) error {
+	if v.release == nil || v.release.Manifest.Schema > 1 {
+		return err
+	}
+	for _, problem := range fault.Split(err) {
+		v.Reporter.Warnf("%v", problem)
+	}
+	return nil
+}
+
 func (v *verifier) finish(report *Report) (*Report, error) {
+	report.explain(v.release != nil && v.isManifestChanged(report))
+	report.add()
 	if v.Live != nil {
 		report.add(v.checkLiveServer(report.Verdict == Passed))
 	}

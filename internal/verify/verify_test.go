@@ -109,7 +109,7 @@ func TestWebPacksAreReadOutOfTheirBundles(t *testing.T) {
 	data[len(data)/3] ^= 1
 	b.write(bundle, data)
 	b.forge()
-	requireFailed(t, b.verify(), "served packs", "Game-Client-PublicGame-Web/Resources.js/")
+	requireFailed(t, b.verify(), "packs", "Game-Client-PublicGame-Web/Resources.js/")
 }
 
 func TestAnAPKIsOpened(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/fomain"
 	"github.com/fopack/fopack/internal/packaged"
@@ -27,6 +28,8 @@ type view struct {
 	artifact manifests.Artifact
 	unlike   *view // the package's first view, if this is another
 	payloads []payload
+	// lacksFiles says that some are missing, or were left out as damaged. What it runs on is not known then.
+	lacksFiles bool
 }
 
 // form is one artifact of a package.
@@ -45,10 +48,12 @@ type payload struct {
 
 func (v *verifier) openViews() {
 	var trees []release.Tree
+	// A damaged file is reported once. What it holds now says nothing of the others.
+	intact := v.scanned.tree.Filter(v.scanned.isIntact)
 	for _, p := range v.part.Packages {
 		first := len(v.views)
 		for _, artifact := range release.ByPreference(p.Artifacts) {
-			place := v.holderOf(artifact)
+			place := v.holderOf(artifact, intact)
 			tree := v.release.Extract(p, artifact, place)
 			if v.isLost(p, artifact, tree) {
 				v.incomplete = true
@@ -57,7 +62,7 @@ func (v *verifier) openViews() {
 			at := slices.IndexFunc(trees[first:], func(other release.Tree) bool { return sameFiles(tree, other) })
 			if at < 0 {
 				at = len(trees) - first
-				v.views, trees = append(v.views, &view{declared: p, artifact: artifact}), append(trees, tree)
+				v.views, trees = append(v.views, &view{declared: p, artifact: artifact, lacksFiles: v.lacksFiles(p, artifact, intact)}), append(trees, tree)
 				if at > 0 {
 					v.views[first+at].unlike = v.views[first]
 				}
@@ -71,18 +76,29 @@ func (v *verifier) openViews() {
 	v.readViews(trees)
 }
 
-// holderOf returns the files among which an artifact's are: the release's own, or an archive's members.
-func (v *verifier) holderOf(artifact manifests.Artifact) release.Tree {
-	if artifact.Kind.IsFile() {
-		return v.scanned.members[artifact.Path]
+// holderOf returns the files among which an artifact's are: some of the release's own, or the members of one of those.
+func (v *verifier) holderOf(artifact manifests.Artifact, loose release.Tree) release.Tree {
+	if !artifact.Kind.IsFile() {
+		return loose
 	}
-	return v.scanned.tree
+	if _, found := loose.Find(artifact.Path); !found {
+		return release.Tree{}
+	}
+	return v.scanned.members[artifact.Path]
+}
+
+func (v *verifier) lacksFiles(p manifests.Package, artifact manifests.Artifact, intact release.Tree) bool {
+	return len(intact.Files) < len(v.part.Files) && slices.ContainsFunc(v.part.Files, func(file manifests.File) bool {
+		_, found := intact.Find(file.Path)
+		return !found && p.Holds(artifact, file)
+	})
 }
 
 // isLost reports an artifact that is missing whole or cannot be read, which other checks report.
 func (v *verifier) isLost(p manifests.Package, artifact manifests.Artifact, found release.Tree) bool {
 	if _, read := v.scanned.members[artifact.Path]; read {
-		return false
+		file, _ := v.scanned.tree.Find(artifact.Path)
+		return !v.scanned.isIntact(file)
 	}
 	return slices.ContainsFunc(v.part.Files, func(file manifests.File) bool {
 		return p.Holds(artifact, file) && (len(found.Files) == 0 || v.scanned.unreadable[file.Path] != nil)
@@ -106,7 +122,7 @@ func (v *verifier) openBare(clients, servers []release.Tree) Check {
 		}
 		regular := tree.Filter(func(file release.File) bool {
 			if file.Special {
-				t.fail(notRegular(file.Where))
+				t.fail(asDamage(notRegular(file.Where)))
 			}
 			return !file.Special
 		})
@@ -125,6 +141,7 @@ func (v *verifier) openBare(clients, servers []release.Tree) Check {
 	}
 	v.scanned = &scan{}
 	v.readViews(trees)
+	t.fail(v.checkNoPointers())
 	return t.result("files", "", skip{NotApplicable, "there is no manifest to compare them with"})
 }
 
@@ -157,6 +174,22 @@ func (v *verifier) readViews(trees []release.Tree) {
 		view.problem = errors.Join(view.problem, v.hashBundledPacks(view))
 		return nil
 	})
+	dropped := map[*view]bool{}
+	for _, view := range v.views {
+		if err := view.checkJudgeable(); err != nil {
+			v.unjudged, v.incomplete, dropped[view] = append(v.unjudged, err), true, true
+		}
+	}
+	v.views = slices.DeleteFunc(v.views, func(w *view) bool { return dropped[w] })
+	v.forms = slices.DeleteFunc(v.forms, func(f form) bool { return dropped[f.view] })
+}
+
+// checkJudgeable says why no check could tell a right package from a wrong one here.
+func (w *view) checkJudgeable() error {
+	if slices.ContainsFunc(w.Programs, func(program *packaged.Program) bool { return errors.Is(program.Problem, binpatch.ErrAmbiguous) }) {
+		return w.problem
+	}
+	return w.CheckGeneration()
 }
 
 // hashBundledPacks gives digests to the packs of a Web client, which are no files of their own.
@@ -212,6 +245,8 @@ func (v *verifier) lacking(thing string) skip {
 // unpaired explains a check that needed a client and a server.
 func (v *verifier) unpaired(otherwise string) skip {
 	switch {
+	case len(whole(v.views)) < len(v.views):
+		return skip{NotChecked, "a package lacks some of its files"}
 	case len(v.viewsOf(fomain.Server)) == 0:
 		return v.lacking("server with resources")
 	case len(v.viewsOf(fomain.Client)) == 0:
@@ -222,4 +257,9 @@ func (v *verifier) unpaired(otherwise string) skip {
 
 func in(file release.File, format string, args ...any) *fault.Error {
 	return fault.Inputf("%s: %w", file.Where, fmt.Errorf(format, args...))
+}
+
+// whole returns the views that lack no file.
+func whole(views []*view) []*view {
+	return slices.DeleteFunc(slices.Clone(views), func(w *view) bool { return w.lacksFiles })
 }
