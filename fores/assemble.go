@@ -3,6 +3,8 @@ package fores
 import (
 	"context"
 	"io"
+
+	"github.com/fopack/fopack/internal/content"
 )
 
 // A Borrowed is an entry of Pack, perhaps under another path.
@@ -14,7 +16,7 @@ type Borrowed struct {
 // SamePayload reports whether both are encoded in the same bytes, and can be read.
 func (b Borrowed) SamePayload(other Borrowed) bool {
 	return b.Codec == other.Codec && b.StoredSize == other.StoredSize &&
-		compareBytes(b.Pack.Payload(b.Entry), other.Pack.sources[other.Source], other.Offset) == nil
+		compareBytes(b.Pack.Payload(b.Entry), b.StoredSize, other.Pack.sources[other.Source], other.Offset) == nil
 }
 
 // Assemble is Write for files that other packs hold: it copies their payloads
@@ -41,7 +43,7 @@ func Assemble(ctx context.Context, out Output, files []Borrowed, options Options
 
 func (w *writer) copyPayload(ctx context.Context, f Borrowed) error {
 	end := w.body.offset + f.StoredSize
-	payload := &watchedReader{ctx, f.Pack.Payload(f.Entry), orSilent(nil)}
+	payload := content.Watched(ctx, f.Pack.Payload(f.Entry), nil)
 	err := consume(payload, func(piece []byte) error {
 		w.body.append(piece)
 		return w.body.err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
 	"github.com/fopack/fopack/internal/parallel"
 )
@@ -139,7 +140,7 @@ func (s scanner) stream(ctx context.Context, names []*Entry) error {
 			s.progress(e.Size)
 			continue
 		}
-		content := &watchedReader{ctx, s.pack.Open(*e), s.progress}
+		content := content.Watched(ctx, s.pack.Open(*e), s.progress)
 		if s.visit != nil {
 			if err := s.visit(*e, content); err != nil {
 				return err

@@ -3,7 +3,6 @@ package fores
 import (
 	"context"
 
-	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
 )
 
@@ -39,7 +38,7 @@ func isWhole(piece *deflate.Piece) bool { return piece.Offset == 0 && piece.Last
 
 // encodeBatch is the work that runs on every core. It leaves Deflated nil for a
 // piece that is sure to be stored.
-func (o Options) encodeBatch(batch *deflate.Batch, files []content.File) ([]sums, error) {
+func (o Options) encodeBatch(batch *deflate.Batch, files []File) ([]sums, error) {
 	all := make([]sums, len(batch.Pieces))
 	jobs := make([]hashJob, 0, len(batch.Pieces))
 	for i := range batch.Pieces {
@@ -90,7 +89,7 @@ func (o Options) codecOf(piece *deflate.Piece) Codec {
 // The gain rule needs the end of a file, and a large file is written before its
 // end is seen. So its first chunk picks the codec, and the rare file for which
 // the rule then says otherwise is written again.
-func (w *writer) writePayloads(ctx context.Context, files []content.File, progress func(int64), done func(file int, e Entry) error) error {
+func (w *writer) writePayloads(ctx context.Context, files []File, progress func(int64), done func(file int, e Entry) error) error {
 	var current payload
 	return w.eachPiece(ctx, files, func(piece *deflate.Piece, whole sums) error {
 		file := files[piece.File : piece.File+1]
@@ -114,7 +113,7 @@ func (w *writer) writePayloads(ctx context.Context, files []content.File, progre
 	})
 }
 
-func (w *writer) rewrite(ctx context.Context, current *payload, file []content.File, codec Codec) error {
+func (w *writer) rewrite(ctx context.Context, current *payload, file []File, codec Codec) error {
 	w.body.rewind()
 	*current = startPayload(w.body, current.Path, codec)
 	again := *w
@@ -128,7 +127,7 @@ func (w *writer) rewrite(ctx context.Context, current *payload, file []content.F
 }
 
 // eachPiece encodes the files on every core and passes their pieces to write, in order.
-func (w *writer) eachPiece(ctx context.Context, files []content.File, write func(*deflate.Piece, sums) error) error {
+func (w *writer) eachPiece(ctx context.Context, files []File, write func(*deflate.Piece, sums) error) error {
 	return deflate.Files(ctx, files, w.options.Jobs, func(batch *deflate.Batch) (func() error, error) {
 		all, err := w.options.encodeBatch(batch, files)
 		return func() error {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 type goldenPack struct {

@@ -3,15 +3,15 @@ package fores
 import (
 	"bytes"
 	"hash/fnv"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 func TestHasherAgreesWithTheStandardLibrary(t *testing.T) {
-	noise := make([]byte, 5*splitSize+77)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	noise := testtool.Noise(0, 5*splitSize+77)
 	for value := range 256 {
 		for _, data := range [][]byte{noise, bytes.Repeat([]byte{byte(value)}, 2*splitSize)} {
 			got, want := NewHasher(), fnv.New64a()

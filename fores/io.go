@@ -1,11 +1,11 @@
 package fores
 
 import (
-	"bytes"
-	"context"
+	"cmp"
 	"errors"
 	"io"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
 )
 
@@ -36,34 +36,11 @@ func consume(r io.Reader, use func([]byte) error) error {
 
 var errDiffers = errors.New("the bytes differ")
 
-// compareBytes returns errDiffers unless file holds all of r at offset.
-func compareBytes(r io.Reader, file io.ReaderAt, offset int64) error {
-	buffer := deflate.NewBuffer()
-	defer buffer.Release()
-	return consume(r, func(piece []byte) error {
-		other := buffer[:len(piece)]
-		if err := readAt(file, other, offset); err != nil {
-			return err
-		}
-		if offset += int64(len(piece)); !bytes.Equal(piece, other) {
-			return errDiffers
-		}
-		return nil
-	})
-}
-
-// A watchedReader reports progress and stops when its context ends.
-type watchedReader struct {
-	ctx      context.Context
-	reader   io.Reader
-	progress func(int64)
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
+// compareBytes returns errDiffers unless file holds, at offset, the size bytes of r and no more.
+func compareBytes(r io.Reader, size int64, file io.ReaderAt, offset int64) error {
+	equal, err, fileErr := content.Equal(r, io.NewSectionReader(file, offset, size))
+	if err = cmp.Or(err, fileErr); err == nil && !equal {
+		return errDiffers
 	}
-	n, err := w.reader.Read(p)
-	w.progress(int64(n))
-	return n, err
+	return err
 }

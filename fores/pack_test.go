@@ -172,8 +172,8 @@ func FuzzPack(f *testing.F) {
 
 func TestTwins(t *testing.T) {
 	files := []content.File{{Path: "Ёж"}, {Path: "ёж"}, {Path: "cafe\u0301"}, {Path: "caf\u00e9"}, {Path: "cafe"}}
-	twins := Twins(files)
-	require.Equal(t, []Twin{{"Ёж", "ёж"}, {"cafe\u0301", "caf\u00e9"}}, twins)
-	assert.Contains(t, twins[0].String(), "only in case")
-	assert.Contains(t, twins[1].String(), `"caf\u00e9" look alike`)
+	pairs := LookAlikes(files)
+	require.Equal(t, []LookAlike{{"Ёж", "ёж"}, {"cafe\u0301", "caf\u00e9"}}, pairs)
+	assert.Contains(t, pairs[0].String(), "only in case")
+	assert.Contains(t, pairs[1].String(), `"caf\u00e9" look alike`)
 }

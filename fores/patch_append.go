@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
 )
 
@@ -66,9 +67,10 @@ func (p *Plan) checkUnchanged(file PatchFile, size int64) error {
 	if !seen.Bound {
 		return nil
 	}
-	err := compareBytes(bytes.NewReader(patchHeaderFor(seen.Base)), file, 0)
+	header := patchHeaderFor(seen.Base)
+	err := compareBytes(bytes.NewReader(header), int64(len(header)), file, 0)
 	if err == nil && seen.Commit != nil {
-		err = compareBytes(bytes.NewReader(seal(footerMagic, *seen.Commit)), file, p.start-footerSize)
+		err = compareBytes(bytes.NewReader(seal(footerMagic, *seen.Commit)), footerSize, file, p.start-footerSize)
 	}
 	if errors.Is(err, errDiffers) {
 		return errPatchChanged
@@ -83,7 +85,7 @@ func (a *Appender) Size() int64 { return int64(a.plan.Commit.CommittedSize) - a.
 // appends each, and commits. It reads nothing beyond them. After a failure the
 // pair reads as it did before, and the payloads that passed are there to resume from.
 func (a *Appender) Append(ctx context.Context, source io.Reader) error {
-	source = &watchedReader{ctx, source, orSilent(nil)}
+	source = content.Watched(ctx, source, nil)
 	for len(a.Remaining) > 0 {
 		if err := copyChecked(io.NewOffsetWriter(a.file, a.position), a.Remaining[0], source); err != nil {
 			return err

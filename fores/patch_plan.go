@@ -68,8 +68,8 @@ func (p *Pair) Plan(ctx context.Context, target []Entry, options PlanOptions) (*
 	position := plan.start
 	for i, wanted := range target {
 		e := wanted
-		if twin := first[keyOf(wanted)]; twin < i {
-			e = plan.Entries[twin]
+		if counterpart := first[keyOf(wanted)]; counterpart < i {
+			e = plan.Entries[counterpart]
 		} else if local[i] != nil {
 			e = *local[i]
 		} else {

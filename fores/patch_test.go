@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 type patchTree map[string]string
@@ -194,8 +194,7 @@ func TestPatchReplacesADamagedPayload(t *testing.T) {
 }
 
 func TestPatchAppendFailuresCommitNothing(t *testing.T) {
-	noise := make([]byte, deflate.ChunkSize+1)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	noise := testtool.Noise(0, deflate.ChunkSize+1)
 	base, broken := patchTrees[0].pack(t), errors.New("connection lost")
 	for _, text := range []string{"small", string(noise), strings.Repeat("large text ", deflate.ChunkSize/8)} {
 		target := patchTree{"file": text}.pack(t)

@@ -18,7 +18,7 @@ func (p *Pack) Verify(ctx context.Context, options ReadOptions) error {
 
 // Compare makes the checks of Verify, and also proves byte for byte that the
 // pack holds the given files and no others.
-func (p *Pack) Compare(ctx context.Context, files []content.File, options ReadOptions) error {
+func (p *Pack) Compare(ctx context.Context, files []File, options ReadOptions) error {
 	files = content.Sorted(files)
 	if len(files) != len(p.Entries) {
 		return fmt.Errorf("the pack has %d files, expected %d", len(p.Entries), len(files))
@@ -30,7 +30,7 @@ func (p *Pack) Compare(ctx context.Context, files []content.File, options ReadOp
 	}
 	return p.verify(ctx, options, func(e Entry, decoded io.Reader) error {
 		i, _ := p.index(e.Path)
-		err := files[i].Read(func(source *content.Reader) error { return compareBytes(decoded, source, 0) })
+		err := files[i].Read(func(source *content.Reader) error { return compareBytes(decoded, source.Size(), source, 0) })
 		if errors.Is(err, errDiffers) {
 			return e.failure(errors.New("it differs from its source file"))
 		}
@@ -50,7 +50,7 @@ func (p *Pack) verify(ctx context.Context, options ReadOptions, visit Visitor) e
 func (p *Pack) VerifyHash(ctx context.Context, options ReadOptions) error {
 	found := emptyHash
 	body := io.NewSectionReader(p.sources[FromBase], HeaderSize, p.Header.Size()-HeaderSize)
-	err := consume(&watchedReader{ctx, body, orSilent(options.Progress)}, func(piece []byte) error {
+	err := consume(content.Watched(ctx, body, options.Progress), func(piece []byte) error {
 		found = found.addDense(piece)
 		return nil
 	})

@@ -19,6 +19,15 @@ const (
 	DefaultMinGain = 5
 )
 
+// File is a named sequence of bytes to pack.
+type File = content.File
+
+// Files lists all below a directory, named as in a pack of it.
+func Files(dir string) ([]File, error) { return content.List(dir) }
+
+// FileOf is a file in memory.
+func FileOf(path string, data []byte) File { return content.Bytes(path, data) }
+
 // Options are the settings of Write. Only Level and MinGain affect the bytes.
 type Options struct {
 	Level int // zlib's scale, 0 (store) to 9
@@ -46,7 +55,7 @@ type Output interface {
 }
 
 // CheckFiles reports every reason why the files cannot make a pack.
-func CheckFiles(files []content.File) error {
+func CheckFiles(files []File) error {
 	files = content.Sorted(files)
 	var problems []error
 	var sum totals
@@ -69,7 +78,7 @@ func CheckFiles(files []content.File) error {
 // Write makes out a pack of the files, given in any order, and returns its
 // header. Equal files share one payload. Whatever is deflated is decoded and
 // compared with its source before it is written. Write does not sync or close out.
-func Write(ctx context.Context, out Output, files []content.File, options Options) (Header, error) {
+func Write(ctx context.Context, out Output, files []File, options Options) (Header, error) {
 	files = content.Sorted(files)
 	if err := errors.Join(options.Check(), CheckFiles(files)); err != nil {
 		return Header{}, err
@@ -124,7 +133,7 @@ func newWriter(out Output, offset int64, options Options) *writer {
 	return &writer{body: newBody(out, offset), options: options}
 }
 
-func (w *writer) writeFiles(ctx context.Context, files []content.File) ([]Entry, error) {
+func (w *writer) writeFiles(ctx context.Context, files []File) ([]Entry, error) {
 	w.owners = make(map[contentKey]*Entry, len(files))
 	entries := make([]Entry, len(files))
 	err := w.writePayloads(ctx, files, orSilent(w.options.Progress), func(file int, e Entry) error {
@@ -147,7 +156,7 @@ func (w *writer) share(e *Entry) error {
 	if owner.Codec != e.Codec || owner.StoredSize != e.StoredSize {
 		return nil
 	}
-	err := compareBytes(io.NewSectionReader(w.body, e.Offset, e.StoredSize), w.body, owner.Offset)
+	err := compareBytes(io.NewSectionReader(w.body, e.Offset, e.StoredSize), e.StoredSize, w.body, owner.Offset)
 	if errors.Is(err, errDiffers) {
 		return nil
 	}
@@ -159,7 +168,7 @@ func (w *writer) share(e *Entry) error {
 // writeCatalog appends the catalog of entries, encoded like a file, and flushes.
 func (w *writer) writeCatalog(ctx context.Context, entries []Entry) (catalogRef, error) {
 	ref := catalogRef{count: uint32(len(entries)), contentHash: contentHash(entries)}
-	catalog := []content.File{content.Bytes("catalog", encodeCatalog(entries))}
+	catalog := []File{content.Bytes("catalog", encodeCatalog(entries))}
 	err := w.writePayloads(ctx, catalog, orSilent(nil), func(_ int, e Entry) error {
 		ref.offset, ref.storedSize, ref.size, ref.codec = uint64(e.Offset), uint64(e.StoredSize), uint64(e.Size), e.Codec
 		return w.body.flush()

@@ -17,7 +17,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 var defaults = Options{Level: DefaultLevel, MinGain: DefaultMinGain}

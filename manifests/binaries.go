@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/fopack/fopack/internal/content"
 )
 
 // Role is what a binary does in its package.
@@ -23,11 +21,11 @@ const (
 
 // Binary is what the build knew of a binary that it patched. Readers check it against the bytes.
 type Binary struct {
-	Name       string         `json:"name"` // of the file, without its directory
-	SHA256     content.Digest `json:"sha256"`
-	Role       Role           `json:"role"`
-	BuildName  string         `json:"build_name"`
-	ConfigSize int64          `json:"config_size"` // without the padding
+	Name       string `json:"name"` // of the file, without its directory
+	SHA256     Digest `json:"sha256"`
+	Role       Role   `json:"role"`
+	BuildName  string `json:"build_name"`
+	ConfigSize int64  `json:"config_size"` // without the padding
 	// Regions has an entry for each slice. Only a universal Mach-O file has several.
 	Regions []Regions `json:"regions"`
 }
@@ -49,7 +47,7 @@ type Region struct {
 func (r *Release) RecordsBinaries() bool { return r.Schema >= 2 }
 
 // Binary finds the record of a file in a decoded release, by the file's base name and its content.
-func (r *Release) Binary(name string, digest content.Digest) (Binary, bool) {
+func (r *Release) Binary(name string, digest Digest) (Binary, bool) {
 	if i, found := slices.BinarySearchFunc(r.Binaries, Binary{Name: name, SHA256: digest}, compareBinaries); found {
 		return r.Binaries[i], true
 	}

@@ -8,8 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/fopack/fopack/internal/content"
 )
 
 // The modes that a file can have.
@@ -69,10 +67,10 @@ func SortFiles(files []File) {
 }
 
 // Identity names a release by the bytes of its release.json.
-func Identity(encoded []byte) content.Digest { return sha256.Sum256(encoded) }
+func Identity(encoded []byte) Digest { return sha256.Sum256(encoded) }
 
 // Checksums returns SHA256SUMS, in the format of sha256sum: every listed file, and release.json itself.
-func (r *Release) Checksums(identity content.Digest) []byte {
+func (r *Release) Checksums(identity Digest) []byte {
 	files := []*File{{Path: ReleaseFile, SHA256: identity}}
 	for i := range r.Files {
 		files = append(files, &r.Files[i])
@@ -131,23 +129,8 @@ func (r *Release) Package(name string) (Package, bool) {
 	return r.Packages[i], true
 }
 
-// IsArtifact reports whether a file is some package's archive or installer.
-func (r *Release) IsArtifact(path string) bool {
-	return slices.ContainsFunc(r.Packages, func(p Package) bool {
-		return slices.ContainsFunc(p.Artifacts, func(artifact Artifact) bool { return artifact.Kind.IsFile() && artifact.Path == path })
-	})
-}
-
 // IsFile reports whether the artifact is one file, and not a tree of loose ones.
 func (k ArtifactKind) IsFile() bool { return k != Directory && k != Root }
 
 // IsShared reports whether several packages, and included files, may lie in the artifact.
 func (k ArtifactKind) IsShared() bool { return k == Root || k == SingleZip }
-
-// Extension returns the end of the name of an artifact that is one file.
-func (k ArtifactKind) Extension() string {
-	if k == SingleZip {
-		k = Zip
-	}
-	return "." + string(k)
-}

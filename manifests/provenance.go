@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-
-	"github.com/fopack/fopack/internal/content"
 )
 
 // ProvenanceType is the predicate type of the provenance statement.
@@ -23,7 +21,7 @@ const (
 type Input struct {
 	// Name is relative to the project or an input root, so that it tells nothing of the host.
 	Name   string
-	SHA256 content.Digest
+	SHA256 Digest
 }
 
 // CIRun is the CI job that made a release. The zero value stands for a local build.
@@ -68,8 +66,8 @@ type resource struct {
 	Name   string `json:"name,omitempty"`
 	URI    string `json:"uri,omitempty"`
 	Digest struct {
-		SHA256    content.Digest `json:"sha256,omitzero"`
-		GitCommit string         `json:"gitCommit,omitempty"`
+		SHA256    Digest `json:"sha256,omitzero"`
+		GitCommit string `json:"gitCommit,omitempty"`
 	} `json:"digest"`
 }
 
@@ -101,7 +99,7 @@ type buildParameters struct {
 
 // EncodeProvenance returns the in-toto statement, with SLSA provenance, of the release whose
 // release.json has the digest identity. The build describes itself, so this is SLSA Build L1.
-func EncodeProvenance(release *Release, identity content.Digest, inputs []Input, run CIRun) ([]byte, error) {
+func EncodeProvenance(release *Release, identity Digest, inputs []Input, run CIRun) ([]byte, error) {
 	var predicate provenance
 	predicate.Definition.BuildType = buildType
 	predicate.Definition.Parameters = buildParameters{release.Profile, release.Config, release.BuildHash, release.Compatibility}
@@ -112,7 +110,7 @@ func EncodeProvenance(release *Release, identity content.Digest, inputs []Input,
 	return json.Marshal(statement{statementType, []resource{fileResource(ReleaseFile, identity)}, ProvenanceType, predicate})
 }
 
-func fileResource(name string, digest content.Digest) resource {
+func fileResource(name string, digest Digest) resource {
 	file := resource{Name: name}
 	file.Digest.SHA256 = digest
 	return file
@@ -136,7 +134,7 @@ func dependencies(inputs []Input, run CIRun) []resource {
 
 // CheckProvenance requires SLSA provenance whose one subject is the release.json with the
 // digest identity. It returns the address of the CI run, which is empty for a local build.
-func CheckProvenance(data []byte, identity content.Digest) (runURL string, err error) {
+func CheckProvenance(data []byte, identity Digest) (runURL string, err error) {
 	var parsed statement
 	if err := unmarshal(data, &parsed); err != nil {
 		return "", fmt.Errorf("not an in-toto statement: %w", err)

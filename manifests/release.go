@@ -15,6 +15,9 @@ const (
 	ChecksumsFile  = "SHA256SUMS"
 )
 
+// Digest is a SHA-256. Its text is 64 hex digits.
+type Digest = content.Digest
+
 // Release is release.json. One signature over it covers every file that it lists.
 type Release struct {
 	Schema        int       `json:"schema"`
@@ -59,8 +62,8 @@ type ReleaseSigner struct {
 
 // CodeSigner pins the certificate on the game's own binaries and installers.
 type CodeSigner struct {
-	Subject           string         `json:"subject"`
-	CertificateSHA256 content.Digest `json:"certificate_sha256"`
+	Subject           string `json:"subject"`
+	CertificateSHA256 Digest `json:"certificate_sha256"`
 }
 
 // Package is one declared package.
@@ -83,24 +86,19 @@ type Artifact struct {
 // ArtifactKind says how an artifact holds its package's files.
 type ArtifactKind string
 
-// The kinds of artifact. Root and SingleZip may be shared by several packages.
+// The kinds that decide how a release is laid out. Every other one, such as "zip" or "msi", is a file that holds one package.
 const (
 	Directory ArtifactKind = "directory"
 	Root      ArtifactKind = "root"
-	Zip       ArtifactKind = "zip"
 	SingleZip ArtifactKind = "single-zip"
-	Tar       ArtifactKind = "tar"    // members lie under a directory named like the package
-	TarGz     ArtifactKind = "tar.gz" // likewise
-	MSI       ArtifactKind = "msi"    // members include the INSTALLED marker
-	APK       ArtifactKind = "apk"    // made by Gradle; its members are not listed
 )
 
 // File is a file of the release, or a member of one of its archives or installers.
 type File struct {
-	Path   string         `json:"path"` // a member's is its full name in the archive
-	Mode   string         `json:"mode"` // "644" or "755"
-	Size   int64          `json:"size"`
-	SHA256 content.Digest `json:"sha256"`
+	Path   string `json:"path"` // a member's is its full name in the archive
+	Mode   string `json:"mode"` // "644" or "755"
+	Size   int64  `json:"size"`
+	SHA256 Digest `json:"sha256"`
 	// Packages names the packages that the file belongs to, in the order of Release.Packages.
 	// Included files and the SBOM belong to none. Members carry it only in a SingleZip.
 	Packages []string `json:"packages,omitempty"`

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/testtool"
 )
 
 // listedFile holds its own path.
@@ -84,10 +84,9 @@ func TestDecodeRefuses(t *testing.T) {
 		{`"size": 7`, `"size": -7`, "the size is -7"},
 		{`"name": "Steam"`, `"name": "Client"`, "twice"},
 		{`"name": "Steam"`, `"name": "Other"`, "unknown package"},
-		{`"directory"`, `"rar"`, "unknown artifact kind"},
+		{`"directory"`, `"R A R"`, "is no artifact kind"},
 		{`"path": "Client"`, `"path": ".."`, "not a plain file name"},
 		{`"path": "Client"`, `"path": "Steam"`, "listed twice"},
-		{`"single-zip"`, `"apk"`, "does not end in .apk"},
 		{`"single-zip"`, `"zip"`, "listed twice"},
 		{`"path": "all.zip"`, `"path": "other.zip"`, "not among the files"},
 	} {

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 )
 
@@ -51,8 +50,8 @@ type spdxPackage struct {
 }
 
 type spdxChecksum struct {
-	Algorithm string         `json:"algorithm"`
-	Value     content.Digest `json:"checksumValue"`
+	Algorithm string `json:"algorithm"`
+	Value     Digest `json:"checksumValue"`
 }
 
 type relationship struct {
@@ -64,7 +63,7 @@ type relationship struct {
 // component is an archive, installer, program or library. Copies under one name count once.
 type component struct {
 	name   string
-	sha256 content.Digest
+	sha256 Digest
 }
 
 // SBOMDate turns the value of SOURCE_DATE_EPOCH into the SBOM's date; unset, that is 1980.

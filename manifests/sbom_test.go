@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/testtool"
 )
 
 func releaseWithComponents() *Release {

@@ -15,49 +15,49 @@ type Selection struct {
 	Packages      []string // if any, only these
 }
 
-// Part is what a Selection leaves of a release.
-type Part struct {
+// Subset is what a Selection leaves of a release.
+type Subset struct {
 	Packages []Package // each with the artifacts that are left
-	Files    []File    // sorted; Release.Derived belongs to every part too
+	Files    []File    // sorted; Release.Derived belongs to every subset too
 	Partial  bool      // something is left out
 }
 
-// Select returns a part of a decoded release. Included files belong to no package, so only the whole has them.
-func (r *Release) Select(selection Selection) (Part, error) {
+// Select returns a subset of a decoded release. Included files belong to no package, so only the whole has them.
+func (r *Release) Select(selection Selection) (Subset, error) {
 	for _, name := range selection.Packages {
 		if _, found := r.Package(name); !found {
-			return Part{}, fault.Usagef("the release has no package %q", name).Hintf("it has: %s", strings.Join(r.PackageNames(), ", "))
+			return Subset{}, fault.Usagef("the release has no package %q", name).Hintf("it has: %s", strings.Join(r.PackageNames(), ", "))
 		}
 	}
 	private := func(p Package) bool { return selection.WithoutServer && p.Target != string(postfix.Client) }
-	var part Part
+	var subset Subset
 	for _, p := range r.Packages {
 		artifacts := slices.DeleteFunc(slices.Clone(p.Artifacts), func(artifact Artifact) bool {
 			return len(selection.Packages) > 0 && !slices.Contains(selection.Packages, p.Name) ||
 				slices.ContainsFunc(r.Packages, func(other Package) bool { return private(other) && slices.Contains(other.Artifacts, artifact) })
 		})
-		part.Partial = part.Partial || len(artifacts) < len(p.Artifacts)
+		subset.Partial = subset.Partial || len(artifacts) < len(p.Artifacts)
 		if p.Artifacts = artifacts; len(artifacts) > 0 {
-			part.Packages = append(part.Packages, p)
+			subset.Packages = append(subset.Packages, p)
 		}
 	}
-	if len(part.Packages) == 0 {
-		return Part{}, fault.Usagef("without its servers and tools, nothing of the release is left").
+	if len(subset.Packages) == 0 {
+		return Subset{}, fault.Usagef("without its servers and tools, nothing of the release is left").
 			Hintf("a root or a single ZIP that holds a server counts as that server's")
 	}
-	if part.Files = r.Files; !part.Partial {
-		return part, nil
+	if subset.Files = r.Files; !subset.Partial {
+		return subset, nil
 	}
-	part.Files = slices.DeleteFunc(slices.Clone(r.Files), func(file File) bool {
-		return file.Path != SBOMFile && !slices.ContainsFunc(part.Packages, func(p Package) bool {
+	subset.Files = slices.DeleteFunc(slices.Clone(r.Files), func(file File) bool {
+		return file.Path != SBOMFile && !slices.ContainsFunc(subset.Packages, func(p Package) bool {
 			return slices.ContainsFunc(p.Artifacts, func(artifact Artifact) bool { return p.Holds(artifact, file) })
 		})
 	})
-	return part, nil
+	return subset, nil
 }
 
-// Has reports whether a file is in the part.
-func (p Part) Has(path string) bool {
+// Has reports whether a file is in the subset.
+func (p Subset) Has(path string) bool {
 	_, found := find(p.Files, path)
 	return found
 }

@@ -79,16 +79,14 @@ func (r *Release) validatePackage(p Package, kinds map[string]ArtifactKind) erro
 	for i, artifact := range p.Artifacts {
 		_, listed := r.File(artifact.Path)
 		switch {
-		case !slices.Contains([]ArtifactKind{Directory, Root, Zip, SingleZip, Tar, TarGz, MSI, APK}, artifact.Kind):
-			return fmt.Errorf("unknown artifact kind %.80q", artifact.Kind)
+		case artifact.Kind == "" || strings.Trim(string(artifact.Kind), "abcdefghijklmnopqrstuvwxyz0123456789.-") != "":
+			return fmt.Errorf("%.80q is no artifact kind", artifact.Kind)
 		case slices.ContainsFunc(p.Artifacts[:i], func(other Artifact) bool { return other.Kind == artifact.Kind }):
 			return fmt.Errorf("has two %s artifacts", artifact.Kind)
 		case artifact.Kind == Root && artifact.Path != ".":
 			return fmt.Errorf(`the root artifact has the path %.80q, expected "."`, artifact.Path)
 		case artifact.Kind != Root && (CheckPath(artifact.Path) != nil || strings.Contains(artifact.Path, "/")):
 			return fmt.Errorf("the artifact %.80q is not a plain file name", artifact.Path)
-		case artifact.Kind.IsFile() && !strings.HasSuffix(artifact.Path, artifact.Kind.Extension()):
-			return fmt.Errorf("the %s artifact %.80q does not end in %s", artifact.Kind, artifact.Path, artifact.Kind.Extension())
 		case kinds[artifact.Path] != "" && (kinds[artifact.Path] != artifact.Kind || !artifact.Kind.IsShared()):
 			return fmt.Errorf("the artifact %.80q is listed twice", artifact.Path)
 		case artifact.Kind.IsFile() && !listed:

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/uuid"
 	gomsi "go.digitalxero.dev/go-msi"
+
+	"github.com/fopack/fopack/postfix"
 )
 
 const (
@@ -87,7 +89,7 @@ func authorComponents(b gomsi.PackageBuilder, p Product) {
 
 	// The file makes go-msi write the File and Media tables; authorDatabase empties them.
 	component(install, "InstallLocation", p.locationKey(), "InstallLocation", "[INSTALLDIR]").
-		WithFile(MarkerName, gomsi.FileSourceFromBytes([]byte{0})).WithVersion("")
+		WithFile(postfix.InstalledMarker, gomsi.FileSourceFromBytes([]byte{0})).WithVersion("")
 
 	program := "[INSTALLDIR]" + literal(p.MainBase) + ".exe"
 	for _, place := range []struct{ name, dir string }{{"StartMenu", menuDir}, {"Desktop", "DesktopFolder"}} {

@@ -14,6 +14,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/postfix"
 )
 
 const (
@@ -34,7 +35,7 @@ var (
 // Check reports everything that would keep [Write] from making an installer. It reads
 // only each file's Path and Size, so a file that is yet to be made can stand in with a
 // Size of 0. The marker is not among the files.
-func Check(p Product, files []content.File) error {
+func Check(p Product, files []Input) error {
 	return errors.Join(checkVersion(p.Version), checkIdentity(p), checkNames(p), checkFiles(p, files))
 }
 
@@ -105,8 +106,8 @@ func checkFiles(p Product, files []content.File) error {
 	}
 	var paths []string
 	for _, f := range files {
-		if top, _, _ := strings.Cut(f.Path, "/"); strings.EqualFold(top, MarkerName) {
-			found.add("leave it out of the package", "%s: the installer writes its own %s", f.Path, MarkerName)
+		if top, _, _ := strings.Cut(f.Path, "/"); strings.EqualFold(top, postfix.InstalledMarker) {
+			found.add("leave it out of the package", "%s: the installer writes its own %s", f.Path, postfix.InstalledMarker)
 		}
 		found = append(found, safefile.CheckInstalledPath(p.NiceName, f.Path))
 		paths = append(paths, f.Path)

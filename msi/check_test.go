@@ -38,13 +38,13 @@ func TestCheckNamesTheLimit(t *testing.T) {
 		many[i] = fmt.Sprint(i)
 	}
 	for want, files := range map[string][]content.File{
-		"32767 files; an installer holds 32766":  planned(many...),
-		"less than 2000 MiB":                     {{Path: "MyGame.exe", Size: maxSize}},
-		"has no MyGame.exe":                      {{Path: "MyGame.dll"}},
-		"writes its own INSTALLED":               planned("installed"),
+		"32767 files; an installer holds 32766":    planned(many...),
+		"less than 2000 MiB":                       {{Path: "MyGame.exe", Size: maxSize}},
+		"has no MyGame.exe":                        {{Path: "MyGame.dll"}},
+		"writes its own INSTALLED":                 planned("installed"),
 		"201 characters; Windows has room for 200": planned(strings.Repeat("я", 194)),
-		"con.txt":                                planned("Docs/con.txt"),
-		"README":                                 planned("readme", "README"),
+		"con.txt": planned("Docs/con.txt"),
+		"README":  planned("readme", "README"),
 	} {
 		assert.ErrorContains(t, Check(testProduct(), files), want)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/abemedia/go-cfb"
 
-	"github.com/fopack/fopack/internal/compound"
+	"github.com/fopack/fopack/internal/format/compound"
 )
 
 const (

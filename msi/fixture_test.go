@@ -3,7 +3,6 @@ package msi
 import (
 	"bytes"
 	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/postfix"
 )
 
 // tree is the contents of a directory, by slash path.
@@ -39,25 +39,12 @@ func (tr tree) with(more tree) tree {
 	return union
 }
 
-func (tr tree) installed() tree { return tr.with(tree{MarkerName: "installed\n"}) }
+func (tr tree) installed() tree { return tr.with(tree{postfix.InstalledMarker: "installed\n"}) }
 
 func (tr tree) write(t testing.TB, dir string) {
 	for name, data := range tr {
 		testtool.WriteFile(t, dir, name, data)
 	}
-}
-
-func readTree(t testing.TB, dir string) tree {
-	t.Helper()
-	files, err := content.List(dir)
-	require.NoError(t, err)
-	found := tree{}
-	for _, f := range files {
-		data, err := f.ReadAll()
-		require.NoError(t, err)
-		found[f.Path] = string(data)
-	}
-	return found
 }
 
 // requireTree compares two trees without printing their bytes.
@@ -78,12 +65,6 @@ func requireTree(t testing.TB, want, got tree) {
 	require.Empty(t, problems)
 }
 
-func noise(seed byte, size int) string {
-	data := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
-	return string(data)
-}
-
 func testProduct() Product {
 	return Product{
 		GameName: "FOnline: The Life After", NiceName: "MyGame", MainBase: "MyGame", Version: "1.4.0",
@@ -95,9 +76,9 @@ func testProduct() Product {
 func testClient() tree {
 	return tree{
 		"MyGame.exe":               strings.Repeat("host ", 20000),
-		"MyGame.dll":               noise(1, 40000) + strings.Repeat("\x00", 70000),
+		"MyGame.dll":               string(testtool.Noise(1, 40000)) + strings.Repeat("\x00", 70000),
 		"MyGame.dll.pdb":           "symbols",
-		"Resources/Art.fores":      noise(2, 150001),
+		"Resources/Art.fores":      string(testtool.Noise(2, 150001)),
 		"Resources/Texts.fores":    strings.Repeat("compressible, yet a pack ", 4000),
 		"Docs/deep/er/read me.txt": "hello",
 		"Docs/empty":               "",

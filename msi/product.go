@@ -7,13 +7,11 @@ import (
 	gomsi "go.digitalxero.dev/go-msi"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/postfix"
 )
 
-// MarkerName is the file beside the program that tells a client that it is installed.
-const MarkerName = "INSTALLED"
-
 // Marker returns the file that [Write] adds to every installer.
-func Marker() content.File { return content.Bytes(MarkerName, []byte("installed\n")) }
+func Marker() Input { return content.Bytes(postfix.InstalledMarker, []byte("installed\n")) }
 
 // Product describes what an installer installs.
 type Product struct {

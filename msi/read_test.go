@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 func loadDatabase(t testing.TB, installer []byte) (*cfb.Reader, *database) {
@@ -113,7 +113,7 @@ func openCabinet(cabinet []byte) ([]member, error) {
 }
 
 func TestRandomAccessToChainedBlocks(t *testing.T) {
-	data := []byte(strings.Repeat(noise(1, 20011), 250))
+	data := []byte(strings.Repeat(string(testtool.Noise(1, 20011)), 250))
 	cabinet := chainedCabinet(t, data)
 	require.Less(t, len(cabinet), len(data)/10, "blocks refer to earlier ones")
 	members, err := openCabinet(cabinet)

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	gomsi "go.digitalxero.dev/go-msi"
 
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 // tables is an installer as go-msi reads it.

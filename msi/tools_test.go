@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/signing/remote"
 	"github.com/fopack/fopack/signing/signingtest"
 )
@@ -28,14 +28,14 @@ func TestMsiextractGivesBackEveryFile(t *testing.T) {
 		tops, err := filepath.Glob(filepath.Join(dir, "*"))
 		require.NoError(t, err)
 		require.Len(t, tops, 1)
-		requireTree(t, client.installed(), readTree(t, tops[0]))
+		requireTree(t, client.installed(), tree(testtool.ReadTree(t, tops[0])))
 	})
 }
 
 func TestCabextractGivesBackEveryFile(t *testing.T) {
 	// Data with no matches, or with matches at one distance, has the sparsest Huffman codes.
 	client := testClient().with(tree{
-		"hex.txt": fmt.Sprintf("%x", noise(3, 100_000)), "runs.bin": strings.Repeat("\x07", 100_000), "pairs.bin": strings.Repeat("ab", 100_000),
+		"hex.txt": fmt.Sprintf("%x", string(testtool.Noise(3, 100_000))), "runs.bin": strings.Repeat("\x07", 100_000), "pairs.bin": strings.Repeat("ab", 100_000),
 	})
 	want := tree{}
 	for i, name := range slices.Sorted(maps.Keys(client.installed())) {
@@ -46,7 +46,7 @@ func TestCabextractGivesBackEveryFile(t *testing.T) {
 		cabinet, err := exec.Command(testtool.Need(t, "msiinfo"), "extract", path, cabinetName).Output()
 		require.NoError(t, err)
 		assert.Empty(t, testtool.Run(t, "cabextract", "-q", "-d", dir, testtool.WriteFile(t, t.TempDir(), cabinetName, string(cabinet))))
-		requireTree(t, want, readTree(t, dir))
+		requireTree(t, want, tree(testtool.ReadTree(t, dir)))
 	}
 }
 
@@ -106,7 +106,7 @@ func buildWithWixl(t *testing.T, companion string) (string, tree) {
 	t.Helper()
 	client := tree{
 		"MyGame.exe": strings.Repeat("old host ", 20000), "MyGame.dll": "old runtime", "sound.dll": companion,
-		"Resources/Art.fores": noise(9, 100_000), "Resources/Retired.fores": "retired",
+		"Resources/Art.fores": string(testtool.Noise(9, 100_000)), "Resources/Retired.fores": "retired",
 	}.installed()
 	stage, path := t.TempDir(), filepath.Join(t.TempDir(), "engine.msi")
 	client.write(t, stage)

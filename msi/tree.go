@@ -6,11 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	gomsi "go.digitalxero.dev/go-msi"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/postfix"
 )
 
 // When a RemoveFile row applies.
@@ -89,7 +89,7 @@ func (t *treeAuthor) remove(directoryID, name, when string) {
 func (t *treeAuthor) removeUpdates(files []content.File) {
 	var paths []string
 	for _, f := range files {
-		paths = append(paths, updaterFiles(f.Path)...)
+		paths = append(paths, postfix.UpdateFiles(f.Path)...)
 	}
 	slices.Sort(paths)
 	for _, leftover := range slices.Compact(paths) {
@@ -98,24 +98,6 @@ func (t *treeAuthor) removeUpdates(files []content.File) {
 			t.remove(t.folderID(folder{root, path.Dir(leftover)}), name, onBoth)
 		}
 	}
-}
-
-// updaterFiles lists every file that updating an installed program or pack can create.
-func updaterFiles(installed string) []string {
-	const backup = ".fobackup"
-	dir, name := path.Split(installed)
-	if pack, ok := strings.CutSuffix(installed, ".fores"); ok {
-		return []string{installed, installed + backup, dir + "~" + name, pack + ".patch.fores", dir + "Resources.foindex"}
-	}
-	program, ok := strings.CutSuffix(installed, ".exe")
-	if !ok || dir != "" {
-		return nil
-	}
-	paths := []string{program + ".dll.path"}
-	for _, native := range []string{program + ".dll", program + ".dll.pdb", program + ".pdb"} {
-		paths = append(paths, native, native+backup, "~"+native, native+"-staging", native+"-staging"+backup)
-	}
-	return paths
 }
 
 func (t *treeAuthor) folderID(f folder) string {

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/fopack/fopack/internal/binpatch"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/format/binpatch"
 )
 
 // installFailed is Windows Installer's 1603, as a Unix exit code.
@@ -41,7 +41,7 @@ func release(t *testing.T, version, revision string) (string, tree) {
 	p.Version = version
 	client := tree{
 		"MyGame.exe": standIn(t, sample.Program, revision), "MyGame.dll": standIn(t, sample.Runtime, revision),
-		"Resources/Art.fores": noise(revision[0], 100_000), "Docs/" + revision + "/notes.txt": revision,
+		"Resources/Art.fores": string(testtool.Noise(revision[0], 100_000)), "Docs/" + revision + "/notes.txt": revision,
 	}
 	return build(t, p, client), client.installed()
 }
@@ -53,7 +53,7 @@ func selfUpdate(t *testing.T) tree {
 		"MyGame.dll": standIn(t, sample.Runtime, "self-updated"), "MyGame.dll.path": `C:\elsewhere\MyGame.dll` + "\n",
 		"MyGame.dll-staging": "x", "MyGame.dll-staging.fobackup": "x", "MyGame.dll.fobackup": "x", "~MyGame.dll": "x",
 		"MyGame.dll.pdb": "x", "MyGame.dll.pdb-staging": "x", "MyGame.pdb": "x",
-		"Resources/Art.fores": noise(0, 100_000), "Resources/Art.patch.fores": "x", "Resources/~Art.fores": "x",
+		"Resources/Art.fores": string(testtool.Noise(0, 100_000)), "Resources/Art.patch.fores": "x", "Resources/~Art.fores": "x",
 		"Resources/Art.fores.fobackup": "x", "Resources/Resources.foindex": "x",
 	}
 }
@@ -106,7 +106,7 @@ func lifeCycle(t *testing.T, w *winePrefix) {
 	first, files := release(t, "1.4.0", "a")
 	sign(t, first)
 	require.Zero(t, w.msiexec(t, "/i", first))
-	requireTree(t, files, readTree(t, dir))
+	requireTree(t, files, tree(testtool.ReadTree(t, dir)))
 	assert.Equal(t, sample.WindowsExitCode, w.run(t, filepath.Join(dir, "MyGame.exe")))
 	w.requireShortcuts(t, "FOnline The Life After", "Local/MyGame/MyGame.exe")
 	const escapedDir = `C:\\users\\player\\AppData\\Local\\MyGame\\`
@@ -131,18 +131,18 @@ func lifeCycle(t *testing.T, w *winePrefix) {
 		t.Log(step.name)
 		selfUpdate(t).write(t, dir)
 		require.Zero(t, w.msiexec(t, "/i", step.installer))
-		requireTree(t, step.want.with(playersFiles()), readTree(t, dir))
+		requireTree(t, step.want.with(playersFiles()), tree(testtool.ReadTree(t, dir)))
 	}
 
 	require.Equal(t, installFailed, w.msiexec(t, "/i", first))
-	requireTree(t, rebuiltFiles.with(playersFiles()), readTree(t, dir))
+	requireTree(t, rebuiltFiles.with(playersFiles()), tree(testtool.ReadTree(t, dir)))
 	programs := w.programs(t)
 	assert.Equal(t, 1, strings.Count(programs, `"DisplayName"="FOnline: The Life After"`))
 	assert.Contains(t, programs, `"DisplayVersion"="1.5.0"`)
 
 	selfUpdate(t).write(t, dir)
 	require.Zero(t, w.msiexec(t, "/x", rebuilt))
-	requireTree(t, playersFiles(), readTree(t, dir))
+	requireTree(t, playersFiles(), tree(testtool.ReadTree(t, dir)))
 	assert.NoDirExists(t, filepath.Join(dir, "Docs"))
 	assert.Empty(t, w.shortcuts(t))
 	assert.NoDirExists(t, filepath.Join(w.startMenu(), "FOnline The Life After"))
@@ -153,7 +153,7 @@ func chosenFolder(t *testing.T, w *winePrefix) {
 	dir, userDir := filepath.Join(w.Drive, "Games", "Chosen"), w.localAppData("MyGame")
 	first, files := release(t, "1.4.0", "a")
 	require.Zero(t, w.msiexec(t, "/i", first, `INSTALLDIR=C:\Games\Chosen`))
-	requireTree(t, files, readTree(t, dir))
+	requireTree(t, files, tree(testtool.ReadTree(t, dir)))
 	assert.NoDirExists(t, userDir)
 
 	newer, files := release(t, "1.5.0", "b")
@@ -161,14 +161,14 @@ func chosenFolder(t *testing.T, w *winePrefix) {
 		t.Log(step)
 		selfUpdate(t).with(playersFiles()).write(t, userDir)
 		require.Zero(t, w.msiexec(t, "/i", newer))
-		requireTree(t, files, readTree(t, dir))
-		requireTree(t, playersFiles(), readTree(t, userDir))
+		requireTree(t, files, tree(testtool.ReadTree(t, dir)))
+		requireTree(t, playersFiles(), tree(testtool.ReadTree(t, userDir)))
 	}
 	w.requireShortcuts(t, "FOnline The Life After", "Games/Chosen/MyGame.exe")
 
 	require.Zero(t, w.msiexec(t, "/x", newer))
 	assert.NoDirExists(t, dir)
-	requireTree(t, playersFiles(), readTree(t, userDir))
+	requireTree(t, playersFiles(), tree(testtool.ReadTree(t, userDir)))
 }
 
 // versionedDLL returns one of Wine's libraries with another major file version.
@@ -184,19 +184,19 @@ func upgradeFromWixl(t *testing.T, w *winePrefix) {
 	dir := w.localAppData("MyGame")
 	old, oldFiles := buildWithWixl(t, w.versionedDLL(t, 9))
 	require.Zero(t, w.msiexec(t, "/i", old))
-	requireTree(t, oldFiles, readTree(t, dir))
+	requireTree(t, oldFiles, tree(testtool.ReadTree(t, dir)))
 
 	selfUpdate(t).write(t, dir)
 	client := testClient().with(tree{"sound.dll": w.versionedDLL(t, 2)})
 	newer := build(t, testProduct(), client)
 	require.Zero(t, w.msiexec(t, "/i", newer))
-	requireTree(t, client.installed(), readTree(t, dir))
+	requireTree(t, client.installed(), tree(testtool.ReadTree(t, dir)))
 	w.requireShortcuts(t, "FOnline The Life After", "MyGame.exe")
 	assert.NotContains(t, w.programs(t), "Old Game")
 
 	tree{"sound.dll": w.versionedDLL(t, 9)}.write(t, dir)
 	require.Zero(t, w.msiexec(t, "/i", newer))
-	requireTree(t, client.installed(), readTree(t, dir))
+	requireTree(t, client.installed(), tree(testtool.ReadTree(t, dir)))
 
 	require.Zero(t, w.msiexec(t, "/x", newer))
 	assert.NoDirExists(t, dir)
@@ -213,10 +213,10 @@ func upgradeInSharedFolder(t *testing.T, w *winePrefix) {
 
 	newer := build(t, testProduct(), testClient())
 	require.Zero(t, w.msiexec(t, "/i", newer))
-	requireTree(t, testClient().installed().with(others), readTree(t, dir))
+	requireTree(t, testClient().installed().with(others), tree(testtool.ReadTree(t, dir)))
 
 	require.Zero(t, w.msiexec(t, "/x", newer))
-	requireTree(t, others, readTree(t, dir))
+	requireTree(t, others, tree(testtool.ReadTree(t, dir)))
 }
 
 func awkwardNames(t *testing.T, w *winePrefix) {
@@ -233,7 +233,7 @@ func awkwardNames(t *testing.T, w *winePrefix) {
 	} {
 		installer, dir := build(t, game.Product, game.client), w.localAppData(game.NiceName)
 		require.Zero(t, w.msiexec(t, "/i", installer))
-		requireTree(t, game.client.installed(), readTree(t, dir))
+		requireTree(t, game.client.installed(), tree(testtool.ReadTree(t, dir)))
 		w.requireShortcuts(t, game.shortcut, game.MainBase+".exe")
 		registry := w.registry(t, `HKCU\Software`)
 		for _, want := range []string{

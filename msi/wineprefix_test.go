@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/testtool"
-	"github.com/fopack/fopack/internal/testtool/wine"
-	"github.com/fopack/fopack/internal/textfile"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool/wine"
 )
 
 // winePrefix looks at what an installer did to a player's Windows.
@@ -40,7 +40,7 @@ func (w *winePrefix) localAppData(name string) string {
 func (w *winePrefix) registry(t *testing.T, key string) string {
 	t.Helper()
 	require.Zero(t, w.run(t, "reg", "export", key, `C:\export.reg`, "/y"))
-	text, err := textfile.Read(filepath.Join(w.Drive, "export.reg"))
+	text, err := content.ReadText(filepath.Join(w.Drive, "export.reg"))
 	require.NoError(t, err)
 	return strings.ReplaceAll(text, "\r\n", "\n")
 }
@@ -48,7 +48,7 @@ func (w *winePrefix) registry(t *testing.T, key string) string {
 // shortcuts returns the .lnk files of the desktop and the Start menu, by their paths from there.
 func (w *winePrefix) shortcuts(t *testing.T) tree {
 	t.Helper()
-	found := readTree(t, filepath.Join(w.Home, "Desktop")).with(readTree(t, w.startMenu()))
+	found := tree(testtool.ReadTree(t, filepath.Join(w.Home, "Desktop"))).with(tree(testtool.ReadTree(t, w.startMenu())))
 	delete(found, "keep")
 	return found
 }

@@ -15,6 +15,15 @@ import (
 	"github.com/fopack/fopack/internal/deflate"
 )
 
+// Input is a file to install.
+type Input = content.File
+
+// Inputs lists all below a directory, named as it will be installed.
+func Inputs(dir string) ([]Input, error) { return content.List(dir) }
+
+// InputOf is a file in memory.
+func InputOf(path string, data []byte) Input { return content.Bytes(path, data) }
+
 // Options tunes [Write].
 type Options struct {
 	// Level is 0 to 9. Packed files are stored at every level.
@@ -27,7 +36,7 @@ type Options struct {
 
 // Write fills the empty file dst with an unsigned installer for the files and the
 // [Marker]. A file whose SHA256 is already known is read once, any other twice.
-func Write(ctx context.Context, dst *os.File, p Product, files []content.File, options Options) error {
+func Write(ctx context.Context, dst *os.File, p Product, files []Input, options Options) error {
 	if err := errors.Join(Check(p, files), deflate.CheckLevel(options.Level)); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 func requireRoundTrip(t *testing.T, p Product, client tree, level int) *Installer {
@@ -39,7 +39,7 @@ func TestSizesAroundStreamAndBlockBoundaries(t *testing.T) {
 	const cabinetOverhead = 113
 	for _, boundary := range []int{cabinetOverhead + 1, smallStream, blockSize + cabinetOverhead - len("installed\n")} {
 		for size := boundary - cabinetOverhead - 1; size <= boundary-cabinetOverhead+1; size++ {
-			requireRoundTrip(t, testProduct(), tree{"MyGame.exe": noise(1, size)}, 0)
+			requireRoundTrip(t, testProduct(), tree{"MyGame.exe": string(testtool.Noise(1, size))}, 0)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestMostFilesThatFit(t *testing.T) {
 }
 
 func TestSameInputsGiveSameBytes(t *testing.T) {
-	files := testClient().with(tree{"Big.dll": strings.Repeat(noise(3, 5000), 700)}).files()
+	files := testClient().with(tree{"Big.dll": strings.Repeat(string(testtool.Noise(3, 5000)), 700)}).files()
 	first := testtool.ReadFile(t, writeInstaller(t, testProduct(), files, Options{Level: 6, Jobs: 1}))
 
 	slices.Reverse(files)

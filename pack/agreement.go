@@ -6,14 +6,12 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/channelkey"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
-	"github.com/fopack/fopack/internal/packaged"
-	"github.com/fopack/fopack/internal/updater/channelkey"
+	"github.com/fopack/fopack/internal/release/contents"
 )
-
-const serverKeyKey = "ServerNetwork.ChannelSecretKey"
 
 // checkSides finds what would keep this release's client from playing on its server.
 func (p *planner) checkSides() {
@@ -22,8 +20,8 @@ func (p *planner) checkSides() {
 		return
 	}
 	p.checkClientSecrets(client)
-	p.fail(fault.In(client.Full.Path, packaged.CheckClientConfig(client.Full.Config)))
-	p.fail(fault.In(client.Patched.Path, packaged.CheckClientConfig(client.Patched.Config)))
+	p.fail(fault.In(client.Full.Path, contents.CheckClientConfig(client.Full.Config)))
+	p.fail(fault.In(client.Patched.Path, contents.CheckClientConfig(client.Patched.Config)))
 	p.checkFresh(client, server)
 	p.settleCompatibility(client)
 	serverSettings := p.game.settings
@@ -68,12 +66,12 @@ func (p *planner) checkMetadata(client, server *side) {
 	}
 	serverVersion, serverFile := p.metadataVersion(server)
 	lacking := func(s *side) *fault.Error {
-		return fault.Inputf("%s: no %s pack holds %s; the server would refuse to start", p.bake.Dir, s.name, packaged.MetadataFile(s.name))
+		return fault.Inputf("%s: no %s pack holds %s; the server would refuse to start", p.bake.Dir, s.name, contents.MetadataFile(s.name))
 	}
 	switch {
 	case clientFile == "" && serverFile == "":
-		p.doubt(lacking(client))
-		p.doubt(lacking(server))
+		p.failIfSigning(lacking(client))
+		p.failIfSigning(lacking(server))
 	case clientFile == "":
 		p.fail(lacking(client))
 	case serverFile == "":
@@ -87,11 +85,11 @@ func (p *planner) checkMetadata(client, server *side) {
 
 // metadataVersion reads the version from the last pack that has the file, as the engine does.
 func (p *planner) metadataVersion(s *side) (version, diskPath string) {
-	name := packaged.MetadataFile(s.name)
+	name := contents.MetadataFile(s.name)
 	for _, pack := range slices.Backward(s.packs) {
 		if file, found := content.Find(pack.files, name); found {
 			p.fail(fault.In(file.Disk(), file.Read(func(r *content.Reader) (err error) {
-				version, err = packaged.ReadMetadataVersion(r)
+				version, err = contents.ReadMetadataVersion(r)
 				return err
 			})))
 			return version, file.Disk()
@@ -103,10 +101,10 @@ func (p *planner) metadataVersion(s *side) (version, diskPath string) {
 func (p *planner) checkChannel(client *side, server *fomain.Section) {
 	const hint = "'fopack keygen --channel PREFIX' makes a pair; set the keys in the sub-config and bake again"
 	cannotConnect := func(format string, args ...any) {
-		p.doubt(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(packaged.PinsSetting, format, args...)).
+		p.failIfSigning(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(fomain.PinsKey, format, args...)).
 			Hintf(hint))
 	}
-	text := client.Full.Get(packaged.PinsSetting)
+	text := client.Full.Get(fomain.PinsKey)
 	if text == "" {
 		cannotConnect("is empty")
 		return
@@ -120,15 +118,15 @@ func (p *planner) checkChannel(client *side, server *fomain.Section) {
 		return
 	}
 	// Anything but a literal key is known only on the server's own host.
-	if secret, err := channelkey.ParseSecret(server.Get(serverKeyKey)); err == nil && !slices.Contains(pins, secret.Public()) {
-		cannotConnect("lacks %s, the public half of %s", secret.Public(), serverKeyKey)
+	if secret, err := channelkey.ParseSecret(server.Get(fomain.ChannelSecretKey)); err == nil && !slices.Contains(pins, secret.Public()) {
+		cannotConnect("lacks %s, the public half of %s", secret.Public(), fomain.ChannelSecretKey)
 	}
 }
 
 // serverKeys returns the keys that the client pins.
 func (p *plan) serverKeys() []channelkey.Public {
 	if client := p.sides[fomain.Client]; client != nil {
-		pins, _ := channelkey.ParsePins(client.Full.Get(packaged.PinsSetting))
+		pins, _ := channelkey.ParsePins(client.Full.Get(fomain.PinsKey))
 		return pins
 	}
 	return nil

@@ -1,11 +1,14 @@
 package pack
 
 import (
-	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/toolchain"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -20,50 +23,50 @@ func (p *planner) finishPackages() {
 		if pkg.Platform == postfix.Web {
 			p.checkWebPacks(pkg)
 		}
-		if pkg.Tokens.Has(project.Wix) {
-			p.planInstaller(pkg)
-		}
-		for _, token := range pkg.Tokens {
-			if artifact, leaves := p.artifact(pkg, token); leaves {
-				pkg.artifacts = append(pkg.artifacts, artifact)
+		for kind := range artifact.Kinds() {
+			if pkg.Tokens.Has(project.Token(kind.Token)) {
+				pkg.artifacts = append(pkg.artifacts, p.planArtifact(pkg, kind))
 			}
 		}
 	}
 }
 
-func (p *plan) artifact(pkg *plannedPackage, token project.Token) (manifests.Artifact, bool) {
-	switch token {
-	case project.Raw:
-		return manifests.Artifact{Kind: manifests.Directory, Path: pkg.name}, true
-	case project.Root:
-		return manifests.Artifact{Kind: manifests.Root, Path: "."}, true
-	case project.Zip:
-		return manifests.Artifact{Kind: manifests.Zip, Path: pkg.name + ".zip"}, true
-	case project.SingleZip:
-		return manifests.Artifact{Kind: manifests.SingleZip, Path: singleZipName(p.Profile.Output)}, true
-	case project.Tar:
-		return manifests.Artifact{Kind: manifests.Tar, Path: pkg.name + ".tar"}, true
-	case project.TarGz:
-		return manifests.Artifact{Kind: manifests.TarGz, Path: pkg.name + ".tar.gz"}, true
-	case project.Apk:
-		return manifests.Artifact{Kind: manifests.APK, Path: pkg.name + ".apk"}, true
-	case project.Wix:
-		return manifests.Artifact{Kind: manifests.MSI, Path: pkg.installer.FileName()}, true
+func (p *planner) planArtifact(pkg *plannedPackage, kind artifact.Kind) artifact.Writer {
+	writer, err := kind.Plan(artifact.Source{
+		Package: pkg.name, Output: p.Profile.Output, Names: p.names(), Program: pkg.variants()[0].Base(p.names()), Arch: pkg.Archs[0],
+		Title:    func(key string) string { return p.installerTitle(pkg, key) },
+		Settings: toolchain.Settings{Section: &p.game.main.Section, Path: p.game.path}, Android: pkg.android,
+	})
+	p.fail(err)
+	sized := func(sizeOf func(recipe) int64) []content.File {
+		files := make([]content.File, len(pkg.items))
+		for i, planned := range pkg.items {
+			if files[i].Path = planned.path; planned.recipe != nil {
+				files[i].Size = sizeOf(planned.recipe)
+			}
+		}
+		return files
 	}
-	return manifests.Artifact{}, false
+	// Packs are counted as raw bytes first, because sampling them is worth its time only near a limit.
+	if writer.Check != nil && writer.Check(sized(recipe.inputSize)) != nil {
+		p.fail(fault.In(pkg.name, writer.Check(sized(p.estimate))))
+	}
+	return writer
 }
 
-func singleZipName(output string) string {
-	absolute, _ := filepath.Abs(output)
-	return filepath.Base(absolute) + ".zip"
+func (p *planner) checkInstallers() {
+	names := slices.DeleteFunc(p.archivePaths(), func(name string) bool { return !artifact.IsInstaller(name) })
+	if len(names) > 1 {
+		p.warnf("%s share one UpgradeCode and directory, so installing one removes the other", strings.Join(names, " and "))
+	}
 }
 
 // archivePaths names the archives and installers that the packages do not share.
 func (p *plan) archivePaths() (paths []string) {
 	for _, pkg := range p.packages {
-		for _, artifact := range pkg.artifacts {
-			if artifact.Kind.IsFile() && artifact.Kind != manifests.SingleZip {
-				paths = append(paths, artifact.Path)
+		for _, writer := range pkg.artifacts {
+			if writer.Kind.Name.IsFile() && !writer.Kind.Name.IsShared() {
+				paths = append(paths, writer.Path)
 			}
 		}
 	}

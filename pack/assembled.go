@@ -2,19 +2,17 @@ package pack
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/android"
+	"github.com/fopack/fopack/internal/engine/toolchain"
+	"github.com/fopack/fopack/internal/engine/web"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/toolchain"
-	"github.com/fopack/fopack/internal/web"
-	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -22,7 +20,7 @@ import (
 // so their final list of files is known only once those are made.
 
 // assembler turns a package's made files into its final ones.
-type assembler func(shop *workshop, programs, packs []content.File) ([]content.File, error)
+type assembler func(build *builder, programs, packs []content.File) ([]content.File, error)
 
 // addSoleProgram plans the one binary that an arch has on Web and Android.
 func (p *planner) addSoleProgram(pkg *plannedPackage, arch postfix.Arch, buildName, input, output string) (entryDir, bool) {
@@ -30,7 +28,7 @@ func (p *planner) addSoleProgram(pkg *plannedPackage, arch postfix.Arch, buildNa
 	if found {
 		pkg.entries = append(pkg.entries, entry)
 		pkg.clients = append(pkg.clients, servedClient{entry: entry})
-		pkg.items = append(pkg.items, p.programItem(program{entry: entry, input: input, output: output, buildName: buildName, side: pkg.side, role: packaged.Runtime}))
+		pkg.items = append(pkg.items, p.programItem(program{entry: entry, input: input, output: output, buildName: buildName, side: pkg.side, role: contents.Runtime}))
 	}
 	return entry, found
 }
@@ -59,12 +57,12 @@ func (p *planner) planWeb(pkg *plannedPackage) {
 		Settings: toolchain.Settings{Section: &p.game.main.Section, Path: p.game.path},
 	})
 	p.fail(err)
-	pkg.assemble = func(shop *workshop, programs, packs []content.File) ([]content.File, error) {
-		scratch, err := os.MkdirTemp(shop.staging.Scratch, "")
+	pkg.assemble = func(build *builder, programs, packs []content.File) ([]content.File, error) {
+		scratch, err := os.MkdirTemp(build.staging.Scratch, "")
 		if err != nil {
 			return nil, err
 		}
-		return site.Build(shop.ctx, scratch, programs, packs, shop.Jobs)
+		return site.Build(build.ctx, scratch, programs, packs, build.Jobs)
 	}
 }
 
@@ -96,7 +94,7 @@ func (p *planner) planAndroid(pkg *plannedPackage) {
 		ResourceDir: pkg.side.Directories.Client, Debug: pkg.Tokens.Has(project.Debug), APK: pkg.Tokens.Has(project.Apk), Report: p.Report,
 	})
 	p.fail(err)
-	pkg.assemble = func(_ *workshop, programs, packs []content.File) ([]content.File, error) {
+	pkg.assemble = func(_ *builder, programs, packs []content.File) ([]content.File, error) {
 		libraries := map[postfix.Arch]content.File{}
 		for _, arch := range pkg.Archs {
 			libraries[arch], _ = content.Find(programs, libraryPath(arch))
@@ -106,22 +104,22 @@ func (p *planner) planAndroid(pkg *plannedPackage) {
 }
 
 // assemblePackages assembles the packages that need it.
-func (shop *workshop) assemblePackages() (fileLists, error) {
+func (build *builder) assemblePackages() (fileLists, error) {
 	final := map[*plannedPackage][]item{}
-	for _, pkg := range shop.packages {
+	for _, pkg := range build.packages {
 		final[pkg] = pkg.items
 		if pkg.assemble == nil {
 			continue
 		}
-		made, err := shop.files(pkg.items)
+		made, err := build.files(pkg.items)
 		if err != nil {
 			return nil, err
 		}
 		isPack := func(file content.File) bool { return file.Packed }
 		packs := slices.DeleteFunc(slices.Clone(made), func(file content.File) bool { return !isPack(file) })
-		files, err := pkg.assemble(shop, slices.DeleteFunc(made, isPack), packs)
+		files, err := pkg.assemble(build, slices.DeleteFunc(made, isPack), packs)
 		if err == nil {
-			err = content.CheckNoPointers(shop.ctx, files) // among the engine's templates
+			err = content.CheckNoPointers(build.ctx, files) // among the engine's templates
 		}
 		if err != nil {
 			return nil, fault.In(pkg.name, err)
@@ -129,18 +127,4 @@ func (shop *workshop) assemblePackages() (fileLists, error) {
 		final[pkg] = itemsFor(files, pkg.name)
 	}
 	return func(pkg *plannedPackage) []item { return final[pkg] }, nil
-}
-
-func (shop *workshop) writeAPK(box container, files []content.File, _ func(int64)) (manifests.File, error) {
-	scratch, err := os.MkdirTemp(shop.staging.Scratch, "")
-	if err != nil {
-		return manifests.File{}, err
-	}
-	// Where the engine's packager has it, so that Gradle's downloads outlive the output.
-	gradleHome := filepath.Join(shop.Profile.Output, "..", ".gradle-user-home", box.pkg.name)
-	apk, err := box.pkg.android.BuildAPK(shop.ctx, scratch, files, gradleHome)
-	if err != nil {
-		return manifests.File{}, err
-	}
-	return shop.adopt(box.Path, apk.Disk())
 }

@@ -8,10 +8,10 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -61,7 +61,7 @@ type program struct {
 	side      *side // nil leaves the patch areas alone
 	openGL    bool
 	pdbName   string // to be written into the binary; empty leaves the linker's
-	role      packaged.Role
+	role      contents.Role
 	loaded    bool // by a host, through the runtime's export
 }
 
@@ -137,7 +137,7 @@ func patchHint(problem error) string {
 
 func checkProgram(input *binary, want program) error {
 	image := input.image
-	if err := cmp.Or(packaged.CheckMachine(image, want.entry.Platform, want.entry.Arch), packaged.CheckKind(image, want.role)); err != nil {
+	if err := cmp.Or(contents.CheckMachine(image, want.entry.Platform, want.entry.Arch), contents.CheckKind(image, want.role)); err != nil {
 		return err
 	}
 	if image.Format == binpatch.PE && image.CodeView == nil && want.pdbName == "" {
@@ -154,9 +154,9 @@ func checkProgram(input *binary, want program) error {
 
 // pdbItem plans the PDB of a binary. One from another link would give wrong stack traces, so it is refused.
 func (p *planner) pdbItem(entry entryDir, stem, output string, of recipe) item {
-	file, err := entry.file(stem + ".pdb")
+	file, err := entry.file(stem + postfix.SymbolsExtension)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fault.Inputf("%s: the PDB is missing", filepath.Join(entry.dir, stem+".pdb")).
+		err = fault.Inputf("%s: the PDB is missing", filepath.Join(entry.dir, stem+postfix.SymbolsExtension)).
 			Hintf("keep each PDB beside its binary; crash reports need it")
 	}
 	if p.fail(err) {

@@ -9,30 +9,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/fopack/fopack/internal/progress"
-	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/safefile"
-	"github.com/fopack/fopack/signing"
 )
-
-// Request says what to build.
-type Request struct {
-	Project *project.File
-	Profile *project.Profile
-
-	BuildHash     string // empty: the bake's
-	Compatibility string // empty: the config's, if it has one
-	// PackLevel and BundleLevel, if set, replace the main config's compression levels.
-	PackLevel, BundleLevel *int
-
-	Unsigned bool
-	NoCache  bool
-	Jobs     int // 0 for every core
-
-	KeyPassword, CodePassword signing.PasswordFunc
-	Report                    progress.Reporter
-}
 
 // Check finds every problem that Build would meet, and writes nothing.
 func Check(ctx context.Context, request Request) (*Summary, error) {
@@ -57,12 +36,12 @@ func Build(ctx context.Context, request Request) (_ *Result, err error) {
 	}
 	defer func() { err = errors.Join(err, staging.Close()) }()
 
-	shop := startMaking(ctx, plan, staging)
-	shop.layOutRelease()
-	if err := shop.wait(); err != nil {
+	build := startBuilding(ctx, plan, staging)
+	build.layOutRelease()
+	if err := build.wait(); err != nil {
 		return nil, err
 	}
-	result, err := shop.record(ctx)
+	result, err := build.record(ctx)
 	if err != nil {
 		return nil, err
 	}

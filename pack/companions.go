@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -56,7 +56,7 @@ func (p *planner) companions(entry entryDir, own map[string]bool) (items []item)
 	p.fail(err)
 	for _, found := range listing {
 		name := found.Name()
-		if !packaged.IsLibraryName(name) || content.IsLitter(name) || found.IsDir() || own[strings.TrimSuffix(name, path.Ext(name))] {
+		if !contents.IsLibraryName(name) || content.IsLitter(name) || found.IsDir() || own[strings.TrimSuffix(name, path.Ext(name))] {
 			continue
 		}
 		if file, err := entry.file(name); !p.fail(err) {

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/fores"
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -47,16 +48,16 @@ func (p *planner) checkExtras(pkg *plannedPackage) {
 		err := pkg.checkPlace(extra.Path)
 		switch name := strings.ToLower(extra.Path); {
 		case err != nil:
-		case path.Ext(name) == packaged.PackExtension:
+		case path.Ext(name) == postfix.PackExtension:
 			err = fault.Inputf("is named like a resource pack, and %s does not mount it", pkg.name).
 				Hintf("declare a [ResourcePack] for it, or include it outside the packages")
 		case pkg.Target == postfix.Client && fomain.IsConfigFile(name) && layout.IsServerFile(name):
 			err = fault.Inputf("is a server's config, which no client may hold")
 		case strings.Contains(name, "/"):
-		case reserved[packaged.Stem(extra.Path)] && !p.isClash(pkg, extra.Path),
-			pkg.Target == postfix.Client && strings.HasSuffix(extra.Path, packaged.StagingSuffix):
+		case reserved[contents.Stem(extra.Path)] && !p.isClash(pkg, extra.Path),
+			pkg.Target == postfix.Client && strings.HasSuffix(extra.Path, postfix.StagingSuffix):
 			err = fault.Inputf("would be taken for a part of the game's own program").Hintf("rename it, or move it into a subdirectory")
-		case release.IsContainer(name) && (pkg.Tokens.Has(project.Root) || pkg.Tokens.Has(project.SingleZip)):
+		case artifact.IsContainer(name) && (pkg.Tokens.Has(project.Root) || pkg.Tokens.Has(project.SingleZip)):
 			err = fault.Inputf("would be taken for a package of the release").Hintf("move it into a subdirectory")
 		default:
 			var isBinary bool
@@ -66,8 +67,8 @@ func (p *planner) checkExtras(pkg *plannedPackage) {
 		}
 		p.fail(fault.In(extra.Disk(), err))
 	}
-	if binaries > packaged.MaxPrograms {
-		p.fail(fault.Inputf("%s: has more than %d binaries beside its programs", pkg.name, packaged.MaxPrograms).Hintf("move some into a subdirectory"))
+	if binaries > contents.MaxPrograms {
+		p.fail(fault.Inputf("%s: has more than %d binaries beside its programs", pkg.name, contents.MaxPrograms).Hintf("move some into a subdirectory"))
 	}
 }
 
@@ -87,11 +88,11 @@ func (p *planner) reservedNames(pkg *plannedPackage) map[string]bool {
 	}
 	for _, variant := range pkg.variants() {
 		base := variant.Base(p.names())
-		reserved[base], reserved[base+".pdb"], reserved[base+pkg.Platform.LibraryExt()+".pdb"] = true, true, true
+		reserved[base], reserved[base+postfix.SymbolsExtension], reserved[base+pkg.Platform.LibraryExt()+postfix.SymbolsExtension] = true, true, true
 	}
 	if p.updates != nil {
 		for _, payload := range p.updates.items {
-			reserved[packaged.Stem(payload.path)] = true
+			reserved[contents.Stem(payload.path)] = true
 		}
 	}
 	return reserved
@@ -103,7 +104,7 @@ func (pkg *plannedPackage) checkPlace(name string) error {
 	case pkg.side == nil:
 	case pkg.Target == postfix.Server && strings.HasPrefix(name+"/", pkg.side.Directories.PlatformBinaries+"/"):
 		return fault.Inputf("would lie among the update payloads of %s, in %s", pkg.name, pkg.side.Directories.PlatformBinaries)
-	case pkg.Target == postfix.Client && strings.HasPrefix(name, pkg.side.Directories.Client+"/") && strings.HasSuffix(name, packaged.PatchExtension):
+	case pkg.Target == postfix.Client && strings.HasPrefix(name, pkg.side.Directories.Client+"/") && strings.HasSuffix(name, postfix.PatchExtension):
 		return fault.Inputf("would be mounted as a patch by %s", pkg.name)
 	}
 	return nil
@@ -112,13 +113,13 @@ func (pkg *plannedPackage) checkPlace(name string) error {
 // checkBeside reads a file that lies beside the package's programs as verify will.
 func (p *planner) checkBeside(pkg *plannedPackage, extra content.File) (isBinary bool, err error) {
 	err = extra.Read(func(r *content.Reader) error {
-		program := packaged.ReadProgram(extra.Path, r.SectionReader, packaged.Known{DevName: p.Project.DevName})
-		isBinary = program.Image != nil || packaged.Stem(extra.Path) != extra.Path || extra.Executable
-		if program.Role != packaged.Companion || errors.Is(program.Problem, binpatch.ErrAmbiguous) {
+		program := contents.ReadProgram(extra.Path, r.SectionReader, contents.Known{DevName: p.Project.DevName})
+		isBinary = program.Image != nil || contents.Stem(extra.Path) != extra.Path || extra.Executable
+		if program.Role != contents.Companion || errors.Is(program.Problem, binpatch.ErrAmbiguous) {
 			return fault.Inputf("would be taken for one of the game's programs, and is not packaged with them").
 				Hintf("declare a package for it, or include it in a subdirectory")
 		}
-		return packaged.CheckCompanion(extra.Path, program, pkg.Platform, pkg.Archs...)
+		return contents.CheckCompanion(extra.Path, program, pkg.Platform, pkg.Archs...)
 	})
 	return isBinary, err
 }
@@ -132,20 +133,20 @@ func (p *planner) checkIncluded() {
 	if p.fail(content.CheckNoPointers(p.ctx, files)) || len(p.packages) == 0 {
 		return
 	}
-	var reader packaged.Reader
-	tree, previous := release.TreeOfFiles("include: ", files), ""
-	for i, file := range tree.Files {
+	var reader contents.Reader
+	tree, previous := release.NewTree("include", "", files, nil), ""
+	for _, file := range tree.Files {
 		if top, _, _ := strings.Cut(file.Path, "/"); top != previous {
 			previous = top
 			p.fail(reader.CheckNoPackage(tree.Sub(top)))
 		}
 		for _, pkg := range p.packages {
 			if pkg.Tokens.Has(project.Root) || pkg.Tokens.Has(project.SingleZip) {
-				p.fail(fault.In(files[i].Disk(), pkg.checkPlace(file.Path)))
+				p.fail(fault.In(file.Where, pkg.checkPlace(file.Path)))
 			}
 		}
-		if file.Where = files[i].Disk(); packaged.IsPack(file.Path) {
-			p.fail(packaged.ReadPack(file, func(pack *fores.Pack) error { return packaged.VerifyPack(p.ctx, pack, fores.ReadOptions{Jobs: p.Jobs}) }))
+		if postfix.IsPack(file.Path) {
+			p.fail(contents.ReadPack(file, func(pack *fores.Pack) error { return contents.VerifyPack(p.ctx, pack, fores.ReadOptions{Jobs: p.Jobs}) }))
 		}
 	}
 }

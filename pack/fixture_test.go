@@ -3,9 +3,9 @@ package pack
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,15 +18,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/fores"
-	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/audit/verify"
+	"github.com/fopack/fopack/internal/demo"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
-	"github.com/fopack/fopack/internal/verify"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -59,6 +59,10 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(cacheDir)
 	_ = os.Setenv("FOPACK_CACHE_DIR", cacheDir)
+	game := filepath.Join(cacheDir, "example")
+	if err := errors.Join(demo.Write(game, demo.Current), os.Setenv("GAME_DIR", game)); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -167,7 +171,7 @@ func (f *fixture) refuses(wanted ...string) {
 
 func (f *fixture) refusal(wanted ...string) error {
 	f.t.Helper()
-	before := digestsBelow(f.t, f.dir)
+	before := testtool.Snapshot(f.t, f.dir)
 	_, err := Build(context.Background(), f.request)
 	require.Error(f.t, err)
 	text := err.Error()
@@ -177,27 +181,13 @@ func (f *fixture) refusal(wanted ...string) error {
 	for _, want := range wanted {
 		assert.Contains(f.t, filepath.ToSlash(text), want)
 	}
-	assert.Equal(f.t, before, digestsBelow(f.t, f.dir))
+	assert.Equal(f.t, before, testtool.Snapshot(f.t, f.dir))
 	return err
-}
-
-// digestsBelow maps each path to its content's digest. Directories, links and special files get a zero one.
-func digestsBelow(t *testing.T, dir string) map[string]content.Digest {
-	digests := map[string]content.Digest{}
-	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if digests[name] = (content.Digest{}); err == nil && entry.Type().IsRegular() {
-			digests[name] = content.Bytes("", testtool.ReadFile(t, dir, name)).SHA256
-		}
-		return err
-	}))
-	return digests
 }
 
 // files lists the files below a directory of the release.
 func (f *fixture) files(dir string) []string {
-	digests := digestsBelow(f.t, f.path("dist/"+dir))
-	maps.DeleteFunc(digests, func(_ string, digest content.Digest) bool { return digest.IsZero() })
-	return slices.Sorted(maps.Keys(digests))
+	return slices.Sorted(maps.Keys(testtool.Snapshot(f.t, f.path("dist/"+dir)).Files()))
 }
 
 func (f *fixture) same(first, second string) {
@@ -205,8 +195,8 @@ func (f *fixture) same(first, second string) {
 	assert.True(f.t, bytes.Equal(f.read("dist/"+first), f.read("dist/"+second)), "%s differs from %s", first, second)
 }
 
-func (f *fixture) program(name string) *packaged.Program {
-	program, err := packaged.OpenProgram(f.path("dist/" + name))
+func (f *fixture) program(name string) *contents.Program {
+	program, err := contents.OpenProgram(f.path("dist/" + name))
 	require.NoError(f.t, err)
 	return program
 }

@@ -9,11 +9,10 @@ import (
 	"unicode"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/textfile"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -101,7 +100,14 @@ func (p *planner) title(key, fallback string) string {
 }
 
 // installerTitle leaves out what a sub-config says, as the engine's packager does.
-func (p *planner) installerTitle(key, title, fallback string) string {
+func (p *planner) installerTitle(pkg *plannedPackage, key string) string {
+	title, fallback := p.game.name, p.Project.NiceName
+	if key == fomain.GameVersionKey {
+		if pkg.MSIVersion != "" {
+			return pkg.MSIVersion
+		}
+		title, fallback = p.game.version, noVersion
+	}
 	if p.game.settings.Get(key) == p.game.main.Get(key) {
 		return title
 	}
@@ -115,7 +121,7 @@ func (p *planner) readSource(path string) (string, error) {
 		return "", err
 	}
 	p.sources = append(p.sources, source{file.Path, []content.File{file}})
-	return textfile.Read(path)
+	return content.ReadText(path)
 }
 
 func (p *planner) oneLine(settings *fomain.Section, where, key, fallback string) string {

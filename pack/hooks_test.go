@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/binpatch"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing/throwaway"
 )
 

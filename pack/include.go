@@ -14,8 +14,8 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/release/contents"
 )
 
 // planIncludes plans the included files, whose patterns start at root.
@@ -98,7 +98,7 @@ func lookAlikeNote(dir, pattern string) string {
 
 // isRunnable tells scripts and Linux programs by their first bytes, because a Windows host has no modes to go by.
 func isRunnable(name string, head []byte) bool {
-	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !packaged.IsLibraryName(name)
+	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !contents.IsLibraryName(name)
 }
 
 // listMatch returns a directory's files, or a file alone with an empty path.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
 	"github.com/fopack/fopack/postfix"
 )
 

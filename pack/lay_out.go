@@ -9,47 +9,48 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/parallel"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
 )
 
 // container is an archive or an installer to be written.
 type container struct {
-	manifests.Artifact
-	pkg     *plannedPackage // nil for the archive that packages share
+	artifact.Writer
+	topDir  string
 	members []ownedItem
 	owners  []string
 }
 
 // layOutRelease starts to write every artifact into the staging directory.
-func (shop *workshop) layOutRelease() {
-	for _, pkg := range shop.packages {
+func (build *builder) layOutRelease() {
+	for _, pkg := range build.packages {
 		for _, planned := range pkg.items {
-			shop.start(planned.recipe)
+			build.start(planned.recipe)
 		}
 	}
-	shop.work.Go(func() error {
-		filesOf, err := shop.finalFiles()
+	build.work.Go(func() error {
+		filesOf, err := build.finalFiles()
 		if err != nil {
 			return err
 		}
-		containers, err := shop.containers(filesOf)
+		containers, err := build.containers(filesOf)
 		if err != nil {
 			return err
 		}
 		for _, box := range containers {
-			shop.work.Go(func() error { return shop.writeContainer(box) })
+			build.work.Go(func() error { return build.writeContainer(box) })
 		}
-		return shop.writeAllLoose(filesOf)
+		return build.writeAllLoose(filesOf)
 	})
 }
 
-func (shop *workshop) writeAllLoose(filesOf fileLists) error {
-	loose, err := shop.looseFiles(filesOf)
+func (build *builder) writeAllLoose(filesOf fileLists) error {
+	loose, err := build.looseFiles(filesOf)
 	if err != nil {
 		return err
 	}
@@ -58,10 +59,10 @@ func (shop *workshop) writeAllLoose(filesOf fileLists) error {
 		if isSmallCopy(planned.recipe) {
 			small = append(small, planned)
 		} else {
-			shop.work.Go(func() error { return shop.writeLoose(planned) })
+			build.work.Go(func() error { return build.writeLoose(planned) })
 		}
 	}
-	return parallel.Each(shop.ctx, shop.Jobs, len(small), func(i int) error { return shop.writeLoose(small[i]) })
+	return parallel.Each(build.ctx, build.Jobs, len(small), func(i int) error { return build.writeLoose(small[i]) })
 }
 
 // packHomes gives each pack one of the loose paths that it has in the release. It is moved there, which saves a copy.
@@ -85,12 +86,17 @@ func (p *plan) containers(filesOf fileLists) ([]container, error) {
 	var containers []container
 	var shared container
 	for _, pkg := range p.packages {
-		for _, artifact := range pkg.artifacts {
-			if artifact.Kind == manifests.SingleZip {
-				shared.Artifact, shared.owners = artifact, append(shared.owners, pkg.name)
-			} else if artifact.Kind.IsFile() {
-				members, _ := merge([]contribution{{items: filesOf(pkg)}})
-				containers = append(containers, container{artifact, pkg, members, []string{pkg.name}})
+		for _, writer := range pkg.artifacts {
+			switch kind := writer.Kind; {
+			case !kind.Name.IsFile():
+			case kind.Name.IsShared():
+				shared.Writer, shared.owners = writer, append(shared.owners, pkg.name)
+			default:
+				box := container{Writer: writer, owners: []string{pkg.name}}
+				if box.members, _ = merge([]contribution{{items: filesOf(pkg)}}); kind.HasTopDir {
+					box.topDir = pkg.name
+				}
+				containers = append(containers, box)
 			}
 		}
 	}
@@ -106,88 +112,70 @@ func describe(file content.File, owners []string) manifests.File {
 	return manifests.File{Path: file.Path, Mode: manifests.ModeOf(file.Executable), Size: file.Size, SHA256: file.SHA256, Packages: owners}
 }
 
-func (shop *workshop) writeLoose(planned ownedItem) error {
-	file, err := shop.file(planned.item)
+func (build *builder) writeLoose(planned ownedItem) error {
+	file, err := build.file(planned.item)
 	if err != nil {
 		return err
 	}
-	shop.note(describe(file, planned.owners))
-	if shop.homes[planned.recipe] == planned.path {
+	build.note(describe(file, planned.owners))
+	if build.homes[planned.recipe] == planned.path {
 		return nil
 	}
-	release, err := shop.writing.acquire(shop.ctx)
+	release, err := build.writing.acquire(build.ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return shop.staging.Add(shop.ctx, file)
+	return build.staging.Add(build.ctx, file)
 }
 
-func (shop *workshop) writeContainer(box container) error {
-	files, err := shop.files(itemsOf(box.members))
+func (build *builder) writeContainer(box container) error {
+	files, err := build.files(itemsOf(box.members))
 	if err != nil {
 		return err
 	}
-	release, err := shop.writing.acquire(shop.ctx)
+	release, err := build.writing.acquire(build.ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	task := shop.Report.Start(box.Path, content.TotalSize(files))
+	task := build.Report.Start(box.Path, content.TotalSize(files))
 	defer task.Done()
-	write := shop.writeArchive
-	switch box.Kind {
-	case manifests.MSI:
-		write = shop.writeInstaller
-	case manifests.APK:
-		write = shop.writeAPK
+	write := build.stream
+	if box.Make != nil {
+		write = build.makeAside
 	}
-	written, err := write(box, files, task.Add)
+	written, err := write(box, files, archive.Options{Level: build.bundleLevel, Jobs: build.Jobs, TopDir: box.topDir, Progress: task.Add})
 	if err != nil {
 		return fault.In(box.Path, err)
 	}
 	written.Packages, written.Members = box.owners, box.describeMembers(files)
-	shop.note(written)
+	build.note(written)
 	return nil
 }
 
 func (box container) describeMembers(files []content.File) []manifests.File {
-	if box.Kind == manifests.APK {
+	if box.Kind.Rearranged {
 		return nil
 	}
 	members := make([]manifests.File, len(files))
 	for i, file := range files {
-		members[i] = describe(file.Named(path.Join(box.topDir(), file.Path)), box.members[i].owners)
+		members[i] = describe(file.Named(path.Join(box.topDir, file.Path)), box.members[i].owners)
 	}
-	if box.Kind == manifests.MSI {
+	if box.Kind.Installer {
 		members = append(members, describe(msi.Marker(), nil))
 	}
 	return members
 }
 
-func (box container) topDir() string {
-	if box.Kind == manifests.Tar || box.Kind == manifests.TarGz {
-		return box.pkg.name
-	}
-	return ""
-}
-
-func (shop *workshop) writeArchive(box container, files []content.File, progress func(int64)) (manifests.File, error) {
-	write := archive.WriteZip
-	switch box.Kind {
-	case manifests.Tar:
-		write = archive.WriteTar
-	case manifests.TarGz:
-		write = archive.WriteTarGz
-	}
+func (build *builder) stream(box container, files []content.File, options archive.Options) (manifests.File, error) {
 	written := content.File{Path: box.Path}
-	out, err := shop.staging.Create(written.Path, written.Mode())
+	out, err := build.staging.Create(written.Path, written.Mode())
 	if err != nil {
 		return manifests.File{}, err
 	}
 	hash := sha256.New()
-	options := archive.Options{Level: shop.bundleLevel, Jobs: shop.Jobs, TopDir: box.topDir(), Progress: progress}
-	if err = write(shop.ctx, io.MultiWriter(out, hash), files, options); err == nil {
+	if err = box.Stream(build.ctx, io.MultiWriter(out, hash), files, options); err == nil {
 		written.Size, err = out.Seek(0, io.SeekCurrent)
 	}
 	err = cmp.Or(err, archive.CheckExpansion(written.Size, content.TotalSize(files)))
@@ -195,18 +183,29 @@ func (shop *workshop) writeArchive(box container, files []content.File, progress
 	return describe(written, nil), errors.Join(err, out.Close())
 }
 
-// adopt makes a finished scratch file an artifact of the release.
-func (shop *workshop) adopt(name, diskPath string) (manifests.File, error) {
-	file, err := hashedFile(name, diskPath)
+// makeAside finishes an artifact in scratch, because signing rewrites it, and then moves it into the release.
+func (build *builder) makeAside(box container, files []content.File, options archive.Options) (manifests.File, error) {
+	scratch, err := os.MkdirTemp(build.staging.Scratch, "")
+	if err != nil {
+		return manifests.File{}, err
+	}
+	made, err := box.Make(build.ctx, scratch, files, options)
+	if err == nil && box.Kind.Installer && build.signers.code != nil {
+		err = build.signCode(made)
+	}
+	if err != nil {
+		return manifests.File{}, err
+	}
+	file, err := content.StatHashed(box.Path, made)
 	if err == nil {
-		file, err = shop.moveIn(file)
+		file, err = build.moveIn(file)
 	}
 	return describe(file, nil), err
 }
 
 // moveIn moves a scratch file to its path in the release, and returns it as it lies there.
-func (shop *workshop) moveIn(file content.File) (content.File, error) {
-	dest, err := shop.staging.Path(file.Path)
+func (build *builder) moveIn(file content.File) (content.File, error) {
+	dest, err := build.staging.Path(file.Path)
 	if err != nil {
 		return file, err
 	}
@@ -214,7 +213,7 @@ func (shop *workshop) moveIn(file content.File) (content.File, error) {
 		return file, err
 	}
 	// Taking it up as a staged file sets its mode, and closing that at its end starts the disk on it.
-	staged, err := shop.staging.Continue(file.Path, file.Mode())
+	staged, err := build.staging.Continue(file.Path, file.Mode())
 	if err != nil {
 		return file, err
 	}

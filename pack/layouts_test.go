@@ -9,8 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/release/shareddir"
 )
 
 const usageManifest = bake + "Resources.usage.json"
@@ -82,7 +83,7 @@ func TestSmallestCurrentGame(t *testing.T) {
 		G-Server-Pub-Linux/Bin/Windows-win64/Game.dll G-Server-Pub-Linux/Bin/Windows-win64/Game.dll.pdb G-Server-Pub-Linux/Bin/Windows-win64/Game.pdb
 		G-Server-Pub-Linux/G_Server G-Server-Pub-Linux/Res/Client/Art.fores G-Server-Pub-Linux/Res/Client/Metadata.fores
 		G-Server-Pub-Linux/Res/Metadata.fores`), f.files("."))
-	assert.JSONEq(t, `{"version": 1, "files": {"G-Server-Pub-Linux/G_Server": "755"}}`, string(f.read("dist/"+modesFile)))
+	assert.JSONEq(t, `{"version": 1, "files": {"G-Server-Pub-Linux/G_Server": "755"}}`, string(f.read("dist/"+shareddir.ModesFile)))
 	assert.Equal(t, []string{"a.txt"}, f.packed(client+"Res/Art.fores"))
 	assert.Equal(t, []string{"Metadata.fometa-client", "Pub.fomain-client"}, f.packed(client+"Res/Metadata.fores"))
 	assert.Equal(t, []string{"Metadata.fometa-server", "Pub.fomain-server"}, f.packed(server+"Res/Metadata.fores"))

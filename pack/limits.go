@@ -6,12 +6,12 @@ import (
 	"os"
 	"path"
 
-	"github.com/fopack/fopack/internal/archive"
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/format/archive"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -32,7 +32,7 @@ func (p *planner) checkRecords() {
 	draft := p.manifest(files)
 	for _, program := range p.programs {
 		if program.patch.BuildName != "" {
-			draft.Binaries = append(draft.Binaries, packaged.Describe(draftOf(item{path: program.name, recipe: program}), program.role, program.input.image.Record(program.patch)))
+			draft.Binaries = append(draft.Binaries, contents.Describe(draftOf(item{path: program.name, recipe: program}), program.role, program.input.image.Record(program.patch)))
 		}
 		if p.signers.code != nil && program.input.image.Format == binpatch.PE && program.inputSize() > maxSignedSize {
 			p.fail(fault.Inputf("%s: has 4 GiB or more, and so cannot be signed", program.input.file.Disk()))
@@ -66,7 +66,7 @@ func (p *planner) draftFiles() (files []manifests.File, _ error) {
 		for i, member := range box.members {
 			members[i] = draftOf(member.item)
 		}
-		p.fail(fault.In(box.Path, archive.CheckNames(members, archive.Options{TopDir: box.topDir()})))
+		p.fail(fault.In(box.Path, archive.CheckNames(members, archive.Options{TopDir: box.topDir})))
 		draft := describe(content.Bytes(box.Path, []byte(box.Path)), box.owners)
 		draft.Size, draft.Members = content.TotalSize(members), box.describeMembers(members)
 		files = append(files, draft)
@@ -79,16 +79,16 @@ func (p *planner) checkConfigSizes() {
 	for _, program := range p.programs {
 		total += len(program.patch.Config)
 	}
-	if total > packaged.MaxConfigTotal {
-		p.fail(fault.Inputf("the configs in the release's binaries add up to %d bytes, the limit is %d", total, packaged.MaxConfigTotal))
+	if total > contents.MaxConfigTotal {
+		p.fail(fault.Inputf("the configs in the release's binaries add up to %d bytes, the limit is %d", total, contents.MaxConfigTotal))
 	}
 	for _, name := range []fomain.Side{fomain.Client, fomain.Server} {
 		s := p.sides[name]
 		if s == nil || !p.layout.MetadataConfigs {
 			continue
 		}
-		if info, err := os.Stat(s.Full.Path); err == nil && info.Size() > packaged.MaxPackedConfig {
-			p.fail(fault.Inputf("%s: is %d bytes, the limit for a packed config is %d", s.Full.Path, info.Size(), packaged.MaxPackedConfig))
+		if info, err := os.Stat(s.Full.Path); err == nil && info.Size() > contents.MaxPackedConfig {
+			p.fail(fault.Inputf("%s: is %d bytes, the limit for a packed config is %d", s.Full.Path, info.Size(), contents.MaxPackedConfig))
 		}
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/fopack/fopack/internal/engine/managed"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/managed"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -64,7 +64,7 @@ func (p *planner) addManagedUpdates(client *side) {
 	}
 	for _, expected := range p.Profile.Expected {
 		if target, _ := postfix.UpdateTarget(expected.Platform, expected.Arch); served[target] == nil {
-			p.missingUpdate(target + "/" + client.managedPack + ".fores")
+			p.missingUpdate(target + "/" + client.managedPack + postfix.PackExtension)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/release/artifact"
 )
 
 // contribution is what one package, or the includes, put into a place that others may share.
@@ -68,11 +69,11 @@ func itemsOf(owned []ownedItem) []item {
 func (p *plan) looseFiles(filesOf fileLists) ([]ownedItem, error) {
 	contributions := []contribution{{items: p.included}}
 	for _, pkg := range p.packages {
-		for _, artifact := range pkg.artifacts {
-			if !artifact.Kind.IsFile() {
+		for _, writer := range pkg.artifacts {
+			if !writer.Kind.Name.IsFile() {
 				items := slices.Clone(filesOf(pkg))
 				for i := range items {
-					items[i].path = path.Join(artifact.Path, items[i].path)
+					items[i].path = path.Join(writer.Path, items[i].path)
 				}
 				contributions = append(contributions, contribution{pkg.name, items})
 			}
@@ -94,7 +95,7 @@ func (p *plan) singleZipFiles(filesOf fileLists) ([]ownedItem, error) {
 		return nil, nil
 	}
 	merged, err := merge(append(contributions, contribution{items: p.included}))
-	return merged, fault.In(singleZipName(p.Profile.Output), err)
+	return merged, fault.In(artifact.SharedName(p.Profile.Output), err)
 }
 
 // fileLists gives each package's files: as planned, or once the Web and Android packages are assembled.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
-	"github.com/fopack/fopack/msi"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -22,7 +22,7 @@ func (p *planner) checkOutputs() {
 	p.checkOutputPlace()
 	p.checkInstallers()
 	if names := pathsOf(p.included); p.checkNames("include", names, p.sharedSystem()) && p.sharesWithWindows() {
-		p.fail(fault.In("include", packaged.CheckPaths(names, postfix.Windows, p.Project.NiceName)))
+		p.fail(fault.In("include", contents.CheckPaths(names, postfix.Windows, p.Project.NiceName)))
 	}
 	if !p.checkPackageNames() {
 		return
@@ -33,7 +33,7 @@ func (p *planner) checkOutputs() {
 	p.checkIntruders(loose)
 	// A bad name has been reported with its package; what is left to find is names that cannot lie side by side.
 	if len(p.problems) == 0 {
-		p.checkNames(singleZipName(p.Profile.Output), pathsOf(itemsOf(shared)), p.sharedSystem())
+		p.checkNames(artifact.SharedName(p.Profile.Output), pathsOf(itemsOf(shared)), p.sharedSystem())
 		p.checkRoot(loose)
 	}
 }
@@ -43,19 +43,19 @@ func (p *planner) checkPackageFiles(pkg *plannedPackage) {
 	system, names := systemOf(pkg.Platform), pathsOf(pkg.items)
 	p.fail(fault.In("the name of a package", safefile.CheckName(pkg.name, system)))
 	if p.checkNames(pkg.name, names, system) {
-		p.fail(fault.In(pkg.name, packaged.CheckPaths(names, pkg.Platform, p.Project.NiceName)))
+		p.fail(fault.In(pkg.name, contents.CheckPaths(names, pkg.Platform, p.Project.NiceName)))
 	}
 	if content.IsLitter(pkg.name) {
 		p.fail(fault.Inputf("the name of a package: %q is one that desktops give their own files", pkg.name))
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, msi.MarkerName) }) {
-		p.fail(fault.Inputf("%s: a file named %s would make the client think that an installer put it there", pkg.name, msi.MarkerName))
+	if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, postfix.InstalledMarker) }) {
+		p.fail(fault.Inputf("%s: a file named %s would make the client think that an installer put it there", pkg.name, postfix.InstalledMarker))
 	}
 }
 
 // systemOf returns the stricter of the system that files are for and this one, which has to write them.
 func systemOf(platform postfix.Platform) safefile.System {
-	if system := safefile.SystemOf(platform); system != safefile.Linux && safefile.Host != safefile.Windows {
+	if system := contents.SystemOf(platform); system != safefile.Linux && safefile.Host != safefile.Windows {
 		return system
 	}
 	return safefile.Host
@@ -111,7 +111,7 @@ func (p *planner) checkRoot(loose []ownedItem) {
 	names := []string{manifests.ReleaseFile, manifests.BundleFile, manifests.ProvenanceFile, manifests.SBOMFile, manifests.ChecksumsFile}
 	names = append(names, p.archivePaths()...)
 	if p.anyToken(project.SingleZip) {
-		names = append(names, singleZipName(p.Profile.Output))
+		names = append(names, artifact.SharedName(p.Profile.Output))
 	}
 	var merged []string // from several packages and the includes
 	for _, planned := range loose {

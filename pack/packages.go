@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fopack/fopack/internal/android"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/android"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/manifests"
-	"github.com/fopack/fopack/msi"
+	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -21,8 +20,7 @@ type plannedPackage struct {
 	name      string
 	side      *side // nil without resources
 	items     []item
-	artifacts []manifests.Artifact
-	installer msi.Product
+	artifacts []artifact.Writer
 	assemble  assembler // nil on desktops
 	android   *android.Project
 
@@ -136,16 +134,16 @@ func (p *planner) addVariant(pkg *plannedPackage, entry entryDir, variant postfi
 	// A library that stands in for a client is the runtime that a server would send it.
 	want.role, want.loaded = roleOf(variant), variant.Lib && variant.Target == postfix.Client && pkg.side != nil
 	if variant.HasRuntime() {
-		p.fail(fault.In(pkg.name+"/"+want.output, packaged.CheckHostName(want.output, pkg.Platform)))
+		p.fail(fault.In(pkg.name+"/"+want.output, contents.CheckHostName(want.output, pkg.Platform)))
 	}
 	if pkg.Platform == postfix.Windows && !variant.Lib {
-		want.pdbName = base + ".pdb"
+		want.pdbName = base + postfix.SymbolsExtension
 	}
 	main := p.programItem(want)
 	main.executable = pkg.Platform != postfix.Windows
 	pkg.items = append(pkg.items, main)
 	if pkg.Platform == postfix.Windows {
-		pkg.items = append(pkg.items, p.pdbItem(entry, stem, base+".pdb", main.recipe))
+		pkg.items = append(pkg.items, p.pdbItem(entry, stem, base+postfix.SymbolsExtension, main.recipe))
 	}
 	if variant.HasRuntime() {
 		p.fail(p.checkBuildHash(entry.dir, variant.RuntimeInput(p.names())))
@@ -156,27 +154,27 @@ func (p *planner) addVariant(pkg *plannedPackage, entry entryDir, variant postfi
 	}
 }
 
-func roleOf(variant postfix.Variant) packaged.Role {
+func roleOf(variant postfix.Variant) contents.Role {
 	switch {
 	case variant.Lib:
-		return packaged.Runtime
+		return contents.Runtime
 	case variant.Target == postfix.Client:
-		return packaged.Host
+		return contents.Host
 	case variant.Target == postfix.Server:
-		return packaged.Server
+		return contents.Server
 	}
-	return packaged.Tool
+	return contents.Tool
 }
 
 // runtimeItems plans a client's runtime library and its PDB. A client package and a server's payloads both come from here.
 func (p *planner) runtimeItems(entry entryDir, variant postfix.Variant, s *side) []item {
 	base, stem, ext := variant.Base(p.names()), variant.RuntimeInput(p.names()), entry.Platform.LibraryExt()
 	want := program{entry: entry, input: stem + ext, output: base + ext, buildName: base, side: s, openGL: variant.OpenGL}
-	want.role, want.loaded = packaged.Runtime, true
+	want.role, want.loaded = contents.Runtime, true
 	if entry.Platform != postfix.Windows {
 		return []item{p.programItem(want)}
 	}
-	want.pdbName = want.output + ".pdb"
+	want.pdbName = want.output + postfix.SymbolsExtension
 	runtime := p.programItem(want)
 	return []item{runtime, p.pdbItem(entry, stem, want.pdbName, runtime.recipe)}
 }

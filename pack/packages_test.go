@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/engine/web"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/web"
 	"github.com/fopack/fopack/postfix"
 )
 

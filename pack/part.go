@@ -7,18 +7,19 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/internal/release/shareddir"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
 )
 
-// A part is what one call of the engine's packager makes: one package, or one include, in a directory that
-// other parts share. It is planned, made and laid out like a release, aside, and then moved into place.
-
-// PartResult is what a part added to its directory.
+// PartResult is what one call added to a directory that several share, as the calls of the engine's package.py do.
 type PartResult struct {
 	Output   string              `json:"output"`
 	Packages []manifests.Package `json:"packages,omitempty"`
@@ -44,11 +45,14 @@ func BuildPart(ctx context.Context, request Request) (*PartResult, error) {
 		return nil, err
 	}
 	pkg := plan.packages[0]
-	part := part{plan: plan, id: pkg.partID(plan.BuildHash), described: []manifests.Package{pkg.manifest()}}
+	described := pkg.manifest()
+	machine := strings.TrimSpace(strings.Join(described.Archs, "+") + " " + pkg.Postfix)
+	id := shareddir.PartID{Dir: pkg.name, Machine: machine, Tokens: pkg.Tokens.String(), BuildHash: plan.BuildHash}
+	part := part{plan: plan, id: id, described: []manifests.Package{described}}
 	if pkg.Tokens.Has(project.SingleZip) {
 		// The archive is not this part's to write whole.
-		part.sharedZips = []string{filepath.Join(request.Profile.Output, singleZipName(request.Profile.Output))}
-		pkg.artifacts = slices.DeleteFunc(slices.Clone(pkg.artifacts), func(a manifests.Artifact) bool { return a.Kind == manifests.SingleZip })
+		part.sharedZips = []string{filepath.Join(request.Profile.Output, artifact.SharedName(request.Profile.Output))}
+		pkg.artifacts = slices.DeleteFunc(slices.Clone(pkg.artifacts), func(w artifact.Writer) bool { return w.Kind.Name == manifests.SingleZip })
 	}
 	return part.write(ctx)
 }
@@ -69,8 +73,8 @@ func IncludePart(ctx context.Context, request Request, root, singleZip string) (
 	if err != nil {
 		return nil, err
 	}
-	part := part{plan: plan, id: partID{Dir: include.Target}}
-	for _, candidate := range []string{filepath.Join(output, singleZipName(output)), singleZip} {
+	part := part{plan: plan, id: shareddir.PartID{Dir: include.Target}}
+	for _, candidate := range []string{filepath.Join(output, artifact.SharedName(output)), singleZip} {
 		if _, err := os.Stat(candidate); err == nil && !slices.Contains(part.sharedZips, realOrPlanned(candidate)) {
 			part.sharedZips = append(part.sharedZips, realOrPlanned(candidate))
 		}
@@ -91,31 +95,61 @@ func checkIncludeTarget(output, target string) error {
 
 type part struct {
 	*plan
-	id         partID
+	id         shareddir.PartID
 	described  []manifests.Package
 	sharedZips []string
 }
 
 func (p part) write(ctx context.Context) (_ *PartResult, err error) {
-	shared, err := openSharedOutput(ctx, p)
+	shared, err := shareddir.Open(ctx, shareddir.Part{
+		ID: p.id, Output: p.Profile.Output, Archives: p.archivePaths(), WritesDir: len(p.packages) == 0 || p.anyToken(project.Raw), Report: p.Report,
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, shared.close()) }()
+	defer func() { err = errors.Join(err, shared.Close()) }()
 	if p.signers.code != nil {
-		p.signers.code = adoptSignatures(ctx, p, shared.aside.Scratch)
+		var programs []string
+		for _, program := range p.programs {
+			programs = append(programs, program.name)
+		}
+		p.signers.code = shared.AdoptSignatures(ctx, p.signers.code, p.Project.DevName, programs)
 	}
-	shop := startMaking(ctx, p.plan, shared.aside)
-	shop.layOutRelease()
+	build := startBuilding(ctx, p.plan, shared.Aside)
+	build.layOutRelease()
 	for _, zipPath := range p.sharedZips {
-		shop.work.Go(func() error { return fault.In(zipPath, p.updateZip(shop, shared, zipPath)) })
+		addOwn := func(kept []content.File) ([]content.File, error) { return p.addTo(kept, build) }
+		build.work.Go(func() error {
+			return fault.In(zipPath, shared.UpdateZip(build.ctx, zipPath, addOwn, archive.Options{Level: build.bundleLevel, Jobs: build.Jobs}))
+		})
 	}
-	if err := shop.wait(); err != nil {
+	if err := build.wait(); err != nil {
 		return nil, err
 	}
-	manifests.SortFiles(shop.written)
-	if err := shared.commit(ctx, shop.written); err != nil {
+	manifests.SortFiles(build.written)
+	if err := shared.Commit(ctx, build.written); err != nil {
 		return nil, err
 	}
-	return &PartResult{p.Profile.Output, p.described, shop.written, p.leftOut}, nil
+	return &PartResult{p.Profile.Output, p.described, build.written, p.leftOut}, nil
+}
+
+// addTo merges the part's files with those that other parts put into a shared archive.
+func (p part) addTo(kept []content.File, build *builder) ([]content.File, error) {
+	own := p.included
+	if len(p.packages) > 0 {
+		filesOf, err := build.finalFiles()
+		if err != nil {
+			return nil, err
+		}
+		own = filesOf(p.packages[0])
+	}
+	made, err := build.files(own)
+	if err != nil {
+		return nil, err
+	}
+	merged, err := merge([]contribution{{items: itemsFor(kept, "an earlier part")}, {items: itemsFor(made, p.id.Dir)}})
+	if err != nil {
+		return nil, err
+	}
+	return build.files(itemsOf(merged))
 }

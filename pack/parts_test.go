@@ -7,8 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/sample"
+	"github.com/fopack/fopack/internal/release/shareddir"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -57,7 +58,7 @@ func TestAnIncludeMayLieInAPartButNotReplaceItsFiles(t *testing.T) {
 		f.parts(rawLinuxClient)
 		assert.NoDirExists(t, f.path("dist/"+linuxClient+"Docs"))
 		require.NoError(t, f.include("Docs/*", linuxClient+"Docs"))
-		assert.Contains(t, string(f.read("dist/"+modesFile)), linuxClient+"Docs/run.sh")
+		assert.Contains(t, string(f.read("dist/"+shareddir.ModesFile)), linuxClient+"Docs/run.sh")
 	}
 	before := f.files(".")
 	assert.ErrorContains(t, f.include("Docs/*", linuxClient+"Resources"), "another part wrote")
@@ -86,4 +87,12 @@ func TestAServerPartServesTheBuildsOfItsOwnKind(t *testing.T) {
 	assert.ErrorContains(t, f.part(rawServer), "it is a Debug build")
 	f.parts(rawServer + "+Debug")
 	f.same(windowsClient+"MyGame.dll", payloads+"Windows-win64/MyGame.dll")
+}
+
+func TestPartsKnowTheirFilesWithAnyCache(t *testing.T) {
+	f := newFixture(t, sample.Game{Layout: sample.Current, Entries: []string{"Client-Linux-x64"}})
+	f.parts("Client Linux x64 Raw+Headless")
+	t.Setenv("FOPACK_CACHE_DIR", t.TempDir())
+	f.parts("Client Linux x64 Raw")
+	assert.NotContains(t, strings.Join(f.files(linuxClient), " "), "Headless")
 }

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -9,8 +10,9 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/cache"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
+	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/safefile"
@@ -57,6 +59,7 @@ type planner struct {
 func newPlanner(ctx context.Context, request Request) *planner {
 	// A script that takes these from a file may pass its line end along.
 	request.BuildHash, request.Compatibility = strings.TrimSpace(request.BuildHash), strings.TrimSpace(request.Compatibility)
+	request.Report = cmp.Or[Reporter](request.Report, progress.Silent{})
 	return &planner{
 		plan: plan{Request: request, sides: map[fomain.Side]*side{}},
 		ctx:  ctx, said: map[string]bool{},

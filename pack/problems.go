@@ -3,8 +3,6 @@ package pack
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
 )
@@ -19,9 +17,9 @@ func (p *planner) fail(err error) bool {
 	return err != nil
 }
 
-// doubt records something that would spoil a release for players but may be fine on a developer's desk:
+// failIfSigning records something that would spoil a release for players but may be fine on a developer's desk:
 // a problem in a profile that signs, else a warning.
-func (p *planner) doubt(problem *fault.Error) {
+func (p *planner) failIfSigning(problem *fault.Error) {
 	if p.Profile.Sign != nil {
 		p.fail(problem)
 	} else {
@@ -47,10 +45,10 @@ const shownAlike = 10
 
 // foldedProblems keeps a fault that thousands of files share from burying the others.
 func (p *planner) foldedProblems() error {
-	var kinds []string
-	alike := map[string][]error{}
+	var kinds []fault.Class
+	alike := map[fault.Class][]error{}
 	for _, problem := range p.problems {
-		kind := wording(problem)
+		kind := fault.ClassOf(problem)
 		if alike[kind] == nil {
 			kinds = append(kinds, kind)
 		}
@@ -72,16 +70,4 @@ func (p *planner) foldedProblems() error {
 		shown = append(append(shown, problems[:shownAlike]...), count)
 	}
 	return errors.Join(shown...)
-}
-
-// particulars matches what differs between two problems of one kind: quoted text, paths, names and numbers.
-var particulars = regexp.MustCompile(`"(\\.|[^"\\])*"|[/\\][^:,;]*[^\s]*|\S*[^a-z\s,;:]\S*`)
-
-// wording is a problem's message without its file and other particulars.
-func wording(problem error) string {
-	message := problem.Error()
-	if _, afterFile, found := strings.Cut(message, ": "); found {
-		message = afterFile
-	}
-	return strings.Join(strings.Fields(particulars.ReplaceAllString(message, "")), " ")
 }

@@ -4,10 +4,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -15,27 +16,27 @@ import (
 // Only an input can be patched and only a patchedFile signed, so the order cannot be reversed.
 type patchedFile struct{ diskPath string }
 
-func (r *programRecipe) make(shop *workshop) (content.File, error) {
-	sign := shop.signerFor(r)
+func (r *programRecipe) make(build *builder) (content.File, error) {
+	sign := build.signerFor(r)
 	if sign == nil && !r.isPatched() {
 		return r.input.file, nil
 	}
-	patched, err := shop.patch(r.input, r.name, r.patch)
+	patched, err := build.patch(r.input, r.name, r.patch)
 	if err == nil && sign != nil {
 		err = sign(patched)
 	}
 	if err != nil {
 		return content.File{}, err
 	}
-	made, err := hashedFile(r.name, patched.diskPath)
+	made, err := content.StatHashed(r.name, patched.diskPath)
 	if err == nil && r.patch.BuildName != "" {
-		err = shop.noteBinary(made, r)
+		err = build.noteBinary(made, r)
 	}
 	return made, err
 }
 
 // noteBinary records where the patches are, once it has read them back there: a signing hook may do more than sign.
-func (shop *workshop) noteBinary(made content.File, r *programRecipe) error {
+func (build *builder) noteBinary(made content.File, r *programRecipe) error {
 	record := r.input.image.Record(r.patch)
 	err := made.Read(func(in *content.Reader) error {
 		image, err := binpatch.Open(in, made.Size)
@@ -47,75 +48,75 @@ func (shop *workshop) noteBinary(made content.File, r *programRecipe) error {
 	if err != nil {
 		return fault.Inputf("%s: its patches cannot be read back: %w", r.name, err)
 	}
-	shop.mu.Lock()
-	defer shop.mu.Unlock()
-	shop.binaries = append(shop.binaries, packaged.Describe(made, r.role, record))
+	build.mu.Lock()
+	defer build.mu.Unlock()
+	build.binaries = append(build.binaries, contents.Describe(made, r.role, record))
 	return nil
 }
 
-func (shop *workshop) patch(input *binary, name string, patch binpatch.Patch) (patchedFile, error) {
-	release, err := shop.writing.acquire(shop.ctx)
+func (build *builder) patch(input *binary, name string, patch binpatch.Patch) (patchedFile, error) {
+	release, err := build.writing.acquire(build.ctx)
 	if err != nil {
 		return patchedFile{}, err
 	}
 	defer release()
-	diskPath, err := shop.scratchFile(name)
+	diskPath, err := build.scratchFile(name)
 	if err != nil {
 		return patchedFile{}, err
 	}
-	shop.Report.Debugf("patching %s as %s", input.file.Path, name)
-	return patchedFile{diskPath}, writeFile(diskPath, func(out *os.File) error {
+	build.Report.Debugf("patching %s as %s", input.file.Path, name)
+	return patchedFile{diskPath}, safefile.WriteInPlace(diskPath, func(out *os.File) error {
 		return input.file.Read(func(in *content.Reader) error { return fault.In(name, input.image.Write(out, in, patch)) })
 	})
 }
 
 // signerFor returns how a program is signed, or nil if it is not.
-func (shop *workshop) signerFor(r *programRecipe) func(patchedFile) error {
+func (build *builder) signerFor(r *programRecipe) func(patchedFile) error {
 	switch image := r.input.image; {
 	case r.foreign && image.Signature == binpatch.Certificate:
-	case image.Format == binpatch.PE && shop.signers.code != nil:
-		return func(file patchedFile) error { return shop.signCode(file.diskPath) }
-	case image.Format == binpatch.MachO && shop.signers.macOS != nil:
-		return func(file patchedFile) error { return fault.In(r.name, shop.signMacOS(file)) }
+	case image.Format == binpatch.PE && build.signers.code != nil:
+		return func(file patchedFile) error { return build.signCode(file.diskPath) }
+	case image.Format == binpatch.MachO && build.signers.macOS != nil:
+		return func(file patchedFile) error { return fault.In(r.name, build.signMacOS(file)) }
 	}
 	return nil
 }
 
 // signCode puts an Authenticode signature into a program or an installer.
-func (shop *workshop) signCode(diskPath string) error {
-	release, err := shop.signing.acquire(shop.ctx)
+func (build *builder) signCode(diskPath string) error {
+	release, err := build.signing.acquire(build.ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
 	name := filepath.Base(diskPath)
-	shop.Report.Debugf("signing %s", name)
-	signature, err := shop.signers.code.Sign(shop.ctx, diskPath)
+	build.Report.Debugf("signing %s", name)
+	signature, err := build.signers.code.Sign(build.ctx, diskPath)
 	if err != nil {
 		return fault.In("signing "+name, err)
 	}
-	if shop.signers.codeHook && signature.Timestamp.IsZero() {
-		shop.untimed.Do(func() {
-			shop.Report.Warnf("the signing hook adds no timestamp, so its signatures stop being valid when the certificate expires")
+	if build.signers.codeHook && signature.Timestamp.IsZero() {
+		build.untimed.Do(func() {
+			build.Report.Warnf("the signing hook adds no timestamp, so its signatures stop being valid when the certificate expires")
 		})
 	}
-	return shop.pinSigner(name, manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()})
+	return build.pinSigner(name, manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()})
 }
 
 // pinSigner holds all files of a release to one certificate.
-func (shop *workshop) pinSigner(name string, signer manifests.CodeSigner) error {
-	shop.mu.Lock()
-	defer shop.mu.Unlock()
-	if shop.pinned != nil && *shop.pinned != signer {
+func (build *builder) pinSigner(name string, signer manifests.CodeSigner) error {
+	build.mu.Lock()
+	defer build.mu.Unlock()
+	if build.pinned != nil && *build.pinned != signer {
 		return fault.Inputf("%s: signed with the certificate %s (%s), but other files of this release with %s (%s)",
-			name, signer.CertificateSHA256, signer.Subject, shop.pinned.CertificateSHA256, shop.pinned.Subject)
+			name, signer.CertificateSHA256, signer.Subject, build.pinned.CertificateSHA256, build.pinned.Subject)
 	}
-	shop.pinned = &signer
+	build.pinned = &signer
 	return nil
 }
 
-func (shop *workshop) signMacOS(file patchedFile) error {
-	if err := shop.signers.macOS.Run(shop.ctx, file.diskPath); err != nil {
+func (build *builder) signMacOS(file patchedFile) error {
+	if err := build.signers.macOS.Run(build.ctx, file.diskPath); err != nil {
 		return err
 	}
 	signed, err := content.Stat("", file.diskPath)

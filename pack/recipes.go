@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/postfix"
 )
 
 // A recipe says how one distinct file is made. Each is made once, however many items name it.
 type recipe interface {
-	make(shop *workshop) (content.File, error)
+	make(build *builder) (content.File, error)
 	// inputSize is the number of bytes that go in. Only a pack comes out much smaller.
 	inputSize() int64
 	// String tells where the bytes come from.
@@ -35,8 +36,8 @@ type copyRecipe struct {
 func (r *copyRecipe) inputSize() int64 { return r.file.Size }
 func (r *copyRecipe) String() string   { return r.origin }
 
-func (r *copyRecipe) make(shop *workshop) (content.File, error) {
-	release, err := shop.writing.acquire(shop.ctx)
+func (r *copyRecipe) make(build *builder) (content.File, error) {
+	release, err := build.writing.acquire(build.ctx)
 	if err != nil {
 		return content.File{}, err
 	}
@@ -70,23 +71,23 @@ func (r *packRecipe) String() string {
 	return r.origin
 }
 
-func (r *packRecipe) make(shop *workshop) (content.File, error) {
-	release, err := shop.baking.acquire(shop.ctx)
+func (r *packRecipe) make(build *builder) (content.File, error) {
+	release, err := build.baking.acquire(build.ctx)
 	if err != nil {
 		return content.File{}, err
 	}
 	defer release()
-	dest, err := shop.scratchFile(r.name + packaged.PackExtension)
+	dest, err := build.scratchFile(r.name + postfix.PackExtension)
 	if err != nil {
 		return content.File{}, err
 	}
-	task := shop.Report.Start("pack "+r.String(), r.size)
+	task := build.Report.Start("pack "+r.String(), r.size)
 	defer task.Done()
-	options := shop.packOptions
+	options := build.packOptions
 	options.Progress = task.Add
-	baked, err := shop.cache.Bake(shop.ctx, dest, r.files, options)
-	if home := shop.homes[r]; err == nil && home != "" {
-		return shop.moveIn(baked.Named(home))
+	baked, err := build.cache.Bake(build.ctx, dest, r.files, options)
+	if home := build.homes[r]; err == nil && home != "" {
+		return build.moveIn(baked.Named(home))
 	}
 	return baked, err
 }
@@ -97,7 +98,7 @@ type programRecipe struct {
 	name  string // a signing hook may go by it
 	patch binpatch.Patch
 	side  *side         // whose config and embedded ZIP are in the patch, if any
-	role  packaged.Role // empty for a file that is not one of the game's programs
+	role  contents.Role // empty for a file that is not one of the game's programs
 	// foreign marks a third party's file, whose own signature is kept.
 	foreign bool
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/fopack/fopack/internal/buildinfo"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -30,9 +30,9 @@ type source struct {
 }
 
 // record writes release.json, and all that is derived from it.
-func (shop *workshop) record(ctx context.Context) (*Result, error) {
-	release, signer := shop.manifest(shop.written), shop.signers.release
-	release.Binaries, release.Signers.Authenticode = shop.binaries, shop.pinned
+func (build *builder) record(ctx context.Context) (*Result, error) {
+	release, signer := build.manifest(build.written), build.signers.release
+	release.Binaries, release.Signers.Authenticode = build.binaries, build.pinned
 	if signer != nil {
 		id, err := signer.Identity(ctx)
 		if err != nil {
@@ -40,7 +40,7 @@ func (shop *workshop) record(ctx context.Context) (*Result, error) {
 		}
 		release.Signers.Release, release.Provenance = &manifests.ReleaseSigner{Key: id.Key, Identity: id.Subject, Issuer: id.Issuer}, true
 	}
-	sbom, err := manifests.EncodeSBOM(release, shop.signers.date)
+	sbom, err := manifests.EncodeSBOM(release, build.signers.date)
 	if err != nil {
 		return nil, err
 	}
@@ -57,22 +57,22 @@ func (shop *workshop) record(ctx context.Context) (*Result, error) {
 		content.Bytes(manifests.ChecksumsFile, release.Checksums(identity)),
 	}
 	if signer != nil {
-		bundles, err := shop.signRecords(ctx, release, encoded)
+		bundles, err := build.signRecords(ctx, release, encoded)
 		if err != nil {
 			return nil, err
 		}
 		records = append(records, bundles...)
 	}
 	for _, file := range records {
-		if err := shop.staging.Add(ctx, file); err != nil {
+		if err := build.staging.Add(ctx, file); err != nil {
 			return nil, err
 		}
 	}
-	return &Result{Output: shop.Profile.Output, Identity: identity, Release: release, LeftOut: shop.leftOut}, nil
+	return &Result{Output: build.Profile.Output, Identity: identity, Release: release, LeftOut: build.leftOut}, nil
 }
 
-func (shop *workshop) signRecords(ctx context.Context, release *manifests.Release, encoded []byte) ([]content.File, error) {
-	inputs, err := shop.provenanceInputs()
+func (build *builder) signRecords(ctx context.Context, release *manifests.Release, encoded []byte) ([]content.File, error) {
+	inputs, err := build.provenanceInputs()
 	if err != nil {
 		return nil, err
 	}
@@ -80,26 +80,26 @@ func (shop *workshop) signRecords(ctx context.Context, release *manifests.Releas
 	if err != nil {
 		return nil, err
 	}
-	bundle, err := shop.signers.release.SignBlob(ctx, encoded)
+	bundle, err := build.signers.release.SignBlob(ctx, encoded)
 	if err != nil {
 		return nil, err
 	}
-	provenance, err := shop.signers.release.SignStatement(ctx, statement)
+	provenance, err := build.signers.release.SignStatement(ctx, statement)
 	return []content.File{content.Bytes(manifests.BundleFile, bundle), content.Bytes(manifests.ProvenanceFile, provenance)}, err
 }
 
 // provenanceInputs names a pack's sources by the pack, which is a function of them, so that gigabytes are not hashed twice.
-func (shop *workshop) provenanceInputs() (inputs []manifests.Input, _ error) {
-	for _, input := range shop.sources {
+func (build *builder) provenanceInputs() (inputs []manifests.Input, _ error) {
+	for _, input := range build.sources {
 		digest, err := digestOfAll(input.files)
 		if err != nil {
 			return nil, err
 		}
 		inputs = append(inputs, manifests.Input{Name: input.name, SHA256: digest})
 	}
-	for _, each := range shop.plannedItems() {
+	for _, each := range build.plannedItems() {
 		if _, isProgram := each.recipe.(*programRecipe); !isProgram {
-			file, _ := shop.file(each)
+			file, _ := build.file(each)
 			inputs = append(inputs, manifests.Input{Name: each.recipe.String(), SHA256: file.SHA256})
 		}
 	}
@@ -139,7 +139,7 @@ func (p *plan) manifest(files []manifests.File) *manifests.Release {
 	}
 	release.Sort()
 	if client := p.sides[fomain.Client]; client != nil {
-		release.Updater = packaged.UpdaterOf(client.Full.Config)
+		release.Updater = contents.UpdaterOf(client.Full.Config)
 	}
 	for _, pkg := range p.packages {
 		release.Packages = append(release.Packages, pkg.manifest())
@@ -150,7 +150,10 @@ func (p *plan) manifest(files []manifests.File) *manifests.Release {
 func (pkg *plannedPackage) manifest() manifests.Package {
 	described := manifests.Package{
 		Name: pkg.name, Target: string(pkg.Target), Platform: string(pkg.Platform),
-		Postfix: pkg.Postfix, Tokens: pkg.Tokens.Strings(), Artifacts: pkg.artifacts,
+		Postfix: pkg.Postfix, Tokens: pkg.Tokens.Strings(),
+	}
+	for _, writer := range pkg.artifacts {
+		described.Artifacts = append(described.Artifacts, writer.Artifact)
 	}
 	for _, arch := range pkg.Archs {
 		described.Archs = append(described.Archs, string(arch))

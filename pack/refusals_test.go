@@ -16,10 +16,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"software.sslmate.com/src/go-pkcs12"
 
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/sample"
 	"github.com/fopack/fopack/signing/throwaway"
 )
 
@@ -119,10 +120,10 @@ func TestCheckWritesNothing(t *testing.T) {
 	}
 	t.Setenv("FOPACK_CACHE_DIR", f.path("cache"))
 	f.request.NoCache = false
-	before := digestsBelow(t, f.dir)
+	before := testtool.Snapshot(t, f.dir)
 	_, err = Check(t.Context(), f.request)
 	require.NoError(t, err)
-	assert.Equal(t, before, digestsBelow(t, f.dir))
+	assert.Equal(t, before, testtool.Snapshot(t, f.dir))
 }
 
 func TestBadInputs(t *testing.T) {
@@ -303,10 +304,10 @@ func TestAnInputThatChangesDuringTheBuildIsAnError(t *testing.T) {
 	for _, name := range []string{bake + "Art/art/about.txt", linuxEntry + "Game_ClientLib.build-hash"} {
 		f := newFixture(t, sample.Game{}, rawLinuxClient)
 		f.build()
-		before := digestsBelow(t, f.path("dist"))
+		before := testtool.Snapshot(t, f.path("dist"))
 		f.request.Report = interferer{change: func() { _ = os.WriteFile(f.path(name), []byte("edited"), 0o644) }}
 		_, err := Build(t.Context(), f.request)
 		assert.ErrorContains(t, err, path.Base(name)+": changed while fopack was working")
-		assert.Equal(t, before, digestsBelow(t, f.path("dist")))
+		assert.Equal(t, before, testtool.Snapshot(t, f.path("dist")))
 	}
 }

@@ -12,11 +12,10 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/channelkey"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
-	"github.com/fopack/fopack/internal/textfile"
-	"github.com/fopack/fopack/internal/updater/channelkey"
 )
 
 // maxSniffed is how much of a file is searched for a secret. Keys and configs are far smaller.
@@ -77,7 +76,7 @@ func (p *planner) refuseSecretFile(file content.File, configs *layout.Configs) (
 	})) {
 		return nil
 	}
-	text, err := textfile.Decode(head)
+	text, err := content.DecodeText(head)
 	if err != nil {
 		text = string(head)
 	}

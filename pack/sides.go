@@ -8,14 +8,14 @@ import (
 	"slices"
 
 	"github.com/fopack/fopack/fores"
-	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
+	"github.com/fopack/fopack/internal/engine/managed"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/layout"
-	"github.com/fopack/fopack/internal/managed"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -104,13 +104,13 @@ func (p *planner) bakeName(diskPath string) string {
 
 // checkPackName holds a client's packs to the updater's rules for names, which are stricter than a pack's rules for paths.
 func checkPackName(name string, side fomain.Side) error {
-	if side == fomain.Server && fores.CheckPath(name) == nil && packaged.IsPack(name+packaged.PackExtension) {
+	if side == fomain.Server && fores.CheckPath(name) == nil && postfix.IsPack(name+postfix.PackExtension) {
 		return nil
 	}
-	return packaged.CheckServedName(name)
+	return contents.CheckServedName(name)
 }
 
-// maxServedPacks leaves room for the runtimes among the parts of one .fodelta.
+// maxServedPacks leaves room for the runtimes among the units of one .fodelta.
 const maxServedPacks = 4000
 
 // checkServedPacks wants a client's packs to differ in their file names, by which a server tells a target's own pack.
@@ -176,7 +176,7 @@ func (p *planner) tightenEmbedded(s *side, room int64) {
 // packItems returns a side's packs as the files of a directory.
 func (p *planner) packItems(s *side, dir string, packs []bakedPack) (items []item) {
 	for _, pack := range packs {
-		items = append(items, item{path: path.Join(dir, pack.name+packaged.PackExtension), recipe: p.packRecipe(s, pack)})
+		items = append(items, item{path: path.Join(dir, pack.name+postfix.PackExtension), recipe: p.packRecipe(s, pack)})
 	}
 	return items
 }
@@ -193,8 +193,8 @@ func (p *planner) packRecipe(s *side, pack bakedPack) *packRecipe {
 	}
 	dir := p.bake.PackDir(pack.name)
 	p.fail(errors.Join(fault.In(dir, fores.CheckFiles(pack.files)), content.CheckNoPointers(p.ctx, pack.files)))
-	if twins := fores.Twins(pack.files); len(twins) > 0 {
-		p.warnf("pack %s: %v (%d such pairs)", pack.name, twins[0], len(twins))
+	if pairs := fores.LookAlikes(pack.files); len(pairs) > 0 {
+		p.warnf("pack %s: %v (%d such pairs)", pack.name, pairs[0], len(pairs))
 	}
 	recipe := &packRecipe{bakedPack: pack, side: s.name, origin: p.bakeName(dir), size: content.TotalSize(pack.files)}
 	p.packs = append(p.packs, recipe)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fopack/fopack/internal/binpatch"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing"

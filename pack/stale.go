@@ -3,8 +3,8 @@ package pack
 import (
 	"path/filepath"
 
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/layout"
 )
 
 // checkFresh stops a bake that is older than the main config, or whose configs are not all of one run.

@@ -1,8 +1,8 @@
 package pack
 
 import (
-	"github.com/fopack/fopack/internal/binpatch"
-	"github.com/fopack/fopack/internal/layout"
+	"github.com/fopack/fopack/internal/engine/layout"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
 )

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/updater/wire"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/internal/update/wire"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -114,12 +114,12 @@ func (p *planner) checkServedNames(client *side) {
 	}
 	var names []string
 	for _, pack := range client.packs {
-		names = append(names, path.Join(client.Directories.Client, pack.name+packaged.PackExtension))
+		names = append(names, path.Join(client.Directories.Client, pack.name+postfix.PackExtension))
 	}
 	for _, entry := range p.updates.entries {
 		if !checked[entry.Platform] {
 			checked[entry.Platform] = true
-			p.fail(fault.In("the updates for "+string(entry.Platform), packaged.CheckPaths(names, entry.Platform, p.Project.NiceName)))
+			p.fail(fault.In("the updates for "+string(entry.Platform), contents.CheckPaths(names, entry.Platform, p.Project.NiceName)))
 		}
 	}
 }
@@ -223,8 +223,8 @@ func (p *planner) addPayload(served servedClient, target string, client *side, d
 		}
 	}
 	// The host never updates, but its symbols do, for crash reports.
-	if host := variant.Input(p.names()); entry.Platform == postfix.Windows && entry.has(host+".pdb") && host != stem {
-		items = append(items, p.pdbItem(entry, host, base+".pdb", nil))
+	if host := variant.Input(p.names()); entry.Platform == postfix.Windows && entry.has(host+postfix.SymbolsExtension) && host != stem {
+		items = append(items, p.pdbItem(entry, host, base+postfix.SymbolsExtension, nil))
 	}
 	p.fail(fault.In("the update "+items[0].path, wire.CheckName(items[0].path)))
 	for _, payload := range items {

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/postfix"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/msi"
 	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/remote"

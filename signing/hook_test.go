@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/sassoftware/relic/v8/lib/comdoc"
 	"github.com/sassoftware/relic/v8/lib/x509tools"
 
-	"github.com/fopack/fopack/internal/compound"
+	"github.com/fopack/fopack/internal/format/compound"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/textfile"
 )
 
 // EnvScheme starts a reference to an environment variable, usable wherever a key or
@@ -43,7 +43,7 @@ func readRef(ref string) ([]byte, error) {
 
 // withoutBase64 undoes the encoding that gets a file into a CI secret, which holds only text. No key is base64 by itself.
 func withoutBase64(data []byte) []byte {
-	text, _ := textfile.Decode(data)
+	text, _ := content.DecodeText(data)
 	if decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), "")); err == nil && len(decoded) > 0 {
 		return decoded
 	}
@@ -64,7 +64,7 @@ func readFileOrVariable(ref string) ([]byte, error) {
 
 // pemBlocks returns the blocks of a PEM text, and none for binary data.
 func pemBlocks(data []byte) ([]*pem.Block, error) {
-	decoded, err := textfile.Decode(data)
+	decoded, err := content.DecodeText(data)
 	if err != nil && bytes.Contains(data, []byte(pemStart)) {
 		return nil, err
 	}

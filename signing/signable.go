@@ -8,8 +8,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/fopack/fopack/internal/compound"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/format/compound"
 )
 
 // ErrNotSignable reports a file that is neither a PE program nor an MSI installer.

@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing/signingtest"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/root"
 	"github.com/sigstore/sigstore-go/pkg/verify"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/textfile"
 )
 
 // TrustIdentity trusts keyless signatures by exactly this subject and OIDC issuer.
@@ -55,7 +55,7 @@ func cosignTrustedRoot() string {
 }
 
 func loadVerifier(path string) (*verify.Verifier, error) {
-	text, err := textfile.Read(path)
+	text, err := content.ReadText(path)
 	if err != nil {
 		return nil, err
 	}

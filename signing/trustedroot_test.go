@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/signing/signingtest"
 )
 

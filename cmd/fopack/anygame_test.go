@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/engine/fomain"
 )
 
 // randomGame draws games and profiles, many of them with something that a user should not do.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/delta"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/update/delta"
 	"github.com/fopack/fopack/signing"
 )
 

@@ -41,20 +41,14 @@ func buildFlags() []cli.Flag {
 	}
 }
 
-// projectRequest loads fopack.yaml, and asks for one profile as it stands there.
 func projectRequest(ui *console, projectPath, profileName string) (pack.Request, error) {
-	file, err := project.Load(projectPath)
-	if err != nil {
-		return pack.Request{}, err
+	request, err := pack.Load(projectPath, profileName)
+	request.Report = ui
+	request.KeyPassword = func() ([]byte, error) { return askKeyPassword(ui, "Password of the release key") }
+	request.CodePassword = func() ([]byte, error) {
+		return ui.password("Password of the Authenticode key", "FOPACK_AUTHENTICODE_PASSWORD")
 	}
-	profile, err := file.Profile(profileName)
-	return pack.Request{
-		Project: file, Profile: profile, Report: ui,
-		KeyPassword: func() ([]byte, error) { return askKeyPassword(ui, "Password of the release key") },
-		CodePassword: func() ([]byte, error) {
-			return ui.password("Password of the Authenticode key", "FOPACK_AUTHENTICODE_PASSWORD")
-		},
-	}, err
+	return request, err
 }
 
 func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {

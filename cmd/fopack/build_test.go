@@ -17,16 +17,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
-const everyArtifact = `main_config: Game.fomain
-dev_name: Game
-nice_name: MyGame
-inputs: [Output]
-profiles:
+const everyArtifact = sample.ProjectHead + `profiles:
   release:
     config: PublicGame
     packages:
@@ -48,19 +43,16 @@ func writeBulkyGame(t *testing.T, dir string, layout sample.Layout) {
 	testtool.WriteFile(t, dir, "fopack.yaml", everyArtifact)
 }
 
-// stateOf describes all that lies below dir: each path with its mode and content.
+// stateOf describes all that lies below dir: each path with its mode, content and number of hard links.
 func stateOf(t *testing.T, dir string) (state []string) {
-	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		require.NoError(t, err)
-		info, err := entry.Info()
-		require.NoError(t, err)
-		line := fmt.Sprint(name, " ", info.Mode())
-		if !entry.IsDir() {
-			line += fmt.Sprint(" links=", info.Sys().(*syscall.Stat_t).Nlink, " ", content.Bytes("", testtool.ReadFile(t, dir, name)).SHA256)
+	for name, entry := range testtool.Snapshot(t, dir) {
+		line := fmt.Sprint(name, " ", entry)
+		if info, err := os.Lstat(filepath.Join(dir, name)); assert.NoError(t, err) && !info.IsDir() {
+			line += fmt.Sprint(" links=", info.Sys().(*syscall.Stat_t).Nlink)
 		}
 		state = append(state, line)
-		return nil
-	}))
+	}
+	slices.Sort(state)
 	return state
 }
 

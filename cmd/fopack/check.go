@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/fomain"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/pack"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/delta"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/update/delta"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -77,9 +77,9 @@ func runDelta(c *cli.Context, ui *console) error {
 
 func printDelta(w io.Writer, out string, created *delta.Created) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, part := range created.Parts {
-		if part.State != delta.Kept {
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%s bytes\n", part.State, printable(part.FileName()), humanize.Comma(part.Size))
+	for _, unit := range created.Units {
+		if unit.State != delta.Kept {
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s bytes\n", unit.State, printable(unit.FileName()), humanize.Comma(unit.Size))
 		}
 	}
 	_ = table.Flush()

@@ -11,10 +11,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/audit/trust"
+	"github.com/fopack/fopack/internal/audit/verify"
 	"github.com/fopack/fopack/internal/demo"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/verify"
 	"github.com/fopack/fopack/pack"
 )
 
@@ -62,7 +63,7 @@ func runDemo(c *cli.Context, ui *console) (err error) {
 		return err
 	}
 	output := request.Profile.Output
-	policy, err := loadTrust(verify.Policy{}, inheritTrust(project.Trust{}, request.Profile.Trust), output)
+	policy, err := trust.Of(request.Profile, output)
 	if err != nil {
 		return err
 	}

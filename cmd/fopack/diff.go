@@ -5,13 +5,15 @@ import (
 	"io"
 	"math"
 	"path/filepath"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/diff"
+	"github.com/fopack/fopack/internal/audit/diff"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/postfix"
 )
 
 func newDiffCommand() *cli.Command {
@@ -81,9 +83,9 @@ func diffOptions(c *cli.Context) (options diff.Options, err error) {
 func openDiffSide(c *cli.Context, ui *console, index int) (*release.Release, error) {
 	old, updated := c.Args().Get(0), c.Args().Get(1)
 	switch {
-	case diff.IsPack(old) != diff.IsPack(updated):
+	case postfix.IsPack(strings.ToLower(old)) != postfix.IsPack(strings.ToLower(updated)):
 		return nil, fault.Usagef("only one of %s and %s is a pack", old, updated).Hintf("compare a pack with a pack")
-	case diff.IsPack(old):
+	case postfix.IsPack(strings.ToLower(old)):
 		return diff.OpenPack(c.Args().Get(index), filepath.Base(updated))
 	}
 	return openRelease(c, ui, c.Args().Get(index))

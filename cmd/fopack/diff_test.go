@@ -6,8 +6,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/fopack/fopack/internal/diff"
-	"github.com/fopack/fopack/internal/updater"
+	"github.com/fopack/fopack/internal/audit/diff"
+	"github.com/fopack/fopack/internal/update/updater"
 )
 
 // scriptPredicted is "predicted [-lower] DIFF.json TARGET UPDATE.json...": the runs of update together

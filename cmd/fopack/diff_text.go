@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/fopack/fopack/internal/diff"
+	"github.com/fopack/fopack/internal/audit/diff"
 )
 
 // printDiff goes from the detail to the verdict, which is what stays on the screen.

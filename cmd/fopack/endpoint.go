@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/engine/channelkey"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/updater"
-	"github.com/fopack/fopack/internal/updater/channelkey"
+	"github.com/fopack/fopack/internal/update/updater"
 )
 
 // endpointFlags name a running update server.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/testtool"
-	"github.com/fopack/fopack/internal/testtool/wine"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool/wine"
 )
 
 // A host runs fopack in a directory, and requires it to succeed.

@@ -8,16 +8,50 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
+
+const module = "github.com/fopack/fopack"
+
+// ranks lists the groups from the bottom up. A package imports its own group and lower ranks only.
+var ranks = [][]string{
+	{"ground"},
+	{"formats"},
+	{"internal/cache", "internal/engine"},
+	{"internal/release"},
+	{"internal/project"},
+	{"internal/update", "internal/demo"},
+	{"internal/audit", "pack"}, // apart, so that a verdict never rests on the code that it judges
+	{"cmd", "internal/dev"},
+}
+
+func groupOf(name string) string {
+	parts := strings.Split(name, "/")
+	switch parts[0] {
+	case "fores", "manifests", "msi", "postfix", "signing":
+		return "formats"
+	case "internal":
+		switch parts[1] {
+		case "buildinfo", "content", "deflate", "fault", "parallel", "progress", "safefile":
+			return "ground"
+		case "format":
+			return "formats"
+		}
+		return "internal/" + parts[1]
+	}
+	return parts[0]
+}
+
+func rankOf(name string) int {
+	return slices.IndexFunc(ranks, func(groups []string) bool { return slices.Contains(groups, groupOf(name)) })
+}
 
 func TestImportsPointOneWay(t *testing.T) {
 	t.Parallel()
-	const module = "github.com/fopack/fopack/"
 	list := func(field string) map[string][]string {
 		lists := map[string][]string{}
-		output := testtool.Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, module+"...")
-		for line := range strings.Lines(strings.ReplaceAll(output, module, "")) {
+		output := testtool.Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, module+"/...")
+		for line := range strings.Lines(strings.ReplaceAll(output, module+"/", "")) {
 			lists[strings.Fields(line)[0]] = strings.Fields(line)[1:]
 		}
 		return lists
@@ -29,16 +63,23 @@ func TestImportsPointOneWay(t *testing.T) {
 			assert.NotContains(t, imports[importer], name, "%s may not import %s", importer, name)
 		}
 	}
-	formats := []string{"fores", "msi", "postfix", "manifests", "signing", "internal/archive", "internal/binpatch", "internal/deflate"}
-	for _, format := range formats {
-		forbid(all, format, "pack", "internal/project", "internal/fomain", "internal/layout", "internal/verify", "internal/updater", "signing/remote")
-		forbid(direct, format, "net", "net/http")
+	for name, imports := range direct {
+		require.GreaterOrEqual(t, rankOf(name), 0, "%s is in no group", name)
+		for _, imported := range imports {
+			// A package of test helpers may build on the common ones.
+			if _, own := direct[imported]; own && (!strings.HasSuffix(name, "test") || imported != "internal/dev/testtool") {
+				assert.True(t, groupOf(imported) == groupOf(name) || rankOf(imported) < rankOf(name), "%s may not import %s", name, imported)
+			}
+		}
+		if rankOf(name) <= rankOf("fores") && name != "signing/remote" && name != "signing/signingtest" {
+			forbid(all, name, "signing/remote")
+			forbid(direct, name, "net", "net/http")
+		}
 	}
 	forbid(all, "fores", "net")
-	forbid(all, "internal/verify", "pack")
 	forbid(all, "manifests", "signing")
 	forbid(all, "signing", "manifests")
-	forbid(all, "cmd/fopack", "internal/testtool")
+	forbid(all, "cmd/fopack", "internal/dev/testtool")
 	for name := range direct {
 		// The toolchain's deflate changes between Go versions, and output must not.
 		forbid(direct, name, "compress/flate", "compress/gzip", "compress/zlib")

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/scaffold"
+	"github.com/fopack/fopack/internal/project/scaffold"
 )
 
 func newInitCommand() *cli.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/inspect"
-	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/audit/inspect"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -41,7 +41,7 @@ func runInspect(c *cli.Context, ui *console) error {
 func describe(c *cli.Context, ui *console, name string) (*inspect.Description, error) {
 	if info, err := os.Stat(name); err == nil && !info.IsDir() && filepath.Base(name) != manifests.ReleaseFile {
 		description, err := inspect.File(c.Context, name)
-		if !errors.Is(err, inspect.ErrUnknown) || !release.IsContainer(name) {
+		if !errors.Is(err, inspect.ErrUnknown) || !artifact.IsContainer(name) {
 			return description, err
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/fopack/fopack/fores"
-	"github.com/fopack/fopack/internal/binpatch"
-	"github.com/fopack/fopack/internal/delta"
-	"github.com/fopack/fopack/internal/inspect"
-	"github.com/fopack/fopack/internal/packaged"
+	"github.com/fopack/fopack/internal/audit/inspect"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/internal/update/delta"
 )
 
 // sheet prints labelled facts in aligned columns.
@@ -112,7 +112,7 @@ func (s sheet) binary(path string, d *inspect.Binary) {
 	}
 	s.row("build name", d.BuildName)
 	if d.PossibleBuildNames != nil {
-		s.row("build name", "cannot tell: "+packaged.DescribeNames(d.PossibleBuildNames))
+		s.row("build name", "cannot tell: "+contents.DescribeNames(d.PossibleBuildNames))
 	}
 	s.row("update target", strings.Join(d.UpdateTargets, ", "))
 	if d.State == inspect.Patched {
@@ -182,9 +182,9 @@ func (s sheet) update(path string, d *delta.Header) {
 	s.row("update target", d.Target)
 	s.row("signature", "not checked: 'fopack apply' does that")
 	s.heading("parts")
-	for _, part := range d.Parts {
-		state, _ := part.State.MarshalText()
-		s.row("  "+part.FileName(), string(state), formatSize(part.Size))
+	for _, unit := range d.Units {
+		state, _ := unit.State.MarshalText()
+		s.row("  "+unit.FileName(), string(state), formatSize(unit.Size))
 	}
 }
 

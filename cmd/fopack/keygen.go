@@ -9,9 +9,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/engine/channelkey"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/safefile"
-	"github.com/fopack/fopack/internal/updater/channelkey"
 	"github.com/fopack/fopack/signing"
 )
 

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/oci"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/oci"
 )
 
 // registryFlags are the flags of every command that takes an oci:// reference.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packfile"
+	"github.com/fopack/fopack/internal/format/packfile"
 )
 
 func newPackCommand() *cli.Command {

@@ -12,8 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/release/shareddir"
 )
 
 // These are the packages of a real game.
@@ -49,7 +50,8 @@ func TestInitAndBuildGiveTheFilesThatPackageGives(t *testing.T) {
 			}
 			packageFiles := func(root string) []string {
 				return slices.DeleteFunc(stateOf(t, root)[1:], func(line string) bool {
-					return strings.HasPrefix(line, "release.") || strings.HasPrefix(line, "SHA256SUMS") || strings.HasPrefix(line, ".lf-package-modes.json")
+					return strings.HasPrefix(line, "release.") || strings.HasPrefix(line, "SHA256SUMS") || strings.HasPrefix(line, shareddir.ModesFile) ||
+						strings.HasPrefix(line, shareddir.LedgerFile)
 				})
 			}
 			assert.Equal(t, packageFiles(built), packageFiles(packaged), name)

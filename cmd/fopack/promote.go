@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/oci"
+	"github.com/fopack/fopack/internal/release/oci"
 )
 
 func newPromoteCommand() *cli.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/oci"
+	"github.com/fopack/fopack/internal/release/oci"
 	"github.com/fopack/fopack/manifests"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/oci"
+	"github.com/fopack/fopack/internal/audit/verify"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/verify"
+	"github.com/fopack/fopack/internal/release/oci"
 	"github.com/fopack/fopack/manifests"
 )
 

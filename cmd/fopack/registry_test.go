@@ -15,19 +15,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/oci"
-	"github.com/fopack/fopack/internal/oci/ocitest"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/release/oci"
+	"github.com/fopack/fopack/internal/release/oci/ocitest"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing"
 )
 
-const studioProject = `main_config: Game.fomain
-dev_name: Game
-nice_name: MyGame
-inputs: [Output]
-profiles:
+const studioProject = sample.ProjectHead + `profiles:
   release:
     config: PublicGame
     packages:

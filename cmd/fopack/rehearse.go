@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/audit/rehearse"
+	"github.com/fopack/fopack/internal/audit/verify"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/rehearse"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/verify"
 )
 
 func newRehearseCommand() *cli.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/sample"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/engine/fomain"
 )
 
 // scriptSample is "sample DIR [key=value...]": it writes a sample.Game.

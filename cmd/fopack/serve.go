@@ -12,12 +12,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/channelkey"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/packaged"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/textfile"
-	"github.com/fopack/fopack/internal/updater"
-	"github.com/fopack/fopack/internal/updater/channelkey"
+	"github.com/fopack/fopack/internal/update/updater"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -75,7 +75,7 @@ func runServe(c *cli.Context, ui *console) error {
 	}
 	public := options.Secret.Public()
 	if len(offer.Pins) > 0 && !slices.Contains(offer.Pins, public) {
-		ui.Warnf("the game's clients will not connect: %s lacks %s, the public half of %s", packaged.PinsSetting, public, c.String("secret-key"))
+		ui.Warnf("the game's clients will not connect: %s lacks %s, the public half of %s", fomain.PinsKey, public, c.String("secret-key"))
 	}
 	server, err := updater.NewServer(offer, options)
 	if err != nil {
@@ -117,7 +117,7 @@ func serverOptions(c *cli.Context, ui *console) (options updater.ServerOptions, 
 	if _, err := channelkey.ParseSecret(path); path == "" || err == nil {
 		return options, fault.Usagef("--secret-key must name a key file").Hintf("make one with 'fopack keygen PREFIX --channel'")
 	}
-	text, err := textfile.Read(path)
+	text, err := content.ReadText(path)
 	if err != nil {
 		return options, err
 	}
@@ -139,7 +139,7 @@ func serverLog(ui *console) *slog.Logger {
 // recordedCompatibility returns the string of the release that a package lies in, or "".
 func recordedCompatibility(packagePath string) string {
 	path, _ := filepath.Abs(packagePath)
-	text, _ := textfile.Read(filepath.Join(filepath.Dir(path), manifests.ReleaseFile))
+	text, _ := content.ReadText(filepath.Join(filepath.Dir(path), manifests.ReleaseFile))
 	manifest, err := manifests.Decode([]byte(text))
 	if err != nil {
 		return ""

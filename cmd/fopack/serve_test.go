@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/fopack/fopack/internal/sample"
+	"github.com/fopack/fopack/internal/demo/sample"
 )
 
 // scriptFlip is "flip FILE": it changes the byte in the middle.

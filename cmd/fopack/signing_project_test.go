@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/remote"
 	"github.com/fopack/fopack/signing/signingtest"
@@ -78,12 +78,7 @@ func (p *signingProject) run(args ...string) outcome {
 	if p.authenticode != "" {
 		sign += ", authenticode: {" + p.authenticode + "}"
 	}
-	p.write("fopack.yaml", fmt.Appendf(nil, `
-main_config: Game.fomain
-dev_name: Game
-nice_name: MyGame
-inputs: [Output]
-profiles:
+	p.write("fopack.yaml", fmt.Appendf(nil, sample.ProjectHead+`profiles:
   release:
     config: PublicGame
     packages:

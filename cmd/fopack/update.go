@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/cache"
-	"github.com/fopack/fopack/internal/clientdir"
-	"github.com/fopack/fopack/internal/updater"
+	"github.com/fopack/fopack/internal/update/install"
+	"github.com/fopack/fopack/internal/update/updater"
 )
 
 func newUpdateCommand() *cli.Command {
@@ -39,8 +39,8 @@ func installFlags() []cli.Flag {
 	}
 }
 
-func installOptions(c *cli.Context, ui *console) clientdir.Options {
-	options := clientdir.Options{Root: c.String("root"), Reporter: ui}
+func installOptions(c *cli.Context, ui *console) install.Options {
+	options := install.Options{Root: c.String("root"), Reporter: ui}
 	if !c.Bool("no-cache") {
 		options.CacheDir, _ = cache.Dir() // without one, packs are checked every time
 	}
@@ -57,15 +57,14 @@ func runUpdate(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
-	install := installOptions(c, ui)
-	client, err := clientdir.LocateCached(c.Args().First(), install.CacheDir)
+	client, err := install.Locate(c.Args().First())
 	if err != nil {
 		return err
 	}
 	outcome, err := updater.Update(c.Context, client, updater.Options{
 		Server:        server,
 		Compatibility: c.String("compatibility"),
-		Install:       install,
+		Install:       installOptions(c, ui),
 	})
 	result := updateResult{Outcome: outcome}
 	if err != nil {

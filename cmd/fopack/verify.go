@@ -12,10 +12,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/audit/verify"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/verify"
 )
 
 func newVerifyCommand() *cli.Command {

@@ -23,6 +23,10 @@ const (
 
 	packsDir      = "packs"
 	signaturesDir = "signatures"
+	// ClientsDir holds what updates have found out about players' installs.
+	ClientsDir = "clients"
+	// partsDir was written by 0.1.0.
+	partsDir = "parts"
 )
 
 // Options are the settings that do not come from the environment.

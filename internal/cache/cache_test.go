@@ -15,9 +15,9 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/progress"
-	"github.com/fopack/fopack/internal/testtool"
 )
 
 var settings = fores.Options{Level: 6, MinGain: 5}
@@ -139,9 +139,10 @@ func TestEvictionAndClean(t *testing.T) {
 		assert.FileExists(t, kept[i])
 	}
 
+	notes := []string{aged("clients/"+name+".json", time.Hour), aged("parts/"+name+".json", time.Hour)}
 	cleaned, err := Clean()
 	require.NoError(t, err)
-	assert.Equal(t, 3, cleaned.Files)
+	assert.Equal(t, 3+len(notes), cleaned.Files)
 	assert.Empty(t, listEntries(dir, packsDir, signaturesDir))
 	assert.FileExists(t, foreign)
 }

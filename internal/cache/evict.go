@@ -27,13 +27,13 @@ type entry struct {
 	lastUsed time.Time
 }
 
-// listEntries returns the entries in the named parts of a cache, the last used first.
-func listEntries(dir string, parts ...string) (entries []entry) {
-	for _, part := range parts {
-		files, _ := os.ReadDir(filepath.Join(dir, part))
+// listEntries returns the entries in the named subdirs of a cache, the last used first.
+func listEntries(dir string, subdirs ...string) (entries []entry) {
+	for _, subdir := range subdirs {
+		files, _ := os.ReadDir(filepath.Join(dir, subdir))
 		for _, file := range files {
 			if info, err := file.Info(); err == nil && info.Mode().IsRegular() && entryName.MatchString(file.Name()) {
-				entries = append(entries, entry{filepath.Join(dir, part, file.Name()), info.Size(), info.ModTime()})
+				entries = append(entries, entry{filepath.Join(dir, subdir, file.Name()), info.Size(), info.ModTime()})
 			}
 		}
 	}
@@ -66,7 +66,7 @@ type Cleaned struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// Clean removes every cached pack and signature, and no other file.
+// Clean removes all that fopack has put into the cache, and no other file.
 func Clean() (Cleaned, error) {
 	dir, err := Dir()
 	if err != nil {
@@ -74,12 +74,13 @@ func Clean() (Cleaned, error) {
 	}
 	cleaned := Cleaned{Dir: dir}
 	var problems []error
-	for _, part := range []string{packsDir, signaturesDir} {
-		if _, err := os.ReadDir(filepath.Join(dir, part)); !errors.Is(err, fs.ErrNotExist) {
+	all := []string{packsDir, signaturesDir, ClientsDir, partsDir}
+	for _, subdir := range all {
+		if _, err := os.ReadDir(filepath.Join(dir, subdir)); !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)
 		}
 	}
-	for _, e := range listEntries(dir, packsDir, signaturesDir) {
+	for _, e := range listEntries(dir, all...) {
 		if err := os.Remove(e.path); err == nil {
 			cleaned.Files++
 			cleaned.Bytes += e.size

@@ -18,22 +18,46 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-// File is a named sequence of bytes, on disk or in memory.
+// File is a named sequence of bytes: on disk, in memory, or in a Store.
 type File struct {
-	Path       string // slash-separated name inside its container
-	Size       int64
-	SHA256     Digest // zero until someone has computed it
+	Path string // slash-separated name inside its container
+	// Where names the file in messages: its path on disk, or "Game-Client.zip/Game.dll".
+	Where string
+	Size  int64
+	// SHA256 is zero until someone has computed it. For a file of a release it is what release.json claims.
+	SHA256     Digest
 	Executable bool
 	Packed     bool // already compressed, so containers store it
 
-	disk    string
+	// The rest is what a store has seen.
+	HasMode       bool // it keeps modes, so Executable means something
+	WorldWritable bool
+	Special       bool // a link, FIFO, device or set-user-ID file, which is never opened
+	Deflated      bool // a compressed member of a ZIP
+
+	store   Store  // nil for a snapshot of a file on disk
+	key     string // the path in the store, or on disk
 	modTime int64
-	data    []byte
 }
+
+// Store is a place that holds files: a directory, an archive, an installer or a registry.
+type Store interface {
+	// Open is safe for concurrent use, and so is the result. That is closed if it is an io.Closer.
+	Open(path string) (io.ReaderAt, error)
+}
+
+// Stored returns a file that is read from a store, under the path that it has there.
+func Stored(store Store, path string, size int64) File {
+	return File{Path: path, Size: size, store: store, key: path}
+}
+
+type memory []byte
+
+func (m memory) Open(string) (io.ReaderAt, error) { return bytes.NewReader(m), nil }
 
 // Bytes returns a file that is held in memory.
 func Bytes(name string, data []byte) File {
-	return File{Path: name, Size: int64(len(data)), SHA256: sha256.Sum256(data), data: data}
+	return File{Path: name, Where: name, Size: int64(len(data)), SHA256: sha256.Sum256(data), store: memory(data)}
 }
 
 // Stat takes a snapshot of a regular file, following links.
@@ -45,7 +69,16 @@ func Stat(name, diskPath string) (File, error) {
 	if !info.Mode().IsRegular() {
 		return File{}, notRegular(diskPath, info.Mode())
 	}
-	return File{Path: name, Size: info.Size(), disk: diskPath, modTime: info.ModTime().UnixNano()}, nil
+	return File{Path: name, Where: diskPath, Size: info.Size(), key: diskPath, modTime: info.ModTime().UnixNano()}, nil
+}
+
+// StatHashed is Stat, with the file's digest.
+func StatHashed(name, diskPath string) (File, error) {
+	file, err := Stat(name, diskPath)
+	if err != nil {
+		return file, err
+	}
+	return file.Hashed()
 }
 
 func notRegular(diskPath string, mode fs.FileMode) error {
@@ -67,8 +100,13 @@ func (f File) Named(name string) File {
 	return f
 }
 
-// Disk returns where the bytes are, or "" for a file in memory.
-func (f File) Disk() string { return f.disk }
+// Disk returns the path that Stat took a snapshot of, or "" for any other file.
+func (f File) Disk() string {
+	if f.store != nil {
+		return ""
+	}
+	return f.key
+}
 
 // Mode returns the permissions that the file gets on every host.
 func (f File) Mode() fs.FileMode {
@@ -80,11 +118,20 @@ func (f File) Mode() fs.FileMode {
 
 // Open starts reading the file. The bytes are good only if Close succeeds.
 func (f File) Open() (*Reader, error) {
-	if f.disk == "" {
-		return &Reader{SectionReader: io.NewSectionReader(bytes.NewReader(f.data), 0, f.Size)}, nil
+	switch {
+	case f.Special:
+		return nil, errors.New("is a link, a special file or set-user-ID, which a release may not hold")
+	case f.store != nil:
+		source, err := f.store.Open(f.key)
+		if err != nil {
+			return nil, err
+		}
+		return &Reader{SectionReader: io.NewSectionReader(source, 0, f.Size)}, nil
+	case f.key == "":
+		return Bytes("", nil).Open() // the zero File is empty
 	}
 	// O_NONBLOCK saves four system calls, and cannot hang on a FIFO that took the file's place.
-	handle, err := os.OpenFile(f.disk, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	handle, err := os.OpenFile(f.key, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -102,6 +149,20 @@ func (f File) Read(use func(*Reader) error) error {
 		return closeErr
 	}
 	return err
+}
+
+// Examine is Read for a use whose errors are about this file, and are to start with its name.
+func (f File) Examine(use func(*io.SectionReader) error) error {
+	return fault.In(f.Where, f.Read(func(r *Reader) error { return use(r.SectionReader) }))
+}
+
+// ReadAtMost returns the bytes of a file, and refuses one that is larger than limit. Errors name the file.
+func (f File) ReadAtMost(limit int64) ([]byte, error) {
+	if f.Size > limit {
+		return nil, fault.Inputf("%s: is %d bytes, the limit is %d", f.Where, f.Size, limit)
+	}
+	data, err := f.ReadAll()
+	return data, fault.In(f.Where, err)
 }
 
 // ReadAll returns the bytes of a file that is known to be small.
@@ -132,12 +193,16 @@ type Reader struct {
 	modTime int64
 }
 
-// Handle returns the open file, for copies made by the kernel. It is nil for a file in memory.
+// Handle returns the open file, for copies made by the kernel. It is nil unless the file is from Stat.
 func (r *Reader) Handle() *os.File { return r.handle }
 
 // Close reports an error if the file is no longer the one that was listed.
 func (r *Reader) Close() error {
 	if r.handle == nil {
+		source, _, _ := r.Outer()
+		if closer, needsClosing := source.(io.Closer); needsClosing {
+			return closer.Close()
+		}
 		return nil
 	}
 	info, err := r.handle.Stat()

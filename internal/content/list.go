@@ -146,5 +146,5 @@ func statAll(base string, paths []string) ([]File, error) {
 		})
 	}
 	group.Wait()
-	return slices.DeleteFunc(files, func(f File) bool { return f.disk == "" }), errors.Join(problems...)
+	return slices.DeleteFunc(files, func(f File) bool { return f.key == "" }), errors.Join(problems...)
 }

@@ -15,16 +15,17 @@ type LookAlikes map[string]string
 func LookAlikesOf(present []string) LookAlikes {
 	index := make(LookAlikes, len(present))
 	for _, name := range present {
-		index[looksOf(name)] = name
+		index[LooksOf(name)] = name
 	}
 	return index
 }
 
-func looksOf(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+// LooksOf is equal for names that differ only in case or in Unicode normalisation.
+func LooksOf(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
 // Find returns a present name that differs from wanted only in case or in Unicode normalisation.
 func (l LookAlikes) Find(wanted string) (string, bool) {
-	name, found := l[looksOf(wanted)]
+	name, found := l[LooksOf(wanted)]
 	return name, found && name != wanted
 }
 

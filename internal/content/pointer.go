@@ -1,7 +1,6 @@
 package content
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -36,7 +35,7 @@ func CheckNoPointers(ctx context.Context, files []File) error {
 	}
 	problems := make([]error, len(small))
 	err := parallel.Each(ctx, 0, len(small), func(i int) error {
-		problems[i] = small[i].Read(func(r *Reader) error { return fault.In(cmp.Or(small[i].disk, small[i].Path), CheckNoPointer(r)) })
+		problems[i] = small[i].Examine(func(r *io.SectionReader) error { return CheckNoPointer(r) })
 		return nil
 	})
 	return errors.Join(append(problems, err)...)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 // A cache would serve old bytes if the output changed and Identity did not.

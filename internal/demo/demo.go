@@ -12,12 +12,12 @@ import (
 
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/engine/channelkey"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/safefile"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/textfile"
-	"github.com/fopack/fopack/internal/updater/channelkey"
 	"github.com/fopack/fopack/signing/throwaway"
 )
 
@@ -39,7 +39,7 @@ const (
 
 // LayoutOf returns the layout of the demo in dir, if there is one.
 func LayoutOf(dir string) (Layout, bool) {
-	text, err := textfile.Read(filepath.Join(dir, markerName))
+	text, err := content.ReadText(filepath.Join(dir, markerName))
 	return Layout(strings.TrimSpace(text)), err == nil
 }
 

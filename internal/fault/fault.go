@@ -26,22 +26,23 @@ type Error struct {
 	Hint string
 	// Consequences are what else is wrong because of this problem.
 	Consequences []string
+	format       string
 	err          error
 }
 
 // Inputf reports wrong inputs or a wrong release.
 func Inputf(format string, args ...any) *Error {
-	return &Error{Kind: Input, err: fmt.Errorf(format, args...)}
+	return &Error{Kind: Input, format: format, err: fmt.Errorf(format, args...)}
 }
 
 // Usagef reports a wrong command line or project file.
 func Usagef(format string, args ...any) *Error {
-	return &Error{Kind: Usage, err: fmt.Errorf(format, args...)}
+	return &Error{Kind: Usage, format: format, err: fmt.Errorf(format, args...)}
 }
 
 // Unavailablef reports work that could not be finished or checked.
 func Unavailablef(format string, args ...any) *Error {
-	return &Error{Kind: Unavailable, err: fmt.Errorf(format, args...)}
+	return &Error{Kind: Unavailable, format: format, err: fmt.Errorf(format, args...)}
 }
 
 // Hintf adds the user's next step.
@@ -109,6 +110,27 @@ func ConsequencesOf(err error) []string {
 		return classified.Consequences
 	}
 	return nil
+}
+
+// Class is equal for problems that differ only in their particulars: the file, a name, a number.
+type Class string
+
+// ClassOf goes by the formats that made a problem, and by the error of the system or library at its root.
+func ClassOf(err error) Class {
+	class, formatted := "", false
+	if problems := Split(err); len(problems) == 1 {
+		err = problems[0]
+	}
+	for cause := err; cause != nil; cause = errors.Unwrap(cause) {
+		own, isOwn := cause.(*Error) //nolint:errorlint // each link of the chain is looked at
+		if isOwn {
+			class += own.format
+		} else if errors.Unwrap(cause) == nil && !formatted {
+			class += cause.Error()
+		}
+		formatted = isOwn
+	}
+	return Class(class)
 }
 
 // Split undoes errors.Join, at any depth.

@@ -33,3 +33,13 @@ func TestInNamesEachProblemAndKeepsItsHint(t *testing.T) {
 	}
 	assert.NoError(t, In("file", nil))
 }
+
+func TestClassIgnoresParticulars(t *testing.T) {
+	missing := func(name string) error {
+		return Inputf("cannot read: %w", &fs.PathError{Path: name, Err: syscall.ENOENT})
+	}
+	assert.Equal(t, ClassOf(In("a", Inputf("%d bytes", 1))), ClassOf(In("b: c", Inputf("%d bytes", 2))))
+	assert.Equal(t, ClassOf(missing("a")), ClassOf(missing("b")))
+	assert.NotEqual(t, ClassOf(missing("a")), ClassOf(Inputf("cannot read: %w", &fs.PathError{Path: "a", Err: syscall.EACCES})))
+	assert.NotEqual(t, ClassOf(Inputf("%d bytes", 1)), ClassOf(Inputf("%d files", 1)))
+}

@@ -13,14 +13,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/fomain"
-	"github.com/fopack/fopack/internal/textfile"
 )
 
 // Load reads and checks a project file. A missing one matches fs.ErrNotExist.
 func Load(filePath string) (*File, error) {
-	text, err := textfile.Read(filePath)
+	text, err := content.ReadText(filePath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Usagef("%s: %w", filePath, fs.ErrNotExist).
 			Hintf("run fopack in the game's directory, or write the file with 'fopack init'; 'fopack demo' shows a sample")

@@ -6,19 +6,17 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/postfix"
 )
 
 // Token is one word of a package's "pack" value.
 type Token string
 
-// The tokens. Those up to Apk each leave an artifact.
+// The tokens that the code asks about. Those that leave an artifact are all in package artifact.
 const (
 	Raw               Token = "Raw"
-	Zip               Token = "Zip"
 	SingleZip         Token = "SingleZip"
-	Tar               Token = "Tar"
-	TarGz             Token = "TarGz"
 	Root              Token = "Root"
 	Wix               Token = "Wix"
 	Apk               Token = "Apk"
@@ -48,17 +46,13 @@ func tokenRules() []tokenRule {
 		targets   = []postfix.Target
 	)
 	desktop := platforms{postfix.Windows, postfix.Linux, postfix.MacOS}
-	unix, windows := platforms{postfix.Linux, postfix.MacOS}, platforms{postfix.Windows}
+	windows := platforms{postfix.Windows}
 	game, client, server := targets{postfix.Client, postfix.Server}, targets{postfix.Client}, targets{postfix.Server}
-	return []tokenRule{
-		{Raw, true, nil, nil},
-		{Zip, true, nil, nil},
-		{SingleZip, true, nil, nil},
-		{Tar, true, unix, nil},
-		{TarGz, true, unix, nil},
-		{Root, true, nil, nil},
-		{Wix, true, windows, client},
-		{Apk, true, platforms{postfix.Android}, client},
+	var rules []tokenRule
+	for kind := range artifact.Kinds() {
+		rules = append(rules, tokenRule{Token(kind.Token), true, kind.Platforms, kind.Targets})
+	}
+	return append(rules, []tokenRule{
 		{Debug, false, nil, nil},
 		{NoRes, false, desktop, nil},
 		{Headless, false, desktop, game},
@@ -69,7 +63,7 @@ func tokenRules() []tokenRule {
 		{OGL, false, windows, client},
 		{Lib, false, windows, targets{postfix.Client, postfix.Baker}},
 		{WebServer, false, platforms{postfix.Web}, client},
-	}
+	}...)
 }
 
 func (r tokenRule) fits(target postfix.Target, platform postfix.Platform) bool {

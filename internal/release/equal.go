@@ -1,7 +1,6 @@
 package release
 
 import (
-	"bytes"
 	"errors"
 	"io"
 
@@ -27,18 +26,18 @@ func digestOf(r *io.SectionReader) (content.Digest, error) {
 }
 
 // Hash returns the SHA-256 of the file's bytes, whatever release.json says of them.
-func (f File) Hash() (digest content.Digest, err error) {
-	err = f.Read(func(r *io.SectionReader) (err error) {
+func Hash(f content.File) (digest content.Digest, err error) {
+	err = f.Examine(func(r *io.SectionReader) (err error) {
 		digest, err = digestOf(r)
 		return err
 	})
 	return digest, err
 }
 
-// ReadBoth is Read for two files at once. A nil file gives a nil reader. The error of use is left as it is.
-func ReadBoth(a, b *File, use func(a, b *io.SectionReader) error) (err error) {
+// ReadBoth is Examine for two files at once. A nil file gives a nil reader. The error of use is left as it is.
+func ReadBoth(a, b *content.File, use func(a, b *io.SectionReader) error) (err error) {
 	var readers [2]*io.SectionReader
-	for i, file := range []*File{a, b} {
+	for i, file := range []*content.File{a, b} {
 		if file == nil {
 			continue
 		}
@@ -47,14 +46,14 @@ func ReadBoth(a, b *File, use func(a, b *io.SectionReader) error) (err error) {
 			return fault.In(file.Where, openErr)
 		}
 		defer func() { err = errors.Join(err, fault.In(file.Where, reader.Close())) }()
-		readers[i] = io.NewSectionReader(reader, 0, file.Size)
+		readers[i] = reader.SectionReader
 	}
 	return use(readers[0], readers[1])
 }
 
 // Equal compares the bytes of two files, whatever release.json says of them.
 // Special files are never opened, and equal only each other.
-func (f File) Equal(other File) (equal bool, err error) {
+func Equal(f, other content.File) (equal bool, err error) {
 	if f.Special || other.Special || f.Size != other.Size {
 		return f.Special && other.Special, nil
 	}
@@ -66,23 +65,9 @@ func (f File) Equal(other File) (equal bool, err error) {
 			second, bErr = digestOf(b)
 			equal = first == second
 		} else {
-			equal, aErr, bErr = sameBytes(a, b)
+			equal, aErr, bErr = content.Equal(a, b)
 		}
 		return errors.Join(fault.In(f.Where, aErr), fault.In(other.Where, bErr))
 	})
 	return equal && err == nil, err
-}
-
-func sameBytes(a, b *io.SectionReader) (equal bool, aErr, bErr error) {
-	const pieceSize = 256 << 10
-	first, second := make([]byte, min(a.Size(), pieceSize)), make([]byte, min(a.Size(), pieceSize))
-	for left := a.Size(); left > 0; left -= pieceSize {
-		n := min(left, pieceSize)
-		_, aErr = io.ReadFull(a, first[:n])
-		_, bErr = io.ReadFull(b, second[:n])
-		if aErr != nil || bErr != nil || !bytes.Equal(first[:n], second[:n]) {
-			return false, aErr, bErr
-		}
-	}
-	return true, nil, nil
 }

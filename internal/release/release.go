@@ -18,11 +18,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
-	"github.com/fopack/fopack/msi"
+	"github.com/fopack/fopack/postfix"
 )
 
 // Release is an opened release, or a bare package. Its files can be read until it is closed.
@@ -30,8 +30,7 @@ type Release struct {
 	Tree // every file; Name is what the user typed
 	// Dir is the directory that holds the files, or "" if they are not loose on disk.
 	Dir string
-	// Manifest is nil for a bare package, and the next two are then zero.
-	Manifest      *manifests.Release
+	// These are zero for a bare package, which has no Manifest.
 	ManifestBytes []byte
 	Identity      content.Digest
 
@@ -53,18 +52,18 @@ func Open(ctx context.Context, path string) (*Release, error) {
 		return openDir(path)
 	case filepath.Base(path) == manifests.ReleaseFile:
 		return openDir(filepath.Dir(path))
-	case info.Mode().IsRegular() && IsContainer(path):
+	case info.Mode().IsRegular() && artifact.IsContainer(path):
 		return openContainer(ctx, path, info.Size())
 	}
 	return nil, fault.Inputf("%s: is not a directory, a ZIP, a tar or an MSI", path)
 }
 
 func openDir(dir string) (*Release, error) {
-	store, err := openDirectory(dir)
+	listed, err := listDirectory(dir)
 	if err != nil {
 		return nil, err
 	}
-	r, err := FromStore(dir, store)
+	r, err := newRelease(NewTree(dir, filepath.ToSlash(dir)+"/", listed.files, listed.dirs), listed.root)
 	if err != nil {
 		return nil, err
 	}
@@ -105,13 +104,9 @@ func openContainer(ctx context.Context, path string, size int64) (*Release, erro
 	return r, err
 }
 
-// FromStore opens what a store holds, and takes over closing it, also on an error.
-func FromStore(name string, store Store) (*Release, error) {
-	tree, err := TreeOf(name, filepath.ToSlash(name)+"/", store)
-	if err != nil {
-		return nil, errors.Join(err, store.Close())
-	}
-	return newRelease(tree, store)
+// FromFiles opens a release that is not on this disk. It takes over closing their store, also on an error.
+func FromFiles(name string, files []content.File, store io.Closer) (*Release, error) {
+	return newRelease(NewTree(name, filepath.ToSlash(name)+"/", files, nil), store)
 }
 
 func newRelease(tree Tree, source io.Closer) (*Release, error) {
@@ -119,8 +114,8 @@ func newRelease(tree Tree, source io.Closer) (*Release, error) {
 	if err := r.readManifest(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
-	r.Tree = r.Filter(func(file File) bool { return !file.SHA256.IsZero() || !content.IsLitter(file.Path) })
-	if len(r.Files) == 1 && IsContainer(r.Files[0].Path) {
+	r.Tree = r.Filter(func(file content.File) bool { return !file.SHA256.IsZero() || !content.IsLitter(file.Path) })
+	if len(r.Files) == 1 && artifact.IsContainer(r.Files[0].Path) {
 		inner := r.Files[0]
 		return nil, errors.Join(fault.Inputf("%s: holds nothing but %s", r.Name, inner.Path).
 			Hintf("name that file; if it is inside an archive, as CI downloads are, unpack the outer one first"), r.Close())
@@ -133,10 +128,13 @@ func (r *Release) readManifest() (err error) {
 	if !found {
 		return nil
 	}
-	if r.ManifestBytes, err = file.ReadAll(manifests.MaxSize); err != nil {
+	if r.ManifestBytes, err = file.ReadAtMost(manifests.MaxSize); err != nil {
 		return err
 	}
-	if r.Manifest, err = manifests.Decode(r.ManifestBytes); err != nil {
+	if r.Manifest, err = manifests.Decode(r.ManifestBytes); err == nil {
+		err = fault.In(manifests.ReleaseFile, artifact.CheckNames(r.Manifest))
+	}
+	if err != nil {
 		return fault.In(r.Name, err)
 	}
 	r.Identity = manifests.Identity(r.ManifestBytes)
@@ -145,18 +143,14 @@ func (r *Release) readManifest() (err error) {
 	for i := range r.Files {
 		r.Files[i].Where = r.Files[i].Path
 	}
-	r.takeDigests(r.Manifest, r.Manifest.Files)
+	r.takeDigests(r.Manifest.Files)
 	return nil
 }
 
-func (t Tree) takeDigests(manifest *manifests.Release, listed []manifests.File) {
-	for i := range t.Files {
-		t.Files[i].Manifest = manifest
-	}
+func (t Tree) takeDigests(listed []manifests.File) {
 	for _, file := range listed {
 		if i, found := t.search(file.Path); found {
 			t.Files[i].SHA256 = file.SHA256
-			t.Files[i].runs = file.Mode == manifests.ModeExecutable
 		}
 	}
 }
@@ -172,13 +166,12 @@ func (r *Release) Close() (err error) {
 	return err
 }
 
-// CheckArchive reads the ZIP that holds a bare package against its own checksums, for which reading in place has no use.
-// The other formats' are checked on the way.
+// CheckArchive reads the archive that holds a bare package against its own checksums, for which reading in place has no use.
 func (r *Release) CheckArchive(ctx context.Context) error {
-	if format, _ := archive.FormatOf(r.Name); r.archive == nil || format != archive.Zip && format != archive.Apk {
+	if r.archive == nil {
 		return nil
 	}
-	_, err := Members(ctx, filepath.ToSlash(r.Name), r.archive, func(Entry, io.Reader) error { return nil })
+	_, err := Members(ctx, filepath.ToSlash(r.Name), r.archive, func(content.File, io.Reader) error { return nil })
 	return err
 }
 
@@ -192,7 +185,7 @@ func (r *Release) NeedManifest() error {
 	for _, file := range r.Files {
 		if path.Base(file.Path) == manifests.ReleaseFile {
 			below = append(below, path.Dir(file.Where))
-		} else if IsContainer(file.Path) {
+		} else if artifact.IsContainer(file.Path) {
 			archives = append(archives, file.Where)
 		}
 	}
@@ -206,7 +199,7 @@ func (r *Release) NeedManifest() error {
 }
 
 // Source opens a file for as long as the release is open.
-func (r *Release) Source(file File) (*io.SectionReader, error) {
+func (r *Release) Source(file content.File) (*io.SectionReader, error) {
 	reader, err := file.Open()
 	if err != nil {
 		return nil, fault.In(file.Where, err)
@@ -214,7 +207,7 @@ func (r *Release) Source(file File) (*io.SectionReader, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closers = append(r.closers, reader)
-	return io.NewSectionReader(reader, 0, file.Size), nil
+	return reader.SectionReader, nil
 }
 
 // PackageNames returns the packages that release.json lists. A bare package is one, named as the user typed it.
@@ -229,13 +222,13 @@ func (r *Release) PackageNames() []string {
 // A package of which nothing is there gives an error that matches fs.ErrNotExist.
 func (r *Release) Package(ctx context.Context, name string) (Tree, error) {
 	if r.Manifest == nil {
-		return withoutMarker(r.Tree, IsInstaller(r.Name)), nil
+		return withoutMarker(r.Tree, artifact.IsInstaller(r.Name)), nil
 	}
 	p, _ := r.Manifest.Package(name)
-	for _, artifact := range ByPreference(p.Artifacts) {
+	for _, form := range artifact.Readable(p.Artifacts) {
 		holder := r.Tree
-		if artifact.Kind.IsFile() {
-			file, found := r.Find(artifact.Path)
+		if form.Kind.IsFile() {
+			file, found := r.Find(form.Path)
 			if !found {
 				continue
 			}
@@ -244,63 +237,55 @@ func (r *Release) Package(ctx context.Context, name string) (Tree, error) {
 				return Tree{}, err
 			}
 		}
-		if tree := r.Extract(p, artifact, holder); len(tree.Files) > 0 {
+		if tree := r.Extract(p, form, holder); len(tree.Files) > 0 {
 			return tree, nil
 		}
 	}
 	return Tree{}, fault.Inputf("%s: package %s: %w", r.Name, name, fs.ErrNotExist)
 }
 
-func (r *Release) members(ctx context.Context, file File) (Tree, error) {
+func (r *Release) members(ctx context.Context, file content.File) (Tree, error) {
 	source, err := r.Source(file)
 	if err != nil {
 		return Tree{}, err
 	}
 	members, err := Members(ctx, file.Where, source, nil)
 	listed, _ := r.Manifest.File(file.Path)
-	members.takeDigests(r.Manifest, listed.Members)
+	members.takeDigests(listed.Members)
+	members.Manifest = r.Manifest
 	return members, err
 }
 
-// ByPreference orders artifacts from the cheapest to read.
-func ByPreference(artifacts []manifests.Artifact) []manifests.Artifact {
-	order := []manifests.ArtifactKind{
-		manifests.Directory, manifests.Root, manifests.Zip, manifests.Tar, manifests.SingleZip, manifests.MSI, manifests.TarGz, manifests.APK,
-	}
-	return slices.SortedFunc(slices.Values(artifacts), func(a, b manifests.Artifact) int {
-		return cmp.Compare(slices.Index(order, a.Kind), slices.Index(order, b.Kind))
-	})
-}
-
-// Extract picks a package's files out of what holds an artifact: the release's own tree, or an archive's members.
-func (r *Release) Extract(p manifests.Package, artifact manifests.Artifact, holder Tree) Tree {
+// Extract picks a package's files out of what holds one of its artifacts: the release's own tree, or an archive's members.
+func (r *Release) Extract(p manifests.Package, form manifests.Artifact, holder Tree) Tree {
 	tree := holder
-	switch artifact.Kind {
-	case manifests.Directory:
-		tree = holder.Sub(artifact.Path)
-	case manifests.Root:
-		tree = holder.Filter(func(file File) bool {
+	kind, _ := artifact.Of(form)
+	switch {
+	case form.Kind == manifests.Directory:
+		tree = holder.Sub(form.Path)
+	case form.Kind == manifests.Root:
+		tree = holder.Filter(func(file content.File) bool {
 			listed, _ := r.Manifest.File(file.Path)
-			return p.Holds(artifact, listed)
+			return p.Holds(form, listed)
 		})
-	case manifests.SingleZip:
-		shared, _ := r.Manifest.File(artifact.Path)
-		tree = holder.Filter(func(file File) bool {
+	case form.Kind.IsShared():
+		shared, _ := r.Manifest.File(form.Path)
+		tree = holder.Filter(func(file content.File) bool {
 			listed, _ := shared.Member(file.Path)
 			return slices.Contains(listed.Packages, p.Name)
 		})
-	case manifests.Tar, manifests.TarGz:
+	case kind.HasTopDir:
 		tree = holder.WithoutTopDirectory()
 	}
 	tree.Name = p.Name
-	return withoutMarker(tree, artifact.Kind == manifests.MSI)
+	return withoutMarker(tree, kind.Installer)
 }
 
 func withoutMarker(tree Tree, isInstaller bool) Tree {
 	if !isInstaller {
 		return tree
 	}
-	return tree.Filter(func(file File) bool { return file.Path != msi.MarkerName })
+	return tree.Filter(func(file content.File) bool { return file.Path != postfix.InstalledMarker })
 }
 
 // Recorded returns the files that the release in dir records having written. It fits safefile.Recorded.
@@ -330,10 +315,7 @@ func manifestIn(dir string) (*manifests.Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	if file.Size > manifests.MaxSize {
-		return nil, fault.Inputf("%s: is %d bytes, the limit is %d", file.Disk(), file.Size, manifests.MaxSize)
-	}
-	data, err := file.ReadAll()
+	data, err := file.ReadAtMost(manifests.MaxSize)
 	if err != nil {
 		return nil, err
 	}

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/archive"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
 )
@@ -60,7 +60,7 @@ func requireFiles(t *testing.T, tree Tree, want []content.File) {
 		data, err := want[i].ReadAll()
 		require.NoError(t, err)
 		require.Equal(t, want[i].Path, file.Path)
-		require.NoError(t, file.Read(func(r *io.SectionReader) error {
+		require.NoError(t, file.Examine(func(r *io.SectionReader) error {
 			for _, start := range []int64{file.Size * 9 / 10, 0} {
 				got, err := io.ReadAll(io.NewSectionReader(r, start, file.Size-start))
 				require.NoError(t, err)
@@ -103,7 +103,7 @@ func TestReadsWhatTarAndGzipWrote(t *testing.T) {
 func writeRelease(t *testing.T) string {
 	dir := t.TempDir()
 	manifest := manifests.Release{Schema: manifests.Schema, Packages: []manifests.Package{{
-		Name: "Client", Artifacts: []manifests.Artifact{{Kind: manifests.Zip, Path: "Client.zip"}, {Kind: manifests.Directory, Path: "Client"}},
+		Name: "Client", Artifacts: []manifests.Artifact{{Kind: "zip", Path: "Client.zip"}, {Kind: manifests.Directory, Path: "Client"}},
 	}}}
 	zip := manifests.File{Path: "Client.zip", Mode: manifests.ModePlain, SHA256: content.Digest{1}}
 	for _, file := range packageFiles() {
@@ -170,7 +170,7 @@ func TestLinksAreListedAndNeverFollowed(t *testing.T) {
 	require.Len(t, r.Files, 3)
 	for _, file := range r.Files {
 		assert.Equal(t, file.Path != "swapped", file.Special)
-		_, err := file.ReadAll(1000)
+		_, err := file.ReadAtMost(1000)
 		assert.ErrorContains(t, err, file.Path)
 	}
 }
@@ -202,7 +202,7 @@ func FuzzMembers(f *testing.F) {
 		const limit = 1 << 20
 		walked := map[string]string{}
 		source := io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-		tree, err := Members(t.Context(), names[int(kind)%len(names)], source, func(member Entry, data io.Reader) error {
+		tree, err := Members(t.Context(), names[int(kind)%len(names)], source, func(member content.File, data io.Reader) error {
 			if member.Size > limit {
 				return io.ErrShortBuffer
 			}
@@ -214,7 +214,7 @@ func FuzzMembers(f *testing.F) {
 			return
 		}
 		for _, file := range tree.Files {
-			inPlace, err := file.ReadAll(limit)
+			inPlace, err := file.ReadAtMost(limit)
 			require.NoError(t, err)
 			require.Equal(t, walked[file.Path], string(inPlace))
 		}

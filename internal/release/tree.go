@@ -1,90 +1,42 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
 )
-
-// File is one file of a tree.
-type File struct {
-	Entry
-	// Where names the file in messages, from the release's root: "Game-Client.zip/Game.dll".
-	Where string
-	// SHA256 is what release.json says, or zero. Only CopyTo checks it.
-	SHA256 content.Digest
-
-	// Manifest is that of the release which holds the file, or nil.
-	Manifest *manifests.Release
-
-	store  Store
-	stored string // the path in the store
-	runs   bool   // release.json lists it as executable, which a copy may have lost on the way
-}
-
-// Open gives random access to the file, whatever holds it. The caller closes it.
-func (f File) Open() (Reader, error) {
-	if f.Special {
-		return nil, errors.New("is a link, a special file or set-user-ID, which a release may not hold")
-	}
-	return f.store.Open(f.stored)
-}
-
-// Read opens the file, hands it to use, and closes it. Errors name the file.
-func (f File) Read(use func(*io.SectionReader) error) error {
-	reader, err := f.Open()
-	if err == nil {
-		err = errors.Join(use(io.NewSectionReader(reader, 0, f.Size)), reader.Close())
-	}
-	return fault.In(f.Where, err)
-}
-
-// ReadAll returns the bytes of a file, and refuses one that is larger than limit.
-func (f File) ReadAll(limit int64) (data []byte, err error) {
-	if f.Size > limit {
-		return nil, fault.Inputf("%s: is %d bytes, the limit is %d", f.Where, f.Size, limit)
-	}
-	err = f.Read(func(r *io.SectionReader) error {
-		data = make([]byte, f.Size)
-		_, err := io.ReadFull(r, data)
-		return err
-	})
-	return data, err
-}
 
 // Tree is a set of files: a whole release, one package, or the members of an archive.
 type Tree struct {
 	Name  string
-	Files []File // sorted by path
-	// Dirs are the directories that the store lists, "." among them. An archive need not list any.
-	Dirs []Entry
+	Files []content.File // sorted by path
+	// Dirs are the directories that are known, "." among them. An archive need not list any.
+	Dirs []content.File
+	// Manifest is that of the release which holds the files, or nil.
+	Manifest *manifests.Release
 
 	prefix string
 }
 
-// TreeOf lists a store. Messages name its files as prefix and path.
-func TreeOf(name, prefix string, store Store) (Tree, error) {
-	entries, err := store.List()
-	tree := Tree{Name: name, Files: make([]File, 0, len(entries)), prefix: prefix}
-	for _, entry := range entries {
-		if entry.Dir {
-			tree.Dirs = append(tree.Dirs, entry)
-		} else {
-			tree.Files = append(tree.Files, File{Entry: entry, Where: prefix + entry.Path, store: store, stored: entry.Path})
-		}
+// NewTree takes over files in any order. Messages name those that have no Where yet as prefix and path.
+func NewTree(name, prefix string, files, dirs []content.File) Tree {
+	for i := range files {
+		files[i].Where = cmp.Or(files[i].Where, prefix+files[i].Path)
 	}
-	slices.SortFunc(tree.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return tree, err
+	content.Sort(files)
+	return Tree{Name: name, Files: files, Dirs: dirs, prefix: prefix}
 }
 
 // Paths returns the path of each file.
@@ -100,23 +52,18 @@ func (t Tree) Paths() []string {
 func (t Tree) Where(path string) string { return t.prefix + path }
 
 func (t Tree) search(path string) (int, bool) {
-	return slices.BinarySearchFunc(t.Files, path, func(file File, path string) int { return strings.Compare(file.Path, path) })
+	return slices.BinarySearchFunc(t.Files, path, func(file content.File, path string) int { return strings.Compare(file.Path, path) })
 }
 
 // Find returns the file that has a path.
-func (t Tree) Find(path string) (File, bool) {
-	if i, found := t.search(path); found {
-		return t.Files[i], true
-	}
-	return File{}, false
-}
+func (t Tree) Find(path string) (content.File, bool) { return content.Find(t.Files, path) }
 
 // Sub returns the files below a directory, with paths that start there.
 func (t Tree) Sub(dir string) Tree {
 	if dir == "" || dir == "." {
 		return t
 	}
-	sub := Tree{Name: t.Name, prefix: t.prefix + dir + "/"}
+	sub := Tree{Name: t.Name, Manifest: t.Manifest, prefix: t.prefix + dir + "/"}
 	first, _ := t.search(dir + "/")
 	for _, file := range t.Files[first:] {
 		var inside bool
@@ -135,8 +82,8 @@ func (t Tree) Sub(dir string) Tree {
 }
 
 // Filter returns the files that keep accepts.
-func (t Tree) Filter(keep func(File) bool) Tree {
-	kept := Tree{Name: t.Name, Dirs: t.Dirs, prefix: t.prefix}
+func (t Tree) Filter(keep func(content.File) bool) Tree {
+	kept := Tree{Name: t.Name, Dirs: t.Dirs, Manifest: t.Manifest, prefix: t.prefix}
 	for _, file := range t.Files {
 		if keep(file) {
 			kept.Files = append(kept.Files, file)
@@ -176,7 +123,7 @@ func (t Tree) CopyTo(ctx context.Context, dir string) error {
 	defer root.Close()
 	buffer := make([]byte, readSize)
 	for _, file := range t.Files {
-		if err := file.Read(func(r *io.SectionReader) error { return file.copyTo(root, interruptible{ctx, r}, buffer) }); err != nil {
+		if err := file.Examine(func(r *io.SectionReader) error { return copyTo(root, file, content.Watched(ctx, r, nil), buffer) }); err != nil {
 			return err
 		}
 	}
@@ -185,15 +132,12 @@ func (t Tree) CopyTo(ctx context.Context, dir string) error {
 
 const readSize = 256 << 10
 
-func (f File) copyTo(root *os.Root, source io.Reader, buffer []byte) error {
-	path, mode := filepath.FromSlash(f.Path), fs.FileMode(0o644)
-	if f.Executable || f.runs {
-		mode = 0o755
-	}
+func copyTo(root *os.Root, f content.File, source io.Reader, buffer []byte) error {
+	path := filepath.FromSlash(f.Path)
 	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	out, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	out, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.Mode())
 	if err != nil {
 		return err
 	}
@@ -205,14 +149,11 @@ func (f File) copyTo(root *os.Root, source io.Reader, buffer []byte) error {
 	return errors.Join(err, out.Close())
 }
 
-type interruptible struct {
-	ctx    context.Context
-	source io.Reader
-}
-
-func (r interruptible) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
+// Members lists the archive or installer that source holds; where names it, and tells its kind. See artifact.Read.
+func Members(ctx context.Context, where string, source *io.SectionReader, visit artifact.Visitor) (Tree, error) {
+	members, err := artifact.Read(ctx, where, source, visit)
+	if err != nil {
+		return Tree{}, fault.In(where, err)
 	}
-	return r.source.Read(p)
+	return NewTree(path.Base(where), where+"/", members.Files, members.Dirs), nil
 }

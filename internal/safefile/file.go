@@ -101,6 +101,15 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return f.Commit()
 }
 
+// WriteInPlace is for a file in a staging directory, which becomes safe with that directory.
+func WriteInPlace(path string, write func(*os.File) error) error {
+	out, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(out), out.Close())
+}
+
 // WriteNew writes a file that must never be overwritten, such as a key. The error
 // matches fs.ErrExist if anything has that name.
 func WriteNew(path string, data []byte, mode fs.FileMode) error {

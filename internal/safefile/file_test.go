@@ -12,11 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 func TestFileAppearsOnlyOnCommit(t *testing.T) {
 	dir := tempDir(t)
-	writeTree(t, dir, tree{"out": "old"})
+	testtool.WriteTree(t, dir, tree{"out": "old"})
 	for _, commit := range []bool{false, true} {
 		f, err := Create(filepath.Join(dir, "out"), 0o644)
 		require.NoError(t, err)
@@ -28,7 +29,7 @@ func TestFileAppearsOnlyOnCommit(t *testing.T) {
 			want = tree{"out": "new"}
 		}
 		f.Discard()
-		assert.Equal(t, want, readTree(t, dir))
+		assert.Equal(t, want, testtool.ReadTree(t, dir))
 	}
 }
 
@@ -39,9 +40,9 @@ func TestTwoWritersOfOneFileDoNotMix(t *testing.T) {
 	defer first.Discard()
 	_, err = first.WriteString("first")
 	require.NoError(t, err)
-	writeTree(t, dir, tree{"out": "the second"})
+	testtool.WriteTree(t, dir, tree{"out": "the second"})
 	require.NoError(t, first.Commit())
-	assert.Equal(t, tree{"out": "first"}, readTree(t, dir))
+	assert.Equal(t, tree{"out": "first"}, testtool.ReadTree(t, dir))
 }
 
 func TestNextWriteRemovesAbandonedFile(t *testing.T) {
@@ -50,8 +51,8 @@ func TestNextWriteRemovesAbandonedFile(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, f.Close()) // all that the end of a process does
 	require.Len(t, namesIn(t, dir), 1)
-	writeTree(t, dir, tree{"out": "new"})
-	assert.Equal(t, tree{"out": "new"}, readTree(t, dir))
+	testtool.WriteTree(t, dir, tree{"out": "new"})
+	assert.Equal(t, tree{"out": "new"}, testtool.ReadTree(t, dir))
 }
 
 func TestCreateRefusesDirectory(t *testing.T) {
@@ -64,13 +65,13 @@ func TestWriteNewKeepsExistingFile(t *testing.T) {
 	key := filepath.Join(dir, "keys", "a.key")
 	require.NoError(t, WriteNew(key, []byte("first"), 0o600))
 	require.ErrorIs(t, WriteNew(key, []byte("second"), 0o600), fs.ErrExist)
-	assert.Equal(t, tree{"keys/a.key": "first"}, readTree(t, dir))
+	assert.Equal(t, tree{"keys/a.key": "first"}, testtool.ReadTree(t, dir))
 }
 
 func TestCopyIsIndependentOfSource(t *testing.T) {
 	dir := tempDir(t)
 	data := strings.Repeat("0123456789", 300_000)
-	writeTree(t, dir, tree{"source": data})
+	testtool.WriteTree(t, dir, tree{"source": data})
 	f, err := Create(filepath.Join(dir, "copy"), 0o644)
 	require.NoError(t, err)
 	defer f.Discard()
@@ -85,7 +86,7 @@ func TestCopyIsIndependentOfSource(t *testing.T) {
 	require.NoError(t, f.Commit())
 	require.NoError(t, os.Truncate(filepath.Join(dir, "source"), 0))
 	require.ErrorContains(t, Copy(t.Context(), f.File, source), "changed")
-	assert.Equal(t, tree{"source": "", "copy": data}, readTree(t, dir))
+	assert.Equal(t, tree{"source": "", "copy": data}, testtool.ReadTree(t, dir))
 }
 
 func TestLockDirExcludesUntilUnlocked(t *testing.T) {

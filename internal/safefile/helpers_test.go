@@ -1,9 +1,7 @@
 package safefile
 
 import (
-	"io/fs"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,26 +16,7 @@ func tempDir(t *testing.T) string {
 	return dir
 }
 
-type tree map[string]string
-
-func readTree(t *testing.T, dir string) tree {
-	files := tree{}
-	require.NoError(t, walk(dir, func(name string, entry fs.DirEntry) error {
-		if !entry.Type().IsRegular() {
-			return nil
-		}
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		files[name] = string(data)
-		return err
-	}))
-	return files
-}
-
-func writeTree(t *testing.T, dir string, files tree) {
-	for name, data := range files {
-		require.NoError(t, WriteFile(filepath.Join(dir, name), []byte(data), 0o644))
-	}
-}
+type tree = map[string]string
 
 func namesIn(t *testing.T, dir string) []string {
 	entries, err := os.ReadDir(dir)

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/postfix"
 )
 
 // System is an operating system whose rules a name must meet.
@@ -199,15 +198,4 @@ func CheckInstalledPath(folder, name string) error {
 			name, length, maxInstalledPath).Hintf("shorten it, or move the file into a resource pack")
 	}
 	return nil
-}
-
-// SystemOf returns the system whose rules hold for the files of a platform's package.
-func SystemOf(platform postfix.Platform) System {
-	switch platform {
-	case postfix.Windows:
-		return Windows
-	case postfix.MacOS:
-		return MacOS
-	}
-	return Linux
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 var (
@@ -46,7 +47,7 @@ func TestStageCreatesThenReplaces(t *testing.T) {
 	dest := filepath.Join(tempDir(t), "dist #1", "релиз")
 	for _, files := range []tree{oldTree, newTree} {
 		commitTree(t, dest, files)
-		assert.Equal(t, files, readTree(t, dest))
+		assert.Equal(t, files, testtool.ReadTree(t, dest))
 		assert.Equal(t, []string{"релиз"}, namesIn(t, filepath.Dir(dest)))
 	}
 }
@@ -57,7 +58,7 @@ func TestStageOfManyFiles(t *testing.T) {
 		files[fmt.Sprintf("%d/%d", i%7, i)] = strconv.Itoa(i)
 	}
 	commitTree(t, dest, files)
-	assert.Equal(t, files, readTree(t, dest))
+	assert.Equal(t, files, testtool.ReadTree(t, dest))
 }
 
 func TestStageWithoutCommitLeavesNothing(t *testing.T) {
@@ -73,7 +74,7 @@ func TestSecondStageIsRefused(t *testing.T) {
 	require.ErrorIs(t, err, ErrLocked)
 	commitTree(t, dest+"2", oldTree)
 	require.NoError(t, first.Commit())
-	assert.Equal(t, newTree, readTree(t, dest))
+	assert.Equal(t, newTree, testtool.ReadTree(t, dest))
 }
 
 func TestDestinationWithOtherFilesIsRefused(t *testing.T) {
@@ -86,12 +87,12 @@ func TestDestinationWithOtherFilesIsRefused(t *testing.T) {
 	require.ErrorContains(t, CheckDestination(filepath.Join(dest, "list"), nil), "expected a directory")
 
 	s := stageTree(t, dest, newTree)
-	writeTree(t, dest, tree{"sub/notes.txt": "mine"})
+	testtool.WriteTree(t, dest, tree{"sub/notes.txt": "mine"})
 	require.ErrorContains(t, s.Commit(), `"sub/notes.txt"`)
 	require.NoError(t, s.Close())
 	_, err := Stage(dest, StageOptions{Recorded: bothTrees})
 	require.ErrorContains(t, err, `"sub/notes.txt"`)
-	assert.Equal(t, tree{"out/list": "old", "out/sub/a": "old a", "out/sub/notes.txt": "mine"}, readTree(t, dir))
+	assert.Equal(t, tree{"out/list": "old", "out/sub/a": "old a", "out/sub/notes.txt": "mine"}, testtool.ReadTree(t, dir))
 }
 
 func TestCurrentDirectoryIsRefused(t *testing.T) {
@@ -120,7 +121,7 @@ func TestResumeKeepsStagedFiles(t *testing.T) {
 	require.NoError(t, s.Prune(func(name string) bool { return name == "wanted" }))
 	require.NoError(t, s.Commit())
 	require.NoError(t, s.Close())
-	assert.Equal(t, tree{"out/wanted": "half"}, readTree(t, dir))
+	assert.Equal(t, tree{"out/wanted": "half"}, testtool.ReadTree(t, dir))
 	assert.Equal(t, []string{"wanted"}, namesIn(t, dest))
 }
 
@@ -140,7 +141,7 @@ func TestFailedRenameKeepsOldTree(t *testing.T) {
 			return Rename(from, to)
 		}
 		require.ErrorContains(t, s.Commit(), "disk fault")
-		assert.Equal(t, oldTree, readTree(t, dest))
+		assert.Equal(t, oldTree, testtool.ReadTree(t, dest))
 		require.NoError(t, s.Close())
 		assert.Equal(t, []string{"out"}, namesIn(t, dir))
 	}
@@ -189,7 +190,7 @@ func TestKillAtEveryStep(t *testing.T) {
 			require.NoError(t, os.MkdirAll(dest, 0o755), "as a script does before it builds")
 
 			require.NoError(t, stageTree(t, dest, nil).Close())
-			got := readTree(t, dest)
+			got := testtool.ReadTree(t, dest)
 			assert.True(t, maps.Equal(got, oldTree) || maps.Equal(got, newTree), "after %d steps: %v", steps, got)
 			assert.Equal(t, []string{"out"}, namesIn(t, dir))
 			results = append(results, got["list"])

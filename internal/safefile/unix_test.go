@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
 )
 
@@ -32,7 +33,7 @@ func TestModesIgnoreUmask(t *testing.T) {
 	require.NoError(t, s.Add(t.Context(), program))
 	require.NoError(t, s.Commit())
 	require.NoError(t, s.Close())
-	writeTree(t, dir, tree{"single": ""})
+	testtool.WriteTree(t, dir, tree{"single": ""})
 	for name, want := range map[string]fs.FileMode{"out": 0o755, "out/sub": 0o755, "out/sub/a": 0o755, "out/list": 0o644, "single": 0o644} {
 		assert.Equal(t, want, modeOf(t, dir, name), name)
 	}
@@ -48,7 +49,7 @@ func TestDestinationLinkIsFollowed(t *testing.T) {
 	require.NoError(t, os.Symlink("disk/real", link))
 	for _, files := range []tree{oldTree, newTree} { // dangling at first
 		commitTree(t, link, files)
-		assert.Equal(t, files, readTree(t, filepath.Join(dir, "disk", "real")))
+		assert.Equal(t, files, testtool.ReadTree(t, filepath.Join(dir, "disk", "real")))
 	}
 	target, err := os.Readlink(link)
 	require.NoError(t, err)

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"software.sslmate.com/src/go-pkcs12"
 
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/sample"
-	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/signingtest"
 	"github.com/fopack/fopack/signing/throwaway"

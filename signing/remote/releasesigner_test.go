@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/testtool"
 	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/signingtest"
 )

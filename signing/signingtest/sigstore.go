@@ -26,7 +26,7 @@ import (
 	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fopack/fopack/internal/testtool"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/signing/throwaway"
 )
 

@@ -1,8 +1,8 @@
 #!/bin/sh
-# Rebuilds internal/sample/standins.zip. Needs Debian's clang, lld, llvm, mono-devel and zip.
+# Rebuilds internal/demo/sample/standins.zip. Needs Debian's clang, lld, llvm, mono-devel and zip.
 set -eu
 source=$(cd "$(dirname "$0")" && pwd)
-archive=$source/../../internal/sample/standins.zip
+archive=$source/../../internal/demo/sample/standins.zip
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp "$source/standin.c" "$source/system.h" "$work"

@@ -1,0 +1,174 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/parallel"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
+)
+
+// Options are the settings of Compare.
+type Options struct {
+	Link        Link
+	MaxDownload *int64 // nil for no limit
+}
+
+// A comparison is one run of Compare.
+type comparison struct {
+	old, new *side
+	pairs    []pairing
+	configs  []*fomain.Config // whose words mark secrets
+	report   *Report
+}
+
+// Compare reports on the update from old to updated.
+func Compare(ctx context.Context, old, updated *release.Release, options Options) (*Report, error) {
+	before, oldErr := openSide(ctx, old)
+	after, newErr := openSide(ctx, updated)
+	if err := errors.Join(oldErr, newErr); err != nil {
+		return nil, err
+	}
+	c := &comparison{old: before, new: after, pairs: pairPackages(before, after), configs: slices.Concat(before.configs(), after.configs())}
+	if len(c.pairs) == 0 {
+		return nil, fault.Inputf("%s and %s have no package in common", old.Name, updated.Name)
+	}
+	c.report = &Report{
+		Old: before.describe(), New: after.describe(), Link: options.Link, MaxDownload: options.MaxDownload,
+		Packs: []*Pack{}, Clients: []Client{}, Risks: []string{}, Notes: []string{},
+	}
+	for _, step := range []func(context.Context) error{c.comparePackages, c.predict, c.checkInstallers} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c.checkSigners()
+	c.checkHashClashes()
+	return c.report, nil
+}
+
+func (c *comparison) comparePackages(ctx context.Context) error {
+	c.report.Packages = make([]Package, len(c.pairs))
+	packs := make([][]*Pack, len(c.pairs))
+	err := parallel.Each(ctx, 0, len(c.pairs), func(i int) (err error) {
+		pair, result := c.pairs[i], &c.report.Packages[i]
+		result.Name = cmp.Or(pair.new, pair.old).name
+		switch {
+		case pair.old == nil:
+			result.Kind = Added
+		case pair.new == nil:
+			result.Kind = Removed
+		default:
+			result.Files, packs[i], err = c.compareTrees(ctx, pair.old.Tree, pair.new.Tree)
+			if result.Kind = Changed; len(result.Files) == 0 {
+				result.Kind = Unchanged
+			}
+		}
+		return err
+	})
+	for i, found := range packs {
+		for _, pack := range found {
+			c.addPack(c.report.Packages[i].Name, pack)
+		}
+	}
+	c.report.Packages = slices.DeleteFunc(c.report.Packages, func(p Package) bool { return p.Name == looseFiles && len(p.Files) == 0 })
+	return err
+}
+
+// addPack records a comparison once, with every package that has it.
+func (c *comparison) addPack(owner string, pack *Pack) {
+	if at := slices.IndexFunc(c.report.Packs, pack.equal); at >= 0 {
+		pack = c.report.Packs[at]
+	} else {
+		c.report.Packs = append(c.report.Packs, pack)
+	}
+	if !slices.Contains(pack.Packages, owner) {
+		pack.Packages = append(pack.Packages, owner)
+	}
+}
+
+func (c *comparison) compareTrees(ctx context.Context, old, updated release.Tree) (changes []Change, packs []*Pack, err error) {
+	before, after := fileItems(old), fileItems(updated)
+	matches, err := alignFiles(old, updated)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, m := range matches {
+		change := m.change(before, after)
+		pack, err := c.examine(ctx, &change, fileAt(old, m.old), fileAt(updated, m.new))
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, nil, err
+		}
+		if pack != nil {
+			packs = append(packs, pack)
+		}
+		if change.Kind != Unchanged {
+			changes = append(changes, change)
+		}
+	}
+	return changes, packs, nil
+}
+
+// examine fills in what differs inside a file. For a pack it returns the entries.
+func (c *comparison) examine(ctx context.Context, change *Change, old, updated *content.File) (pack *Pack, err error) {
+	same := change.Kind == Renamed
+	if change.Kind == Changed {
+		if same, err = release.Equal(*old, *updated); err != nil {
+			return nil, err
+		}
+		if old.HasMode && updated.HasMode && old.Executable != updated.Executable {
+			change.Details = []string{"mode " + manifests.ModeOf(old.Executable) + " -> " + manifests.ModeOf(updated.Executable)}
+		} else if same {
+			change.Kind = Unchanged
+		}
+	}
+	switch {
+	case old != nil && old.Special || updated != nil && updated.Special:
+	case postfix.IsPack(change.Path):
+		if pack, err = c.comparePack(ctx, old, updated, same); err == nil && !same {
+			change.Details = append(change.Details, pack.summary())
+		}
+	case same || change.Kind != Changed:
+	case isConfig(*change):
+		before, oldErr := old.ReadAtMost(maxConfigSize)
+		after, newErr := updated.ReadAtMost(maxConfigSize)
+		change.Settings, err = c.compareSettings(string(before), string(after)), errors.Join(oldErr, newErr)
+	default:
+		err = release.ReadBoth(old, updated, func(before, after *io.SectionReader) error {
+			return c.compareBinaries(ctx, change, c.old.readBinary(*old, before), c.new.readBinary(*updated, after))
+		})
+	}
+	return pack, err
+}
+
+func alignFiles(old, updated release.Tree) ([]match, error) {
+	return align(fileItems(old), fileItems(updated), func(m match) (content.Digest, error) {
+		if file := cmp.Or(fileAt(old, m.old), fileAt(updated, m.new)); !file.Special {
+			return release.Hash(*file)
+		}
+		return content.Digest{}, nil
+	})
+}
+
+func fileItems(tree release.Tree) []item {
+	items := make([]item, len(tree.Files))
+	for i, file := range tree.Files {
+		items[i] = item{file.Path, file.Size}
+	}
+	return items
+}
+
+func fileAt(tree release.Tree, index int) *content.File {
+	if index == absent {
+		return nil
+	}
+	return &tree.Files[index]
+}

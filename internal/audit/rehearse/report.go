@@ -1,0 +1,146 @@
+package rehearse
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/update/updater"
+)
+
+// Report is what a rehearsal found.
+type Report struct {
+	Old     Side     `json:"old"`
+	New     Side     `json:"new"`
+	Clients []Client `json:"clients"`
+}
+
+// Side names a release. A bare package has only a Name.
+type Side struct {
+	Name     string `json:"name"`
+	Game     string `json:"game,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Profile  string `json:"profile,omitempty"`
+	Identity string `json:"identity,omitempty"`
+}
+
+func sideOf(r *release.Release) Side {
+	if r.Manifest == nil {
+		return Side{Name: r.Name}
+	}
+	return Side{r.Name, r.Manifest.Game, r.Manifest.Version, r.Manifest.Profile, "sha256:" + r.Identity.String()}
+}
+
+func (s Side) String() string {
+	if s.Identity == "" {
+		return s.Name
+	}
+	return fmt.Sprintf("%s %s, profile %s, %s", s.Game, s.Version, s.Profile, s.Identity)
+}
+
+// Client is the rehearsal of one program of the old release.
+type Client struct {
+	Package string `json:"package"`
+	Program string `json:"program"`
+	Target  string `json:"target"`
+	// Notes are what a release manager should know, and Problems what fails
+	// the rehearsal apart from its cases.
+	Notes    []string `json:"notes,omitempty"`
+	Problems []string `json:"problems,omitempty"`
+	Cases    []Case   `json:"cases"`
+
+	problems []error
+}
+
+func (c *Client) note(format string, args ...any) {
+	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
+}
+
+func (c *Client) fail(problem error) {
+	c.problems, c.Problems = append(c.problems, problem), append(c.Problems, problem.Error())
+}
+
+// Case is one update of a fresh copy.
+type Case struct {
+	Scenario  string `json:"scenario"`
+	Installed bool   `json:"installed"`
+	// Outdated is whether the compatibility string changed, or is assumed to have.
+	Outdated bool `json:"compatibility_changed"`
+	// Results has one element for each launch, up to the one that brought the client up to date.
+	Results []updater.Result `json:"results"`
+	Fetched int64            `json:"fetched_bytes"`
+	Problem string           `json:"problem,omitempty"`
+
+	received int64
+}
+
+func (c Case) String() string {
+	root := "portable"
+	if c.Installed {
+		root = "installed"
+	}
+	return fmt.Sprintf("%s, %s, %s", compatibilityLabel(c.Outdated), root, c.Scenario)
+}
+
+func compatibilityLabel(outdated bool) string {
+	if outdated {
+		return "compatibility changed"
+	}
+	return "compatibility unchanged"
+}
+
+// Err returns the problems found, each cause once for a client.
+func (r *Report) Err() error {
+	var problems []error
+	for _, client := range r.Clients {
+		name, own := client.Package+"/"+client.Program, slices.Clone(client.problems)
+		seen := map[string]bool{"": true}
+		for _, c := range client.Cases {
+			if !seen[c.Problem] {
+				seen[c.Problem] = true
+				own = append(own, fault.Inputf("%s: %s", c, c.Problem))
+			}
+		}
+		problems = append(problems, fault.In(name, errors.Join(own...)))
+	}
+	return errors.Join(problems...)
+}
+
+// Print writes a matrix for each client.
+func (r *Report) Print(w io.Writer) {
+	_, _ = fmt.Fprintf(w, "from  %s\nto    %s\n", r.Old, r.New)
+	for _, client := range r.Clients {
+		_, _ = fmt.Fprintf(w, "\n%s/%s (%s)\n", client.Package, client.Program, client.Target)
+		for _, note := range slices.Concat(client.Notes, client.Problems) {
+			_, _ = fmt.Fprintf(w, "  ! %s\n", note)
+		}
+		table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+		for i, c := range client.Cases {
+			if i == 0 || c.Outdated != client.Cases[i-1].Outdated {
+				_, _ = fmt.Fprintf(table, "  %s\tportable\tinstalled\n", compatibilityLabel(c.Outdated))
+			}
+			if c.Installed {
+				_, _ = fmt.Fprintf(table, "%s\n", c.cell())
+			} else {
+				_, _ = fmt.Fprintf(table, "    %s\t%s\t", c.Scenario, c.cell())
+			}
+		}
+		_ = table.Flush()
+	}
+}
+
+func (c Case) cell() string {
+	switch {
+	case c.Problem != "":
+		return "FAILED"
+	case slices.Contains(c.Results, updater.PlatformUnsupported):
+		return "told to update by hand"
+	}
+	return "ok " + humanize.Bytes(uint64(c.Fetched))
+}

@@ -1,9 +1,0 @@
-// Package delta makes and applies .fodelta files: the smallest update that takes
-// one client package to the next.
-//
-// A client is a list of parts, its packs and the native files that the updater
-// replaces. A delta is a signed header, with the SHA-256 of every part before and
-// after, and a body with one section for each part that changes. All digests and
-// differences are of decoded content, so the way a player's packs are laid out
-// or compressed does not matter. docs/delta.md specifies the format.
-package delta

@@ -1,0 +1,81 @@
+package artifact
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/format/archive"
+)
+
+func planArchive(write func(context.Context, io.Writer, []content.File, archive.Options) error) func(Kind, Source) (Writer, error) {
+	return func(kind Kind, source Source) (Writer, error) {
+		writer := named(source.Package + kind.Extensions[0])
+		if kind.Name.IsShared() {
+			writer.Path = SharedName(source.Output)
+		}
+		writer.Stream = write
+		return writer, nil
+	}
+}
+
+func readArchive(format archive.Format) func(context.Context, *io.SectionReader, *Members) error {
+	return func(ctx context.Context, source *io.SectionReader, members *Members) error {
+		var tar io.ReaderAt = source
+		if format == archive.TarGz {
+			tar = &gunzipped{open: sync.OnceValues(func() (*inflated, error) { return gunzip(source) })}
+		}
+		add := func(member archive.Member, data io.Reader) error {
+			file := content.Stored(members, member.Path, member.Size)
+			file.HasMode, file.Executable, file.WorldWritable, file.Deflated = true, member.Mode&0o100 != 0, member.Mode&0o002 != 0, member.Deflated
+			if member.IsDir() {
+				members.Dirs = append(members.Dirs, file)
+				return nil
+			}
+			members.add(file, func() io.ReaderAt {
+				if member.Deflated {
+					return newInflated(io.NewSectionReader(source, member.Offset, member.CompressedSize))
+				}
+				return io.NewSectionReader(tar, member.Offset, member.Size)
+			})
+			if members.visit == nil {
+				return nil
+			}
+			return members.visit(file, data)
+		}
+		if members.visit != nil {
+			return archive.Walk(ctx, source, source.Size(), format, add)
+		}
+		listed, err := archive.List(ctx, source, source.Size(), format)
+		for _, member := range listed {
+			_ = add(member, nil) // only a visitor fails
+		}
+		return err
+	}
+}
+
+// gunzipped is the tar in a tar.gz. It costs nothing until it is read.
+type gunzipped struct{ open func() (*inflated, error) }
+
+func (g *gunzipped) ReadAt(p []byte, offset int64) (int, error) {
+	tar, err := g.open()
+	if err != nil {
+		return 0, err
+	}
+	return tar.ReadAt(p, offset)
+}
+
+func gunzip(source *io.SectionReader) (*inflated, error) {
+	file := io.NewSectionReader(source, 0, source.Size())
+	buffered := bufio.NewReader(file)
+	if _, err := gzip.NewReader(buffered); err != nil {
+		return nil, err
+	}
+	read, err := file.Seek(0, io.SeekCurrent)
+	start := read - int64(buffered.Buffered())
+	return newInflated(io.NewSectionReader(source, start, source.Size()-start)), err
+}

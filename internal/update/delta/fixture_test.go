@@ -1,0 +1,38 @@
+package delta
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/signing"
+)
+
+// listing gives the SHA-256 of the runtime and of every entry.
+func (v view) listing() string {
+	all := v.files.with(files{"Game.dll": v.runtime})
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		fmt.Fprintf(&text, "%s  %s\n", content.Bytes(name, []byte(all[name])).SHA256, name)
+	}
+	return text.String()
+}
+
+// Users keep deltas, so this one must apply for good and is never made again.
+// It uses every state of a unit, event of a head, step of a rule and kind of instruction.
+func TestVersion1StillApplies(t *testing.T) {
+	fixture, dir := filepath.Join("testdata", "version1"), t.TempDir()
+	require.NoError(t, treeOf(t, filepath.Join(fixture, "client.zip")).CopyTo(t.Context(), dir))
+	key, err := signing.LoadPublicKey(filepath.Join(fixture, "signer.pub"))
+	require.NoError(t, err)
+	_, err = made{path: filepath.Join(fixture, "update.fodelta")}.try(t, dir, ApplyOptions{Key: key})
+	require.NoError(t, err)
+	require.Equal(t, string(testtool.ReadFile(t, fixture, "result.txt")), viewOf(t, dir, "").listing())
+}

@@ -1,0 +1,90 @@
+package install
+
+import (
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/postfix"
+)
+
+// Client is a packaged program and the place where it is installed.
+type Client struct {
+	Dir string // absolute
+	// Name is the program's file name without its extension. Players may rename
+	// the program, so it need not be the build name.
+	Name string
+	// Host is the program that a player starts. On Web and Android it is the whole client.
+	Host *contents.Program
+	// Target is what the client tells a server that it runs on.
+	Target string
+}
+
+// ClientOf is a player's copy of a package in dir.
+func ClientOf(player contents.Player, dir string) Client {
+	return Client{Dir: dir, Name: contents.Stem(player.Host.File.Path), Host: player.Host, Target: player.Target}
+}
+
+// Locate reads the client whose executable is at exePath. The build name of a renamed one may stay open:
+// names are tested first, and Host.ChooseBuildName settles it later.
+func Locate(exePath string, names ...string) (Client, error) {
+	exePath, err := filepath.Abs(exePath)
+	if err != nil {
+		return Client{}, err
+	}
+	// Like the host itself, look beside the real file and not beside a link to it.
+	if exePath, err = filepath.EvalSymlinks(exePath); err != nil {
+		return Client{}, err
+	}
+	host, err := contents.OpenProgram(exePath, names...)
+	if err != nil {
+		return Client{}, err
+	}
+	if host.Role != contents.Host {
+		return Client{}, fault.Inputf("%s: is a %s, expected a client's executable", exePath, host.Role).
+			Hintf("name the program that players start")
+	}
+	if len(host.UpdateTargets) == 0 {
+		return Client{}, fault.Inputf("%s: is built for a processor that the engine does not update", exePath)
+	}
+	return Client{Dir: filepath.Dir(exePath), Name: contents.Stem(filepath.Base(exePath)), Host: host, Target: runningTarget(host)}, nil
+}
+
+// runningTarget picks this machine's processor, if a universal binary has a slice for it.
+func runningTarget(host *contents.Program) string {
+	own := "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	return host.UpdateTargets[max(0, slices.IndexFunc(host.UpdateTargets, func(target string) bool { return strings.HasSuffix(target, own) }))]
+}
+
+// Platform is the system of Target.
+func (c Client) Platform() postfix.Platform {
+	platform, _, _ := postfix.ParseUpdateTarget(c.Target)
+	return platform
+}
+
+// RuntimeName is the file name of the library that the host loads.
+func (c Client) RuntimeName() string { return c.Name + c.Platform().LibraryExt() }
+
+// HostSymbolsName is the file name of the host's PDB. An update fetches it when
+// it is missing and never replaces it, because it never replaces the host.
+func (c Client) HostSymbolsName() string { return c.Name + postfix.SymbolsExtension }
+
+// NativeName returns the name under which the client keeps a native file that a
+// server offers, and false if the file is not for this client.
+func (c Client) NativeName(offered string) (string, bool) {
+	suffix, mine := strings.CutPrefix(path.Base(offered), c.Host.BuildName)
+	if !mine || !c.Platform().IsDesktop() || suffix != "" && suffix[0] != '.' {
+		return "", false
+	}
+	// No server may replace the host, or say which library it loads.
+	local, lower := c.Name+suffix, strings.ToLower(suffix)
+	if lower == c.Platform().ExecutableExt() || strings.Contains(lower, postfix.SelectorSuffix) ||
+		strings.HasSuffix(lower, postfix.StagingSuffix) || strings.HasSuffix(lower, postfix.BackupSuffix) {
+		return "", false
+	}
+	return local, true
+}
