@@ -170,7 +170,7 @@ func FuzzPack(f *testing.F) {
 	})
 }
 
-func TestTwins(t *testing.T) {
+func TestLookAlikes(t *testing.T) {
 	files := []content.File{{Path: "Ёж"}, {Path: "ёж"}, {Path: "cafe\u0301"}, {Path: "caf\u00e9"}, {Path: "cafe"}}
 	pairs := LookAlikes(files)
 	require.Equal(t, []LookAlike{{"Ёж", "ёж"}, {"cafe\u0301", "caf\u00e9"}}, pairs)

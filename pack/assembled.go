@@ -57,6 +57,9 @@ func (p *planner) planWeb(pkg *plannedPackage) {
 		Settings: toolchain.Settings{Section: &p.game.main.Section, Path: p.game.path},
 	})
 	p.fail(err)
+	if site != nil {
+		p.fail(content.CheckNoPointers(p.ctx, site.Files))
+	}
 	pkg.assemble = func(build *builder, programs, packs []content.File) ([]content.File, error) {
 		scratch, err := os.MkdirTemp(build.staging.Scratch, "")
 		if err != nil {
@@ -93,7 +96,9 @@ func (p *planner) planAndroid(pkg *plannedPackage) {
 		Settings:    toolchain.Settings{Section: p.game.settings, Path: p.game.path},
 		ResourceDir: pkg.side.Directories.Client, Debug: pkg.Tokens.Has(project.Debug), APK: pkg.Tokens.Has(project.Apk), Report: p.Report,
 	})
-	p.fail(err)
+	if !p.fail(err) {
+		p.fail(content.CheckNoPointers(p.ctx, pkg.android.Files(nil, nil)))
+	}
 	pkg.assemble = func(_ *builder, programs, packs []content.File) ([]content.File, error) {
 		libraries := map[postfix.Arch]content.File{}
 		for _, arch := range pkg.Archs {
@@ -118,9 +123,6 @@ func (build *builder) assemblePackages() (fileLists, error) {
 		isPack := func(file content.File) bool { return file.Packed }
 		packs := slices.DeleteFunc(slices.Clone(made), func(file content.File) bool { return !isPack(file) })
 		files, err := pkg.assemble(build, slices.DeleteFunc(made, isPack), packs)
-		if err == nil {
-			err = content.CheckNoPointers(build.ctx, files) // among the engine's templates
-		}
 		if err != nil {
 			return nil, fault.In(pkg.name, err)
 		}

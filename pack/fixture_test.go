@@ -196,7 +196,7 @@ func (f *fixture) same(first, second string) {
 }
 
 func (f *fixture) program(name string) *contents.Program {
-	program, err := contents.OpenProgram(f.path("dist/" + name))
+	program, err := contents.OpenProgram(f.path("dist/"+name), contents.Hints{})
 	require.NoError(f.t, err)
 	return program
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/postfix"
 )
 
 // planIncludes plans the included files, whose patterns start at root.
@@ -49,16 +50,19 @@ func (p *planner) checkAim(name string) error {
 	for _, pkg := range p.packages {
 		own = append(own, pkg.name)
 	}
+	isNamed := slices.ContainsFunc(postfix.Targets(), func(target postfix.Target) bool {
+		return strings.HasPrefix(top+"-", p.Project.DevName+"-"+string(target)+"-")
+	})
 	for _, profile := range append(slices.Collect(maps.Values(p.Project.Profiles)), p.Profile) {
 		for _, declared := range profile.Packages {
-			isNamed := strings.EqualFold(top, p.packageName(declared, profile.Config))
-			if isNamed || strings.HasPrefix(top+"-", p.Project.DevName+"-"+string(declared.Target)+"-") {
-				return fault.Usagef("include: the target %s has the name of a package, and this profile has no such package", top).
-					Hintf("its packages are: %s", strings.Join(own, ", "))
-			}
+			isNamed = isNamed || strings.EqualFold(top, p.packageName(declared, profile.Config))
 		}
 	}
-	return nil
+	if !isNamed {
+		return nil
+	}
+	return fault.Usagef("include: the target %s has the name of a package, and this profile has no such package", top).
+		Hintf("its packages are: %s", strings.Join(own, ", "))
 }
 
 // includeItems plans each match of a pattern, a file or a whole directory, under its own name in the target.
@@ -68,6 +72,10 @@ func (p *planner) includeItems(root string, include project.Include) (items []it
 		return nil
 	}
 	matches, err := doublestar.Glob(os.DirFS(root), include.Source, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	if content.IsLitter(include.Target) || len(matches) > 0 && !slices.ContainsFunc(matches, func(name string) bool { return !content.IsLitter(name) }) {
+		p.fail(fault.Inputf("include %s: names only what desktops leave behind, in its source or its target, and that never ships", include.Source))
+		return nil
+	}
 	matches = slices.DeleteFunc(matches, content.IsLitter)
 	if !p.fail(fault.In("include "+include.Source, err)) && len(matches) == 0 {
 		p.fail(fault.Inputf("include %s: nothing matches in %s%s", include.Source, realRoot, lookAlikeNote(root, include.Source)))

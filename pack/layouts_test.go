@@ -77,7 +77,7 @@ func TestSmallestCurrentGame(t *testing.T) {
 	}
 
 	const client, server = "G-Client-Pub/", "G-Server-Pub-Linux/"
-	assert.Equal(t, strings.Fields(`.lf-package-modes.json
+	assert.Equal(t, strings.Fields(`.fopack-parts.json .lf-package-modes.json
 		G-Client-Pub/Game.dll G-Client-Pub/Game.dll.pdb G-Client-Pub/Game.exe G-Client-Pub/Game.pdb
 		G-Client-Pub/Res/Art.fores G-Client-Pub/Res/Metadata.fores
 		G-Server-Pub-Linux/Bin/Windows-win64/Game.dll G-Server-Pub-Linux/Bin/Windows-win64/Game.dll.pdb G-Server-Pub-Linux/Bin/Windows-win64/Game.pdb

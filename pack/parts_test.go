@@ -38,7 +38,7 @@ func TestPartsOfOneNameKeepEachOthersArtifacts(t *testing.T) {
 	game := sample.Game{BuildHash: "h1", Entries: strings.Fields("Client-Windows-win64 Client-Windows-win32 Server-Linux-x64")}
 	f := newFixture(t, game)
 	f.parts("Client Windows win64 Wix", "Client Windows win64 Zip", "Client Windows win32 Wix", "Server Linux x64 TarGz", "Server Linux x64 Tar")
-	assert.Equal(t, strings.Fields(`Game-Client-PublicGame.zip Game-Server-PublicGame-Linux.tar Game-Server-PublicGame-Linux.tar.gz
+	assert.Equal(t, strings.Fields(`.fopack-parts.json Game-Client-PublicGame.zip Game-Server-PublicGame-Linux.tar Game-Server-PublicGame-Linux.tar.gz
 		MyGame-1.4.0-32.msi MyGame-1.4.0-64.msi`), f.files("."))
 	assert.ErrorContains(t, f.part("Client Windows win32 Zip"), "Game-Client-PublicGame.zip was written for win64, and this part is for win32")
 
@@ -46,7 +46,7 @@ func TestPartsOfOneNameKeepEachOthersArtifacts(t *testing.T) {
 	game.BuildHash, game.Version = "h2", "1.5.0"
 	require.NoError(t, game.Write(f.dir))
 	f.parts("Client Windows win64 Wix", "Client Windows win32 Wix", "Server Linux x64 Tar")
-	assert.Equal(t, strings.Fields("Game-Server-PublicGame-Linux.tar MyGame-1.5.0-32.msi MyGame-1.5.0-64.msi"), f.files("."))
+	assert.Equal(t, strings.Fields(".fopack-parts.json Game-Server-PublicGame-Linux.tar MyGame-1.5.0-32.msi MyGame-1.5.0-64.msi"), f.files("."))
 }
 
 func TestAnIncludeMayLieInAPartButNotReplaceItsFiles(t *testing.T) {

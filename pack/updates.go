@@ -78,8 +78,13 @@ func (p *planner) planUpdates(client *side) {
 				u.entries = append(u.entries, declared.entry)
 			}
 			p.addPayload(declared, declared.entry.UpdateTarget(), client, true)
+		}
+	}
+	// The other slices of a universal client go where no client was declared.
+	for _, pkg := range p.packages {
+		for _, declared := range pkg.clients {
 			for _, target := range u.otherTargets[declared.entry] {
-				p.addPayload(declared, target, client, true)
+				p.addPayload(declared, target, client, false)
 			}
 		}
 	}

@@ -104,6 +104,10 @@ func parseCertificates(data []byte) ([]*x509.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	// certutil -encode wraps a whole PEM file as if it were one certificate.
+	if len(blocks) == 1 && bytes.Contains(blocks[0].Bytes, []byte(pemStart)) {
+		return parseCertificates(blocks[0].Bytes)
+	}
 	certificates, err := certificatesIn(blocks)
 	if err != nil || len(certificates) > 0 {
 		return certificates, err

@@ -86,7 +86,7 @@ func openDiffSide(c *cli.Context, ui *console, index int) (*release.Release, err
 	case postfix.IsPack(strings.ToLower(old)) != postfix.IsPack(strings.ToLower(updated)):
 		return nil, fault.Usagef("only one of %s and %s is a pack", old, updated).Hintf("compare a pack with a pack")
 	case postfix.IsPack(strings.ToLower(old)):
-		return diff.OpenPack(c.Args().Get(index), filepath.Base(updated))
+		return diff.OpenPack(c.Args().Get(index), strings.TrimSuffix(filepath.Base(updated), filepath.Ext(updated))+postfix.PackExtension)
 	}
 	return openRelease(c, ui, c.Args().Get(index))
 }

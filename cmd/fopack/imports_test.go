@@ -79,7 +79,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	forbid(all, "fores", "net")
 	forbid(all, "manifests", "signing")
 	forbid(all, "signing", "manifests")
-	forbid(all, "cmd/fopack", "internal/dev/testtool")
+	assert.NotContains(t, strings.Join(all["cmd/fopack"], " "), "internal/dev/")
 	for name := range direct {
 		// The toolchain's deflate changes between Go versions, and output must not.
 		forbid(direct, name, "compress/flate", "compress/gzip", "compress/zlib")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/shareddir"
 )
 
@@ -51,7 +52,7 @@ func TestInitAndBuildGiveTheFilesThatPackageGives(t *testing.T) {
 			packageFiles := func(root string) []string {
 				return slices.DeleteFunc(stateOf(t, root)[1:], func(line string) bool {
 					return strings.HasPrefix(line, "release.") || strings.HasPrefix(line, "SHA256SUMS") || strings.HasPrefix(line, shareddir.ModesFile) ||
-						strings.HasPrefix(line, shareddir.LedgerFile)
+						strings.HasPrefix(line, release.LedgerFile)
 				})
 			}
 			assert.Equal(t, packageFiles(built), packageFiles(packaged), name)

@@ -15,6 +15,7 @@ import (
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/postfix"
 )
 
 // A cached pack is packs/SHAPE-DIGEST.fores. SHAPE hashes what is known without
@@ -39,13 +40,13 @@ func (r request) shape() string {
 }
 
 func packName(shape string, digest content.Digest) string {
-	return fmt.Sprintf("%s-%s.fores", shape, digest)
+	return fmt.Sprint(shape, "-", digest, postfix.PackExtension)
 }
 
 // packsOf lists the cached packs of a shape, the last used first.
 func (c *Cache) packsOf(shape string) (packs []entry) {
 	for _, e := range listEntries(c.dir, packsDir) {
-		if name := filepath.Base(e.path); strings.HasPrefix(name, shape) && strings.HasSuffix(name, ".fores") {
+		if name := filepath.Base(e.path); strings.HasPrefix(name, shape) && postfix.IsPack(name) {
 			packs = append(packs, e)
 		}
 	}

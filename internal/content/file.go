@@ -27,7 +27,9 @@ type File struct {
 	// SHA256 is zero until someone has computed it. For a file of a release it is what release.json claims.
 	SHA256     Digest
 	Executable bool
-	Packed     bool // already compressed, so containers store it
+	// Runs says that release.json lists it as executable, even if a download has lost the mode.
+	Runs   bool
+	Packed bool // already compressed, so containers store it
 
 	// The rest is what a store has seen.
 	HasMode       bool // it keeps modes, so Executable means something
@@ -110,7 +112,7 @@ func (f File) Disk() string {
 
 // Mode returns the permissions that the file gets on every host.
 func (f File) Mode() fs.FileMode {
-	if f.Executable {
+	if f.Executable || f.Runs {
 		return 0o755
 	}
 	return 0o644

@@ -181,7 +181,7 @@ func TestTightOutputDecodesAndIsSmallerThanZlibs(t *testing.T) {
 	sizes := make([]int, len(inputs))
 	for i, data := range inputs {
 		half := len(data) / 2
-		for _, stream := range [][]byte{AppendTight(AppendTight(nil, data[:half], false), data[half:], true), AppendTight(nil, data, true)} {
+		for _, stream := range [][]byte{AppendTight(AppendTight(nil, nil, data[:half], false), data[:half], data[half:], true), AppendTight(nil, nil, data, true)} {
 			decoded, err := io.ReadAll(flate.NewReader(bytes.NewReader(stream)))
 			require.NoError(t, err)
 			require.True(t, bytes.Equal(data, decoded), "input %d", i)

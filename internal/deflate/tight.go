@@ -22,10 +22,11 @@ type step struct{ length, distance uint16 }
 
 // AppendTight is Append for data that must fit a fixed room. It finds the cheapest parse under each block's
 // own codes, which takes some twenty times as long as the best level and gives a few percent less than zlib.
-func AppendTight(dst, src []byte, final bool) []byte {
-	input := findMatches(src)
-	out, at := bitWriter{dst, 8 * len(dst)}, 0
-	blocks := input.split(0, input.parse(0, len(src), fixedCodes()))
+// history is what the stream holds before src; matches may reach into its end.
+func AppendTight(dst, history, src []byte, final bool) []byte {
+	input := findMatches(slices.Concat(history, src))
+	out, at := bitWriter{dst, 8 * len(dst)}, len(history)
+	blocks := input.split(at, input.parse(at, len(input.data), fixedCodes()))
 	for i, steps := range blocks {
 		block := input.refine(at, steps)
 		at += len(block.data)

@@ -39,6 +39,9 @@ type Release struct {
 	closers []io.Closer
 }
 
+// LedgerFile says which call of "fopack package" wrote which file of its output. It is no part of a package.
+const LedgerFile = ".fopack-parts.json"
+
 // Open opens a directory, the release.json in one, an archive or an installer. Without a release.json it is a bare package.
 // Litter that the release does not list is left out.
 func Open(ctx context.Context, path string) (*Release, error) {
@@ -114,7 +117,9 @@ func newRelease(tree Tree, source io.Closer) (*Release, error) {
 	if err := r.readManifest(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
-	r.Tree = r.Filter(func(file content.File) bool { return !file.SHA256.IsZero() || !content.IsLitter(file.Path) })
+	r.Tree = r.Filter(func(file content.File) bool {
+		return !file.SHA256.IsZero() || file.Special || !content.IsLitter(file.Path) && file.Path != LedgerFile
+	})
 	if len(r.Files) == 1 && artifact.IsContainer(r.Files[0].Path) {
 		inner := r.Files[0]
 		return nil, errors.Join(fault.Inputf("%s: holds nothing but %s", r.Name, inner.Path).
@@ -150,7 +155,7 @@ func (r *Release) readManifest() (err error) {
 func (t Tree) takeDigests(listed []manifests.File) {
 	for _, file := range listed {
 		if i, found := t.search(file.Path); found {
-			t.Files[i].SHA256 = file.SHA256
+			t.Files[i].SHA256, t.Files[i].Runs = file.SHA256, file.Mode == manifests.ModeExecutable
 		}
 	}
 }
@@ -168,7 +173,7 @@ func (r *Release) Close() (err error) {
 
 // CheckArchive reads the archive that holds a bare package against its own checksums, for which reading in place has no use.
 func (r *Release) CheckArchive(ctx context.Context) error {
-	if r.archive == nil {
+	if kind, _ := artifact.ByFileName(r.Name); r.archive == nil || !kind.HasMemberChecksums {
 		return nil
 	}
 	_, err := Members(ctx, filepath.ToSlash(r.Name), r.archive, func(content.File, io.Reader) error { return nil })

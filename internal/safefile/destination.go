@@ -108,7 +108,7 @@ func otherFiles(userName, dir string, ours []string, limit int) ([]string, error
 		if entry.IsDir() {
 			return checkRemovable(userName, filepath.Join(dir, name))
 		}
-		if entry.Type().IsRegular() && (isOurs[name] || content.IsLitter(name)) {
+		if entry.Type().IsRegular() && (isOurs[name] || content.IsDisposable(name)) {
 			return nil
 		}
 		if others = append(others, fmt.Sprintf("%q", name)); len(others) == limit {

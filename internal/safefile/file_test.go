@@ -40,7 +40,7 @@ func TestTwoWritersOfOneFileDoNotMix(t *testing.T) {
 	defer first.Discard()
 	_, err = first.WriteString("first")
 	require.NoError(t, err)
-	testtool.WriteTree(t, dir, tree{"out": "the second"})
+	require.NoError(t, WriteFile(filepath.Join(dir, "out"), []byte("the second"), 0o644))
 	require.NoError(t, first.Commit())
 	assert.Equal(t, tree{"out": "first"}, testtool.ReadTree(t, dir))
 }
@@ -51,7 +51,7 @@ func TestNextWriteRemovesAbandonedFile(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, f.Close()) // all that the end of a process does
 	require.Len(t, namesIn(t, dir), 1)
-	testtool.WriteTree(t, dir, tree{"out": "new"})
+	require.NoError(t, WriteFile(filepath.Join(dir, "out"), []byte("new"), 0o644))
 	assert.Equal(t, tree{"out": "new"}, testtool.ReadTree(t, dir))
 }
 

@@ -35,7 +35,7 @@ var (
 // directory, or why the system cannot hold it.
 func CheckName(name string, system System) error {
 	if problem := nameProblem(name, system); problem != "" {
-		return fault.Inputf("%.300q: %s", name, problem)
+		return fault.Inputf("%.300q: %w", name, errors.New(problem))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func TestModesIgnoreUmask(t *testing.T) {
 	require.NoError(t, s.Add(t.Context(), program))
 	require.NoError(t, s.Commit())
 	require.NoError(t, s.Close())
-	testtool.WriteTree(t, dir, tree{"single": ""})
+	require.NoError(t, WriteFile(filepath.Join(dir, "single"), nil, 0o644))
 	for name, want := range map[string]fs.FileMode{"out": 0o755, "out/sub": 0o755, "out/sub/a": 0o755, "out/list": 0o644, "single": 0o644} {
 		assert.Equal(t, want, modeOf(t, dir, name), name)
 	}

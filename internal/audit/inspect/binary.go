@@ -86,7 +86,7 @@ type Signature struct {
 }
 
 func describeBinary(ctx context.Context, diskPath string, r *io.SectionReader) (*Binary, error) {
-	program := contents.ReadProgram(filepath.Base(diskPath), r, contents.KnownOnDisk(diskPath))
+	program := contents.ReadProgram(filepath.Base(diskPath), r, contents.KnownOnDisk(diskPath, contents.Hints{}))
 	if program.Problem != nil && !errors.Is(program.Problem, binpatch.ErrNotPatched) {
 		return nil, program.Problem
 	}

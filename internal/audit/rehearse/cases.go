@@ -152,7 +152,7 @@ func (t *trial) toSend() string {
 }
 
 func (t *trial) installOptions() install.Options {
-	options := install.Options{CacheDir: filepath.Join(t.dir, "cache"), Disk: install.Scratch{}}
+	options := install.Options{CacheDir: filepath.Join(t.dir, "cache"), Disk: install.Scratch{}, Releases: t.releases}
 	if t.Installed {
 		options.Root = t.rootDir()
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/update/install"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -25,6 +26,7 @@ type rehearsal struct {
 	server    *server
 	options   Options
 	dir       string
+	releases  []*manifests.Release // the old one and the new
 
 	client install.Client
 	// shipped is what players of the old release have, and lies in pristineDir.

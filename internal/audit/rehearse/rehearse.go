@@ -19,6 +19,7 @@ import (
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -68,6 +69,7 @@ func Run(ctx context.Context, old, next *release.Release, options Options) (*Rep
 	report := &Report{Old: sideOf(old), New: sideOf(next), Clients: make([]Client, len(players))}
 	err = parallel.Each(ctx, options.Jobs, len(players), func(i int) (err error) {
 		r := &rehearsal{player: players[i], server: server, options: options, dir: filepath.Join(scratch, fmt.Sprint(i))}
+		r.releases = []*manifests.Release{old.Manifest, next.Manifest}
 		if at := slices.IndexFunc(successors, func(next player) bool { return next.IsSame(players[i].Player) }); at >= 0 {
 			r.successor = &successors[at]
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
@@ -86,12 +87,35 @@ func (f form) checkFresh(t *tally) {
 	}
 }
 
+// serverOnlyPacks returns the packs that the config keeps from clients, less empty ones and those that equal a shared one.
+func (v *verifier) serverOnlyPacks() map[content.Digest]content.File {
+	private, shared := map[content.Digest]content.File{}, map[content.Digest]bool{}
+	for _, server := range v.viewsOf(fomain.Server) {
+		packs, _ := server.Packs()
+		for _, file := range packs {
+			name := strings.TrimSuffix(strings.TrimPrefix(file.Path, server.Directories.Server+"/"), postfix.PackExtension)
+			_ = contents.ReadPack(file, func(pack *fores.Pack) error { // checkPacks reports a damaged one
+				if slices.Contains(server.Config.PackFiles(fomain.Client), name) || len(pack.Entries) == 0 {
+					shared[file.SHA256] = true
+				}
+				private[file.SHA256] = file
+				return nil
+			})
+		}
+	}
+	maps.DeleteFunc(private, func(digest content.Digest, _ content.File) bool { return shared[digest] })
+	return private
+}
+
 // checkNothingOfServers wants no server's config or pack among what players get. serverFiles names, for each pack
 // that has any, one of the files that the baker made for servers.
 func (v *verifier) checkNothingOfServers(t *tally, serverFiles map[content.Digest]string) {
+	private := v.serverOnlyPacks()
 	refuse := func(pack content.File) {
 		if name := serverFiles[pack.SHA256]; name != "" {
 			t.fail(in(pack, "holds %s, which is for servers alone, and players get this pack", name))
+		} else if original, is := private[pack.SHA256]; is {
+			t.fail(in(pack, "is a copy of the server's own %s, and players get this pack", path.Base(original.Path)))
 		}
 	}
 	for _, server := range v.viewsOf(fomain.Server) {

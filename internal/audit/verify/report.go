@@ -85,6 +85,10 @@ func (r *Report) Headline() string {
 
 func (r *Report) add(checks ...Check) {
 	r.Checks = append(r.Checks, checks...)
+	r.decide()
+}
+
+func (r *Report) decide() {
 	switch err := r.Err(); {
 	case err == nil:
 		r.Verdict = Passed

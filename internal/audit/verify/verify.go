@@ -142,7 +142,7 @@ func (v *verifier) newRule(err error) error {
 
 func (v *verifier) finish(report *Report) (*Report, error) {
 	report.explain(v.release != nil && v.isManifestChanged(report))
-	report.add()
+	report.decide()
 	if v.Live != nil {
 		report.add(v.checkLiveServer(report.Verdict == Passed))
 	}

@@ -195,7 +195,7 @@ func TestDebugKeyDrawsAWarningOnlyInARelease(t *testing.T) {
 }
 
 func TestBadGradleResultsAreRefused(t *testing.T) {
-	wrapper, err := os.ReadFile("../sample/engine/" + templateDir + "gradlew")
+	wrapper, err := os.ReadFile("../../demo/sample/engine/" + templateDir + "gradlew")
 	require.NoError(t, err)
 	edited := func(from, to string) string { return strings.Replace(string(wrapper), from, to, 1) }
 	for want, script := range map[string]string{

@@ -25,7 +25,7 @@ func (s *Section) ChangesSince(baked *Section, dir string) (changes []Change) {
 			continue
 		}
 		if known := knownParts(typed, dir); !couldBakeTo(typed, known, baked.Settings[at].Value) {
-			if len(known) == 1 {
+			if len(known) == 1 && isTitle(typed.Key) { // any other file may hold what was never meant to be shown
 				typed.Value = known[0]
 			}
 			changes = append(changes, Change{typed, baked.Settings[at]})
@@ -89,7 +89,8 @@ func couldBakeTo(typed Setting, known []string, baked string) bool {
 	}
 	// The text of a file is read again as part of the baked config.
 	value := Parse("key=" + known[0]).Get("key")
-	if value == baked || isTitle(typed.Key) {
+	// These are text, even where they look like numbers.
+	if value == baked || isTitle(typed.Key) || strings.HasSuffix(typed.Key, "CompatibilityVersion") {
 		return value == baked
 	}
 	if slices.EqualFunc(strings.Fields(value), strings.Fields(baked), sameMeaning) {

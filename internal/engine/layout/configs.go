@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
 )
@@ -158,7 +159,7 @@ func (b *Bake) checkDirectories(baked *fomain.Config, side fomain.Side) error {
 
 func checkDirectory(baked *fomain.Config, key, got, want string) error {
 	switch {
-	case !fs.ValidPath(got) || got == "." || strings.ContainsAny(got, ":$") || strings.Contains(baked.Get(key), ".."):
+	case !fs.ValidPath(got) || got == "." || strings.ContainsAny(got, ":$") || strings.Contains(baked.Get(key), "..") || content.IsLitter(got):
 		return baked.Problemf(key, "is %q, expected a plain relative path inside the package", baked.Get(key))
 	case got != want && !strings.Contains(want, "$"):
 		return baked.Problemf(key, "gives the directory %q, the main config has %q", got, want).Hintf(StaleHint)

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/demo/sample"
 )
 
 func zipOf(t *testing.T, headers ...*zip.FileHeader) []byte {
@@ -58,7 +58,7 @@ func assertRefused(t *testing.T, name string, data []byte, want string) {
 }
 
 func small() []content.File {
-	return []content.File{content.Bytes("dir/text", prose(400)), content.Bytes("noise", testtool.Noise(1, 40))}
+	return []content.File{content.Bytes("dir/text", prose(400)), content.Bytes("noise", sample.Noise("archive", 40))}
 }
 
 func TestUnsafeNamesAreRefused(t *testing.T) {

@@ -1,12 +1,14 @@
 package archive
 
 import (
+	"archive/zip"
 	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
+	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
@@ -36,8 +39,8 @@ func variety() []content.File {
 		content.Bytes("Resources/deep/chunk", prose(deflate.ChunkSize)),
 		content.Bytes("empty", nil),
 		content.Bytes("long/"+strings.Repeat("name", 50), prose(1)),
-		content.Bytes("mixed.bin", append(testtool.Noise(1, deflate.ChunkSize), prose(deflate.ChunkSize)...)),
-		content.Bytes("noise.png", testtool.Noise(1, 4000)),
+		content.Bytes("mixed.bin", append(sample.Noise("archive", deflate.ChunkSize), prose(deflate.ChunkSize)...)),
+		content.Bytes("noise.png", sample.Noise("archive", 4000)),
 		content.Bytes("Документы/読んで #1.txt", prose(100)),
 	}
 	files[0].Executable, files[1].Packed, files[2].Packed = true, true, true
@@ -193,4 +196,17 @@ func TestEmbeddedZipHasNoDescriptors(t *testing.T) {
 func formatOf(name string) (Format, bool) {
 	format, known := map[string]Format{".zip": Zip, ".apk": Apk, ".tar": Tar, ".gz": TarGz}[filepath.Ext(name)]
 	return format, known
+}
+
+func TestTightEmbeddedZipMatchesAcrossChunks(t *testing.T) {
+	block := testtool.Noise(1, 16<<10)
+	file := content.Bytes("tiles", bytes.Repeat(block, deflate.ChunkSize/len(block)+2))
+	data, err := TightEmbeddedZip(t.Context(), []content.File{file}, 0)
+	require.NoError(t, err)
+	assert.Less(t, len(data), 2*len(block), "the block is stored once")
+	opened, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	require.NoError(t, err)
+	read, err := fs.ReadFile(opened, file.Path)
+	require.NoError(t, err)
+	assert.Equal(t, file.SHA256, content.Bytes("", read).SHA256)
 }

@@ -22,15 +22,24 @@ func WriteZip(ctx context.Context, out io.Writer, files []content.File, options 
 // EmbeddedZip returns files as the ZIP that the engine reads from inside a program: every member deflated at the
 // best level, with mode 0644 and its sizes in its header.
 func EmbeddedZip(ctx context.Context, files []content.File, jobs int) ([]byte, error) {
-	return embeddedZip(ctx, files, jobs, func(dst, src []byte, final bool) []byte { return deflate.Append(dst, src, deflate.BestLevel, final) })
+	return embeddedZip(ctx, files, jobs, func(_ content.File, piece *deflate.Piece) ([]byte, error) {
+		return deflate.Append(nil, piece.Data, deflate.BestLevel, piece.Last), nil
+	})
 }
 
 // TightEmbeddedZip is EmbeddedZip for files that only just fit. It is much slower, and smaller than with zlib.
 func TightEmbeddedZip(ctx context.Context, files []content.File, jobs int) ([]byte, error) {
-	return embeddedZip(ctx, files, jobs, deflate.AppendTight)
+	return embeddedZip(ctx, files, jobs, func(file content.File, piece *deflate.Piece) ([]byte, error) {
+		history := make([]byte, min(piece.Offset, 32<<10))
+		err := file.Read(func(r *content.Reader) error {
+			_, err := io.ReadFull(io.NewSectionReader(r, piece.Offset-int64(len(history)), int64(len(history))), history)
+			return err
+		})
+		return deflate.AppendTight(nil, history, piece.Data, piece.Last), err
+	})
 }
 
-type compressor func(dst, src []byte, final bool) []byte
+type compressor func(content.File, *deflate.Piece) ([]byte, error)
 
 func embeddedZip(ctx context.Context, files []content.File, jobs int, compress compressor) ([]byte, error) {
 	var out bytes.Buffer
@@ -110,7 +119,9 @@ func (z *zipWriter) compress(batch *deflate.Batch) (commit func() error, err err
 		switch {
 		case z.stores(&z.files[piece.File]):
 		case z.embedded:
-			piece.Deflated = z.compressEmbedded(nil, piece.Data, piece.Last)
+			if piece.Deflated, err = z.compressEmbedded(z.files[piece.File], piece); err != nil {
+				return nil, err
+			}
 		case !deflate.Incompressible(piece.Data):
 			batch.Deflate(piece, z.options.Level)
 		case !isWhole(piece):

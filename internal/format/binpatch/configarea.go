@@ -125,7 +125,8 @@ func (run textAt) bakedStarts(last int) (starts []int) {
 	first, inside := starts[0], certainPart(run.text[starts[0]:])
 	isAligned := func(start int) bool { return (run.offset+int64(start))%alignment == 0 }
 	return slices.DeleteFunc(starts, func(start int) bool {
-		return inside.contains(int64(start-first)) || isAligned(first) && !isAligned(start)
+		bothMayBeCompatibility := run.text[first] == padding && run.text[start] == padding && run.text[max(start-1, 0)] == '\n'
+		return inside.contains(int64(start-first)) || isAligned(first) && !isAligned(start) && !bothMayBeCompatibility
 	})
 }
 

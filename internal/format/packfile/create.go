@@ -33,8 +33,8 @@ func Create(ctx context.Context, dir, dest string, options fores.Options, report
 	if err != nil {
 		return Summary{}, err
 	}
-	for _, pairs := range fores.LookAlikes(files) {
-		reporter.Warnf("%s: %s", dir, pairs)
+	for _, pair := range fores.LookAlikes(files) {
+		reporter.Warnf("%s: %s", dir, pair)
 	}
 	size := content.TotalSize(files)
 	task := reporter.Start("packing "+dest, size)

@@ -25,9 +25,9 @@ func planArchive(write func(context.Context, io.Writer, []content.File, archive.
 
 func readArchive(format archive.Format) func(context.Context, *io.SectionReader, *Members) error {
 	return func(ctx context.Context, source *io.SectionReader, members *Members) error {
-		var tar io.ReaderAt = source
+		tar := func() (io.ReaderAt, error) { return source, nil }
 		if format == archive.TarGz {
-			tar = &gunzipped{open: sync.OnceValues(func() (*inflated, error) { return gunzip(source) })}
+			tar = sync.OnceValues(func() (io.ReaderAt, error) { return gunzip(source) })
 		}
 		add := func(member archive.Member, data io.Reader) error {
 			file := content.Stored(members, member.Path, member.Size)
@@ -36,16 +36,13 @@ func readArchive(format archive.Format) func(context.Context, *io.SectionReader,
 				members.Dirs = append(members.Dirs, file)
 				return nil
 			}
-			members.add(file, func() io.ReaderAt {
+			return members.add(file, data, func() (io.ReaderAt, error) {
 				if member.Deflated {
-					return newInflated(io.NewSectionReader(source, member.Offset, member.CompressedSize))
+					return newInflated(io.NewSectionReader(source, member.Offset, member.CompressedSize)), nil
 				}
-				return io.NewSectionReader(tar, member.Offset, member.Size)
+				holder, err := tar()
+				return io.NewSectionReader(holder, member.Offset, member.Size), err
 			})
-			if members.visit == nil {
-				return nil
-			}
-			return members.visit(file, data)
 		}
 		if members.visit != nil {
 			return archive.Walk(ctx, source, source.Size(), format, add)
@@ -56,17 +53,6 @@ func readArchive(format archive.Format) func(context.Context, *io.SectionReader,
 		}
 		return err
 	}
-}
-
-// gunzipped is the tar in a tar.gz. It costs nothing until it is read.
-type gunzipped struct{ open func() (*inflated, error) }
-
-func (g *gunzipped) ReadAt(p []byte, offset int64) (int, error) {
-	tar, err := g.open()
-	if err != nil {
-		return 0, err
-	}
-	return tar.ReadAt(p, offset)
 }
 
 func gunzip(source *io.SectionReader) (*inflated, error) {

@@ -58,10 +58,6 @@ func readInstaller(_ context.Context, source *io.SectionReader, members *Members
 		return err
 	}
 	return installer.Walk(func(listed msi.File, data io.Reader) error {
-		file := content.Stored(members, listed.Path, listed.Size)
-		if members.add(file, func() io.ReaderAt { return listed.Open() }); members.visit == nil {
-			return nil
-		}
-		return members.visit(file, data)
+		return members.add(content.Stored(members, listed.Path, listed.Size), data, func() (io.ReaderAt, error) { return listed.Open(), nil })
 	})
 }

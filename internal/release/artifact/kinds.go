@@ -27,6 +27,8 @@ type Kind struct {
 	Extensions []string
 
 	HasTopDir bool // the members lie below a directory with the package's name
+	// HasMemberChecksums says that it has checksums which neither listing nor reading in place looks at.
+	HasMemberChecksums bool
 	// Installer says that it adds the marker of an installed client, and takes an Authenticode signature.
 	Installer bool
 	// Rearranged says that another tool lays it out, so that release.json cannot list its members.
@@ -42,8 +44,8 @@ func kinds() []Kind {
 	unix, client := []postfix.Platform{postfix.Linux, postfix.MacOS}, []postfix.Target{postfix.Client}
 	return []Kind{
 		{Name: manifests.Directory, Token: "Raw", plan: planLoose},
-		{Name: "zip", Token: "Zip", Extensions: []string{".zip"}, readCost: 2, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
-		{Name: manifests.SingleZip, Token: "SingleZip", Extensions: []string{".zip"}, readCost: 4, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
+		{Name: "zip", Token: "Zip", Extensions: []string{".zip"}, HasMemberChecksums: true, readCost: 2, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
+		{Name: manifests.SingleZip, Token: "SingleZip", Extensions: []string{".zip"}, HasMemberChecksums: true, readCost: 4, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
 		{
 			Name: "tar", Token: "Tar", Platforms: unix, Extensions: []string{".tar"}, HasTopDir: true,
 			readCost: 3, plan: planArchive(archive.WriteTar), read: readArchive(archive.Tar),
@@ -58,7 +60,7 @@ func kinds() []Kind {
 			readCost: 5, plan: planInstaller, read: readInstaller,
 		},
 		{
-			Name: "apk", Token: "Apk", Platforms: []postfix.Platform{postfix.Android}, Targets: client, Extensions: []string{".apk"}, Rearranged: true,
+			Name: "apk", Token: "Apk", Platforms: []postfix.Platform{postfix.Android}, Targets: client, Extensions: []string{".apk"}, Rearranged: true, HasMemberChecksums: true,
 			readCost: 7, plan: planAPK, read: readArchive(archive.Apk),
 		},
 	}

@@ -16,7 +16,7 @@ type Members struct {
 	Files, Dirs []content.File
 
 	visit   Visitor // may be nil
-	readers map[string]func() io.ReaderAt
+	readers map[string]func() (io.ReaderAt, error)
 }
 
 // Read lists the members of the archive or installer in source, which name tells the kind of.
@@ -26,13 +26,16 @@ func Read(ctx context.Context, name string, source *io.SectionReader, visit Visi
 	if !known {
 		return nil, fault.Inputf("is of no kind of archive or installer that fopack reads")
 	}
-	members := &Members{visit: visit, readers: map[string]func() io.ReaderAt{}}
+	members := &Members{visit: visit, readers: map[string]func() (io.ReaderAt, error){}}
 	return members, kind.read(ctx, source, members)
 }
 
 // Open implements content.Store.
-func (m *Members) Open(path string) (io.ReaderAt, error) { return m.readers[path](), nil }
+func (m *Members) Open(path string) (io.ReaderAt, error) { return m.readers[path]() }
 
-func (m *Members) add(file content.File, reader func() io.ReaderAt) {
-	m.Files, m.readers[file.Path] = append(m.Files, file), reader
+func (m *Members) add(file content.File, data io.Reader, open func() (io.ReaderAt, error)) error {
+	if m.Files, m.readers[file.Path] = append(m.Files, file), open; m.visit == nil {
+		return nil
+	}
+	return m.visit(file, data)
 }

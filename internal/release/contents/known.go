@@ -4,6 +4,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/android"
@@ -37,19 +39,28 @@ func KnownOf(file content.File, manifest *manifests.Release) (known Known) {
 	return known
 }
 
+// Hints are what a caller knows of a file on disk.
+type Hints struct {
+	Names    []string             // build names to test besides the file's own
+	Releases []*manifests.Release // that it may have come from; nil ones are passed over
+}
+
 // KnownOnDisk looks around a single file: for its runtime, and for a release.json above it that describes its bytes.
-func KnownOnDisk(diskPath string, names ...string) Known {
-	known := Known{Names: names}
+func KnownOnDisk(diskPath string, hints Hints) Known {
+	known := Known{Names: hints.Names}
 	if !hasLibraryExtension(diskPath) {
 		for _, platform := range []postfix.Platform{postfix.Windows, postfix.Linux, postfix.MacOS} {
 			_, err := os.Stat(filepath.Join(filepath.Dir(diskPath), Stem(filepath.Base(diskPath))+platform.LibraryExt()))
 			known.HasRuntime = known.HasRuntime || err == nil
 		}
 	}
-	if manifest := release.ManifestAbove(diskPath); manifest != nil {
+	hashed := sync.OnceValue(func() content.File {
 		file, _ := content.StatHashed(filepath.Base(diskPath), diskPath)
-		if record, found := manifest.Binary(file.Path, file.SHA256); found {
-			known.Record = &record
+		return file
+	})
+	for _, manifest := range slices.Concat(hints.Releases, []*manifests.Release{release.ManifestAbove(diskPath)}) {
+		if manifest != nil && known.Record == nil {
+			known.Record = KnownOf(hashed(), manifest).Record
 		}
 	}
 	return known

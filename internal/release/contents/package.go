@@ -80,7 +80,7 @@ func (p *Package) checkReadings() error {
 	for _, program := range p.Programs {
 		if errors.Is(program.Problem, binpatch.ErrAmbiguous) {
 			problems = append(problems, fault.In(program.File.Where, program.Problem))
-		} else if program.IsDesktop() {
+		} else if program.IsDesktop() && program.Role != Server { // nothing goes by a server's name
 			problems = append(problems, fault.In(program.File.Where, program.CheckBuildName()))
 		}
 	}
@@ -230,7 +230,7 @@ func (p *Package) CheckNoSubdirectories() error {
 	}
 	found := map[string]bool{}
 	for _, name := range paths {
-		if parts := strings.SplitN(name, "/", 3); len(parts) == 3 && !content.IsLitter(name) {
+		if parts := strings.SplitN(name, "/", 3); len(parts) == 3 {
 			found[parts[0]+"/"+parts[1]] = true
 		}
 	}

@@ -55,14 +55,13 @@ type Program struct {
 }
 
 // OpenProgram reads a packaged program on disk. One that is not patched is an error.
-// names are build names to test besides the file's own.
-func OpenProgram(diskPath string, names ...string) (program *Program, err error) {
+func OpenProgram(diskPath string, hints Hints) (program *Program, err error) {
 	file, err := content.Stat(filepath.Base(diskPath), diskPath)
 	if err != nil {
 		return nil, err
 	}
 	err = file.Read(func(r *content.Reader) error {
-		program = ReadProgram(file.Path, r.SectionReader, KnownOnDisk(diskPath, names...))
+		program = ReadProgram(file.Path, r.SectionReader, KnownOnDisk(diskPath, hints))
 		return fault.In(diskPath, program.Problem)
 	})
 	return program, err

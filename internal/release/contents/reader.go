@@ -1,6 +1,7 @@
 package contents
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release"
 )
 
@@ -53,6 +55,12 @@ func (r *Reader) Program(tree release.Tree, file content.File) *Program {
 		}
 		defer source.Close()
 		program := ReadProgram(name, source.SectionReader, known)
+		// A package that was named by itself may still lie in its release.
+		if tree.Manifest == nil && (errors.Is(program.Problem, binpatch.ErrAmbiguous) || len(program.BuildNames) > 1) {
+			hashed := file
+			hashed.SHA256, _ = release.Hash(file)
+			program = ReadProgram(name, source.SectionReader, KnownOf(hashed, release.ManifestAbove(file.Where)))
+		}
 		r.configBytes.Add(int64(len(program.ConfigText)))
 		return program, nil
 	})

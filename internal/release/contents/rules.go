@@ -51,6 +51,9 @@ func CheckKind(image *binpatch.Image, role Role) error {
 func CheckCompanion(name string, companion *Program, platform postfix.Platform, archs ...postfix.Arch) error {
 	const hint = "remove it from the build's output; to ship it all the same, include it in a subdirectory"
 	switch {
+	// A helper may be for another processor, as long as Windows can start it.
+	case strings.EqualFold(path.Ext(name), ".exe") && (companion.Image == nil || companion.Image.Platform() != postfix.Windows):
+		return fault.Inputf("has the name of a Windows program, and is none").Hintf(hint)
 	case !IsLibraryName(name):
 		return nil
 	case companion.Image == nil && fault.KindOf(companion.Problem) != fault.Input:

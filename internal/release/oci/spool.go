@@ -56,11 +56,11 @@ func (b *remoteBlob) ReadAt(p []byte, offset int64) (n int, err error) {
 		if err != nil {
 			return n, err
 		}
-		subset := p[n:][:min(int64(len(p)-n), b.lengthOf(block)-within)]
-		if _, err := spool.ReadAt(subset, at+within); err != nil {
+		piece := p[n:][:min(int64(len(p)-n), b.lengthOf(block)-within)]
+		if _, err := spool.ReadAt(piece, at+within); err != nil {
 			return n, err
 		}
-		n, offset = n+len(subset), offset+int64(len(subset))
+		n, offset = n+len(piece), offset+int64(len(piece))
 	}
 	return n, nil
 }

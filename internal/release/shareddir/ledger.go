@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/safefile"
 )
 
@@ -46,9 +47,6 @@ func (id PartID) supersedes(earlier PartID, name string) bool {
 	return id.owns(name) || name == id.Dir+".zip"
 }
 
-// LedgerFile lies in the output, beside what it describes.
-const LedgerFile = ".fopack-parts.json"
-
 // ledger records which parts wrote which files, since fopack removes no others.
 type ledger struct {
 	writers map[string][]PartID // by a file's slash path
@@ -56,7 +54,7 @@ type ledger struct {
 }
 
 func readLedger(output string) (*ledger, error) {
-	l := &ledger{path: filepath.Join(output, LedgerFile)}
+	l := &ledger{path: filepath.Join(output, release.LedgerFile)}
 	data, err := os.ReadFile(l.path)
 	if err == nil {
 		err = json.Unmarshal(data, &l.writers)
@@ -67,9 +65,15 @@ func readLedger(output string) (*ledger, error) {
 	if l.writers == nil {
 		l.writers = map[string][]PartID{}
 	}
+	// The ledger travels with the output, so no link may lead it elsewhere.
+	root, err := os.OpenRoot(output)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
 	// Only what is still there counts: people delete what they want made anew.
 	maps.DeleteFunc(l.writers, func(name string, writers []PartID) bool {
-		info, err := os.Lstat(filepath.Join(output, name))
+		info, err := root.Lstat(name)
 		return err != nil || len(writers) == 0 || !filepath.IsLocal(name) || !info.Mode().IsRegular()
 	})
 	return l, nil

@@ -93,9 +93,9 @@ func (c catalog) inherit(same counterparts) {
 	}
 }
 
-// twinsAmong finds the files whose payload is, byte for byte, that of a known
+// counterpartsAmong finds the files whose payload is, byte for byte, that of a known
 // one. Comparing is several times faster than decoding.
-func (c catalog) twinsAmong(ctx context.Context, jobs int, known map[contentKey]*file) (counterparts, error) {
+func (c catalog) counterpartsAmong(ctx context.Context, jobs int, known map[contentKey]*file) (counterparts, error) {
 	same := make(counterparts, len(c))
 	return same, parallel.Each(ctx, jobs, len(c), func(i int) error {
 		if counterpart := known[keyOf(c[i].Entry)]; counterpart != nil && c[i].SamePayload(counterpart.Borrowed) {

@@ -53,7 +53,7 @@ func (c *comparison) close() (err error) {
 	return err
 }
 
-// scan hashes the decoded content of both packages, and fills in all of the header but the body's unit.
+// scan hashes the decoded content of both packages, and fills in all of the header but the body's part.
 func (c *comparison) scan(ctx context.Context) error {
 	var total int64
 	for number, file := range c.files {
@@ -140,7 +140,7 @@ func (c *comparison) hashFile(ctx context.Context, number int, known map[content
 	if isOld(number) {
 		known = nil
 	}
-	same, err := c.catalogs[number].twinsAmong(ctx, options.Jobs, known)
+	same, err := c.catalogs[number].counterpartsAmong(ctx, options.Jobs, known)
 	if err != nil {
 		return nil, err
 	}

@@ -99,7 +99,7 @@ func (s *spool) randomAccess(f file) (*io.SectionReader, error) {
 	return io.NewSectionReader(s.oldFile, 0, f.Size), err
 }
 
-// A fileEnd is the unit of a file from start on.
+// A fileEnd is the part of a file from start on.
 type fileEnd struct {
 	file  fores.Output
 	start int64

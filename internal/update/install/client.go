@@ -40,7 +40,7 @@ func Locate(exePath string, names ...string) (Client, error) {
 	if exePath, err = filepath.EvalSymlinks(exePath); err != nil {
 		return Client{}, err
 	}
-	host, err := contents.OpenProgram(exePath, names...)
+	host, err := contents.OpenProgram(exePath, contents.Hints{Names: names})
 	if err != nil {
 		return Client{}, err
 	}

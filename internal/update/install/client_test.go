@@ -19,7 +19,7 @@ import (
 
 func clientOf(dir, name, buildName, target, config string) Client {
 	host := &contents.Program{BuildName: buildName, UpdateTargets: []string{target}, Config: fomain.Parse(config)}
-	return Client{Dir: dir, Name: name, Host: host}
+	return Client{Dir: dir, Name: name, Host: host, Target: target}
 }
 
 func TestNativeNames(t *testing.T) {

@@ -17,9 +17,11 @@ import (
 
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/manifests"
 )
 
 const lockRetry = 250 * time.Millisecond
@@ -30,6 +32,8 @@ type Options struct {
 	Root string
 	// CacheDir remembers which packs have passed their checks. Without it they are read anew on every run.
 	CacheDir string
+	// Releases are those that the runtime may have come from. Their records say where it was patched.
+	Releases []*manifests.Release
 	Reporter progress.Reporter
 	Disk     Disk
 }
@@ -73,7 +77,7 @@ func (c Client) Open(ctx context.Context, options Options) (*Install, error) {
 		reporter:  cmp.Or[progress.Reporter](options.Reporter, progress.Silent{}),
 		packs:     map[string]*localPack{},
 	}
-	if err := in.launch(ctx); err != nil {
+	if err := in.launch(ctx, options.Releases); err != nil {
 		in.Close()
 		return nil, err
 	}
@@ -81,7 +85,7 @@ func (c Client) Open(ctx context.Context, options Options) (*Install, error) {
 	return in, nil
 }
 
-func (in *Install) launch(ctx context.Context) error {
+func (in *Install) launch(ctx context.Context, releases []*manifests.Release) error {
 	if err := in.lockPacks(ctx); err != nil {
 		return err
 	}
@@ -92,8 +96,10 @@ func (in *Install) launch(ctx context.Context) error {
 	if err := in.promote(in.RuntimePath); err != nil {
 		in.reporter.Warnf("the staged runtime has to wait: %v", err)
 	}
-	runtime, err := contents.OpenProgram(in.RuntimePath)
-	if err != nil {
+	runtime, err := contents.OpenProgram(in.RuntimePath, contents.Hints{Releases: releases})
+	if errors.Is(err, binpatch.ErrAmbiguous) {
+		return err // the host would load it, so its config counts
+	} else if err != nil {
 		in.reporter.Warnf("going by the engine built into the host: %v", err)
 		return nil
 	}

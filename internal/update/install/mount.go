@@ -19,17 +19,14 @@ type localPack struct {
 	opened              sync.Once
 	base, patch         *os.File // patch is nil when there is none
 	baseSize, patchSize int64
-	summary
-	pair   func() (*fores.Pair, error)
-	err    error
-	health Health // unchecked until Health has run
-}
-
-// summary is what mounting a pair showed.
-type summary struct {
+	// What mounting the pair showed.
 	packHash, contentHash fores.Hash
 	commit                *fores.Commit // nil if the patch has none
 	hasMetadata           bool
+
+	pair   func() (*fores.Pair, error)
+	err    error
+	health Health // unchecked until Health has run
 }
 
 func (local *localPack) summarize() error {
@@ -37,7 +34,7 @@ func (local *localPack) summarize() error {
 	if err != nil {
 		return err
 	}
-	local.summary = summary{packHash: pair.Base.Header.PackHash, contentHash: pair.Header.ContentHash}
+	local.packHash, local.contentHash, local.commit = pair.Base.Header.PackHash, pair.Header.ContentHash, nil
 	if pair.Commit != nil {
 		local.commit = new(*pair.Commit) // a copy, which keeps no catalog alive
 	}

@@ -353,6 +353,7 @@ func mobileClient(t testing.TB, p *player, target string) install.Client {
 	host := *client.Host
 	host.Role, host.UpdateTargets = contents.Runtime, []string{target}
 	client.Host = &host
+	client.Target = target
 	return client
 }
 

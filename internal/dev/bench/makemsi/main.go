@@ -9,10 +9,10 @@ import (
 	"errors"
 	"log"
 	"os"
-	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/msi"
+	"github.com/fopack/fopack/postfix"
 )
 
 func main() {
@@ -30,7 +30,7 @@ func run(client, output string) error {
 		return err
 	}
 	for i, f := range files {
-		files[i].Packed = strings.HasSuffix(f.Path, ".fores")
+		files[i].Packed = postfix.IsPack(f.Path)
 	}
 	out, err := os.Create(output)
 	if err != nil {

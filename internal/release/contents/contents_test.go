@@ -98,13 +98,13 @@ func TestRolesComeFromTheFiles(t *testing.T) {
 
 func TestAProgramKeepsItsBuildNameWhenRenamed(t *testing.T) {
 	dir := t.TempDir()
-	program, err := OpenProgram(testtool.WriteFile(t, dir, "Моя игра", binaryOf(t, "Linux-arm64", sample.Program, "Game_Steam")))
+	program, err := OpenProgram(testtool.WriteFile(t, dir, "Моя игра", binaryOf(t, "Linux-arm64", sample.Program, "Game_Steam")), Hints{})
 	require.NoError(t, err)
 	assert.Equal(t, "Game_Steam", program.BuildName)
 	assert.Equal(t, []string{"Linux-arm64"}, program.UpdateTargets)
 	assert.Equal(t, "c1", program.Compatibility())
 
-	_, err = OpenProgram(testtool.WriteFile(t, dir, "Game_Client", binaryOf(t, "Linux-x64", sample.Program, "")))
+	_, err = OpenProgram(testtool.WriteFile(t, dir, "Game_Client", binaryOf(t, "Linux-x64", sample.Program, "")), Hints{})
 	assert.ErrorIs(t, err, binpatch.ErrNotPatched)
 }
 
