@@ -8,9 +8,6 @@ package pack
 import (
 	"context"
 	"errors"
-
-	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/safefile"
 )
 
 // Check finds every problem that Build would meet, and writes nothing.
@@ -30,7 +27,7 @@ func Build(ctx context.Context, request Request) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	staging, err := safefile.Stage(request.Profile.Output, safefile.StageOptions{Recorded: release.Recorded})
+	staging, err := plan.stage()
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,6 @@ import (
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -78,7 +76,7 @@ func (p *planner) planRelease() (*plan, error) {
 		p.openCodeSigners()
 		p.checkRecords()
 	}
-	p.fail(safefile.CheckDestination(p.Profile.Output, release.Recorded))
+	p.checkDestination()
 	p.fail(unlocked())
 	return p.finish()
 }

@@ -28,6 +28,8 @@ type Request struct {
 	// PackLevel and BundleLevel, if set, replace the main config's compression levels.
 	PackLevel, BundleLevel *int
 
+	// Force replaces an output that holds changed or unlisted files, or a release that would be a loss.
+	Force    bool
 	Unsigned bool
 	NoCache  bool
 	Jobs     int // 0 for every core

@@ -37,6 +37,7 @@ func buildFlags() []cli.Flag {
 		&cli.StringFlag{Name: "compatibility", Usage: "record `STRING`, which decides whether players get a new runtime", DefaultText: "the config's"},
 		&cli.BoolFlag{Name: "unsigned", Usage: "sign nothing, and need no keys", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "no-cache", Usage: "neither read nor fill the cache", DisableDefaultText: true},
+		forceFlag(),
 		jobsFlag(),
 	}
 }
@@ -53,6 +54,7 @@ func projectRequest(ui *console, projectPath, profileName string) (pack.Request,
 
 func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 	request, err := projectRequest(ui, project.FileName, c.String("profile"))
+	request.Force = c.Bool("force")
 	if err != nil {
 		return request, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"path"
 	"path/filepath"
 	"slices"
@@ -90,6 +89,7 @@ func (c *checker) file(f *File) {
 }
 
 func (c *checker) profile(key string, p *Profile) {
+	c.linux(&p.Linux)
 	if p.Output == "" && !IsPlainName(p.Name) {
 		_ = c.problemf(key, "cannot name a directory").Hintf("rename the profile, or give it an output")
 	}
@@ -133,56 +133,6 @@ func (i Include) Clean() (Include, error) {
 		problems = append(problems, fault.Usagef("source %q is not a valid pattern", i.Source))
 	}
 	return cleaned, errors.Join(problems...)
-}
-
-func (c *checker) sign(key string, s *Sign) {
-	c.needed(key+".key", s.Key)
-	c.notKeyMaterial(key+".key", s.Key)
-	if s.Key != Keyless {
-		c.resolve(&s.Key)
-		if s.Sigstore != nil {
-			_ = c.problemf(key+".sigstore", "applies only to key: %s", Keyless)
-		}
-	}
-	if s.MacOS != nil {
-		c.needed(key+".macos.hook", s.MacOS.Hook)
-		c.resolve(&s.MacOS.Hook)
-	}
-	if s.Authenticode != nil {
-		c.authenticode(key+".authenticode", s.Authenticode)
-	}
-}
-
-// notKeyMaterial keeps a pasted key out of the error that a missing file of that name would give.
-func (c *checker) notKeyMaterial(key, value string) {
-	if strings.Contains(value, "-----BEGIN") {
-		_ = c.problemf(key, "holds a key, expected where to find one").Hintf("give a file's path, or env://NAME")
-	}
-}
-
-func (c *checker) authenticode(key string, a *Authenticode) {
-	c.notKeyMaterial(key+".key", a.Key)
-	c.resolve(&a.Key, &a.Certificate, &a.Hook)
-	if a.Hook != "" {
-		if a.Key != "" || a.Certificate != "" || len(a.Timestamp) > 0 {
-			_ = c.problemf(key+".hook", "signs by itself, so key, certificate and timestamp do not apply")
-		}
-		return
-	}
-	c.needed(key+".key", a.Key)
-	if len(a.Timestamp) == 0 {
-		_ = c.problemf(key+".timestamp", "is missing").
-			Hintf("list RFC 3161 servers; with 'timestamp: %s', signatures stop being valid when the certificate expires", NoTimestamp)
-	}
-	if slices.Equal(a.Timestamp, List{NoTimestamp}) {
-		return
-	}
-	for i, server := range a.Timestamp {
-		if address, err := url.Parse(server); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-			// The value is not shown: a URL may hold a password.
-			_ = c.problemf(fmt.Sprintf("%s.timestamp[%d]", key, i), "is not an http:// or https:// URL")
-		}
-	}
 }
 
 func (c *checker) trust(key string, t *Trust) {

@@ -41,6 +41,7 @@ type Profile struct {
 	Include  []Include     `yaml:"include"`
 	// ExpectedClients are those that the profile's servers must be able to update, as Platform:arch[:postfix].
 	ExpectedClients List   `yaml:"expected_clients"`
+	Linux           Linux  `yaml:"linux"`
 	Sign            *Sign  `yaml:"sign"`
 	Trust           *Trust `yaml:"trust"`
 
@@ -53,33 +54,6 @@ type Profile struct {
 type Include struct {
 	Source string `yaml:"source"` // a slash pattern, from the project file's directory
 	Target string `yaml:"target"`
-}
-
-// Sign says how a release is signed.
-type Sign struct {
-	Key          string        `yaml:"key"` // a file, env://NAME, a KMS URI or Keyless
-	Sigstore     *Sigstore     `yaml:"sigstore"`
-	Authenticode *Authenticode `yaml:"authenticode"`
-	MacOS        *MacOS        `yaml:"macos"`
-}
-
-// Sigstore points keyless signing at a private deployment.
-type Sigstore struct {
-	Fulcio string `yaml:"fulcio"`
-	Rekor  string `yaml:"rekor"`
-}
-
-// Authenticode says how Windows binaries and installers are signed: with a key, or by a hook alone.
-type Authenticode struct {
-	Key         string `yaml:"key"` // PEM, PKCS#12, env://NAME or a KMS URI
-	Certificate string `yaml:"certificate"`
-	Timestamp   List   `yaml:"timestamp"` // RFC 3161 servers, or NoTimestamp
-	Hook        string `yaml:"hook"`
-}
-
-// MacOS names a program that signs a Mach-O file in place.
-type MacOS struct {
-	Hook string `yaml:"hook"`
 }
 
 // Trust says whose signature a release must carry.

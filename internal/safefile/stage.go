@@ -16,6 +16,8 @@ import (
 
 // StageOptions says what Stage may replace and keep.
 type StageOptions struct {
+	// Force replaces a destination that holds changed files, or files that are not recorded.
+	Force    bool
 	Recorded Recorded
 	// Resume keeps the files in Dir when a run ends without Commit, and hands them
 	// to the next run with Resume. They may be incomplete: check them.
