@@ -32,7 +32,7 @@ func groupOf(name string) string {
 		return "formats"
 	case "internal":
 		switch parts[1] {
-		case "buildinfo", "content", "deflate", "fault", "parallel", "progress", "safefile":
+		case "buildinfo", "content", "deflate", "fault", "parallel", "progress", "safefile", "secret":
 			return "ground"
 		case "format":
 			return "formats"
