@@ -14,6 +14,7 @@ import (
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -33,6 +34,8 @@ type plan struct {
 	sources  []source // for the provenance
 	leftOut  []LeftOut
 	markers  []string // the build-hash files that vouch for the inputs
+
+	replacing safefile.StageOptions // set by checkDestination
 
 	signers signers
 	cache   *cache.Cache
