@@ -34,6 +34,15 @@ type Release struct {
 	Signers       Signers   `json:"signers"`
 	Provenance    bool      `json:"provenance"` // whether ProvenanceFile must exist
 	Packages      []Package `json:"packages"`
+	// Omitted names the packages of the profile that the build was told to leave out.
+	Omitted []string `json:"omitted,omitempty"`
+	// Flavor sets the installers apart from those of the game's other profiles.
+	Flavor string `json:"flavor,omitempty"`
+	// BundleLevel is how hard archives and installers were compressed. Schema 1 has none.
+	BundleLevel *int `json:"bundle_level,omitempty"`
+	// Approved holds the identities that the release had before each "fopack sign", the oldest first.
+	Approved     []Digest `json:"approved,omitempty"`
+	BinariesFrom *Origin  `json:"binaries_from,omitempty"`
 	// Binaries describes each distinct patched binary, wherever its copies lie. Schema 1 has none.
 	Binaries []Binary `json:"binaries,omitempty"`
 	// Files lists every file on disk by path, the SBOM included, but not

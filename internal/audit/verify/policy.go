@@ -49,6 +49,9 @@ func authenticate(r *release.Release, policy Policy) []Check {
 	if policy.Expect.IsZero() {
 		return checks
 	}
+	if policy.Trust != nil && r.Manifest.WasApprovedAs(policy.Expect) {
+		return append(checks, judged("identity", "signed from the expected one", nil))
+	}
 	var err error
 	if r.Identity != policy.Expect {
 		err = fault.Inputf("%s: the identity is sha256:%s, expected sha256:%s", manifests.ReleaseFile, r.Identity, policy.Expect)

@@ -75,6 +75,7 @@ func Release(ctx context.Context, r *release.Release, options Options) (*Report,
 
 	report := v.newReport()
 	report.Game, report.Version, report.Profile, report.Identity = r.Manifest.Game, r.Manifest.Version, r.Manifest.Profile, r.Identity
+	report.Partial = report.Partial || len(r.Manifest.Omitted) > 0
 	report.add(authenticate(r, v.Policy)...)
 	report.add(v.checkSBOM(), v.checkFiles(), v.checkArchives(), v.checkInstallers())
 	if unknown := v.unknownKinds(); unknown != nil {
