@@ -82,3 +82,23 @@ func (p Package) Holds(artifact Artifact, file File) bool {
 	}
 	return file.Path == artifact.Path
 }
+
+// CheckOnlyPackages refuses a part of a release whose single ZIP would bring along the included files that the part leaves out.
+func (r *Release) CheckOnlyPackages(subset Subset) error {
+	var included []string
+	for _, file := range r.Files {
+		if len(file.Packages) == 0 && !subset.Has(file.Path) {
+			included = append(included, file.Path)
+		}
+	}
+	for _, p := range subset.Packages {
+		for _, artifact := range p.Artifacts {
+			if artifact.Kind == SingleZip && len(included) > 0 {
+				return fault.Inputf("%s: holds included files that belong to no client, and may be the server's: %s",
+					artifact.Path, strings.Join(included[:min(len(included), 5)], ", ")).
+					Hintf("aim each include at the directory of its package, the client's or the server's, and build again")
+			}
+		}
+	}
+	return nil
+}

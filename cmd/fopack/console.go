@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/secret"
 )
 
 // console is all that fopack prints. Results go to stdout. Everything else goes to stderr, in this style:
@@ -71,7 +72,7 @@ func (ui *console) say(label, message string) {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
 	ui.eraseBars()
-	_, _ = fmt.Fprintln(ui.stderr, label+indented(message))
+	_, _ = fmt.Fprintln(ui.stderr, label+indented(secret.Hide(message)))
 }
 
 // printResult prints a command's result: the value under --json, else what text writes.
@@ -105,6 +106,14 @@ type problem struct {
 	Consequences []string `json:"consequences,omitempty"`
 }
 
+func (p problem) masked() problem {
+	masked := problem{Message: secret.Hide(p.Message), Hint: secret.Hide(p.Hint)}
+	for _, consequence := range p.Consequences {
+		masked.Consequences = append(masked.Consequences, secret.Hide(consequence))
+	}
+	return masked
+}
+
 // fail prints each problem once. Problems in a row that share a hint get it once, after the last.
 func (ui *console) fail(err error) {
 	report := failure{Exit: int(fault.KindOf(err))}
@@ -112,7 +121,7 @@ func (ui *console) fail(err error) {
 	for _, one := range fault.Split(err) {
 		if key := [2]string{one.Error(), fault.HintOf(one)}; !seen[key] {
 			seen[key] = true
-			report.Errors = append(report.Errors, problem{key[0], key[1], fault.ConsequencesOf(one)})
+			report.Errors = append(report.Errors, problem{key[0], key[1], fault.ConsequencesOf(one)}.masked())
 		}
 	}
 	for i, found := range report.Errors {

@@ -38,7 +38,7 @@ func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
 		"Render.FirstPass Shadows", "Hud.Compass north.png", "Net.Bypass localhost", "Input.FireKey Space", "ServerNetwork.WssPrivateKey tls/key.pem",
 		"ClientNetwork.ChannelServerKeys " + strings.Repeat("ab", 32), "A https://a.example:8443/@game", "A https://a.example/?key=news&page=2",
 		"A https://a.example/login?token={token}", "A https://a.example/login?token=", "A Server=db;Password=$TARGET_ENV{DB};Port=1",
-		"A mailto:help@game.example", "A The Bearer of bad news",
+		"A oci://[::1]:5000/game@sha256:ab", "A mailto:help@game.example", "A The Bearer of bad news",
 	} {
 		key, value, _ := strings.Cut(line, " ")
 		assert.False(t, Rule{}.Holds(key, value), line)

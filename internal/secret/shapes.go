@@ -12,7 +12,7 @@ type span struct{ start, end int }
 
 var (
 	// A password may hold any character, so it runs to the last "@".
-	urlPassword = regexp.MustCompile(`://[^\s/:@]*:(\S+)@|^[\w.-]+:(\S+)@(?:tcp|unix)\(`)
+	urlPassword = regexp.MustCompile(`://[^\s/:@\[]*:(\S+)@|^[\w.-]+:(\S+)@(?:tcp|unix)\(`)
 	portAndPath = regexp.MustCompile(`^\d+[/?#]`)
 	urlUser     = regexp.MustCompile(`://([^\s/]+)@`)
 

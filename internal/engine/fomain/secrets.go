@@ -1,49 +1,39 @@
 package fomain
 
 import (
-	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/fopack/fopack/internal/secret"
 )
 
 // SecretTokensKey is the setting that lists the words which mark a key as secret.
 const SecretTokensKey = "Common.SecretSettingTokens"
 
 // Mask stands in for a secret value wherever one would be shown.
-const Mask = "********"
+const Mask = secret.Mask
 
-// SecretRule tells secret settings from public ones. It holds the lower-case words that mark a key.
-type SecretRule []string
+// SecretRule applies a game's [secret.Rule] to its settings.
+type SecretRule secret.Rule
 
-// SecretRule returns the engine's default words, ProxyPass, and the words that these configs add.
-// The defaults always count: a game that names a word of its own still has passwords.
-func (c *Config) SecretRule(others ...*Config) SecretRule {
-	words := SecretRule{"secret", "token", "password", "apikey", "proxypass"}
+// SecretRule returns the rule with the words that these configs add.
+func (c *Config) SecretRule(others ...*Config) (words SecretRule) {
 	for _, config := range append([]*Config{c}, others...) {
 		words = append(words, strings.Fields(strings.ToLower(strings.TrimPrefix(config.Get(SecretTokensKey), "+")))...)
 	}
 	return words
 }
 
-var harmlessValue = regexp.MustCompile(`^(|0|1|(?i:true|false)|(\s*\$TARGET_(ENV|FILE)\{[^}]*\})+)$`)
-
 // IsSecret reports whether a setting gives a secret away.
 func (r SecretRule) IsSecret(setting Setting) bool {
-	key := strings.ToLower(setting.Key)
-	return setting.Key != SecretTokensKey &&
-		slices.ContainsFunc(r, func(word string) bool { return strings.Contains(key, word) }) &&
-		!harmlessValue.MatchString(setting.Value)
+	return setting.Key != SecretTokensKey && secret.Rule(r).Holds(setting.Key, setting.Value)
 }
-
-// userOfURL finds the credentials in a value such as a database's address, whose key has no secret word.
-var userOfURL = regexp.MustCompile(`://\S+@`)
 
 // Shown returns the value to print for a setting.
 func (r SecretRule) Shown(setting Setting) string {
-	if r.IsSecret(setting) {
-		return Mask
+	if setting.Key == SecretTokensKey {
+		return setting.Value
 	}
-	return userOfURL.ReplaceAllLiteralString(setting.Value, "://"+Mask+"@")
+	return secret.Rule(r).Shown(setting.Key, setting.Value)
 }
 
 // Secrets returns the keys, from every section, that give a secret away.
@@ -56,4 +46,18 @@ func (c *Config) Secrets(rule SecretRule) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// IsAlwaysPublic reports a setting that every game tells its players, so that it may be printed with no client at hand to ask.
+func IsAlwaysPublic(key string) bool {
+	switch key {
+	case GameNameKey, GameVersionKey, PinsKey, UncompressedKey, "Network.ServerPort", "ClientNetwork.ServerHost":
+		return true
+	}
+	return false
+}
+
+// IsClientConfigFile reports whether a slash path names a config that was baked for players.
+func IsClientConfigFile(name string) bool {
+	return IsConfigFile(name) && strings.HasSuffix(name, "-"+string(Client))
 }

@@ -30,16 +30,18 @@ func (b *Bake) Files(pack string, side fomain.Side) ([]content.File, error) {
 		if !isBakedConfig(file.Path) || file.Path == b.shippedConfig(side) {
 			return false
 		}
-		if b.Layout.MetadataConfigs && pack == fomain.MetadataPack {
-			return true
+		// Not even a server gets another sub-config: staging would have production's secrets.
+		if !b.isPlaceOfConfigs(pack, side) {
+			otherConfigs = append(otherConfigs, file.Path)
 		}
-		otherConfigs = append(otherConfigs, file.Path)
-		return side == fomain.Client
+		return true
 	}
 	if first := slices.IndexFunc(files, dropped); first >= 0 {
 		files = slices.Concat(files[:first], slices.DeleteFunc(slices.Clone(files[first+1:]), dropped))
 	}
-	b.reportOtherConfigs(pack, side, otherConfigs)
+	if len(otherConfigs) > 0 {
+		b.Report.Warnf("pack %s: other sub-configs are kept away from %s: %s", pack, receiver(side), examples(otherConfigs))
+	}
 	if listing.err != nil {
 		return files, listing.err
 	}
@@ -66,14 +68,19 @@ func hasPartEnding(name, suffix string) bool {
 	return strings.HasSuffix(name, suffix) || strings.Contains(name, suffix+"/")
 }
 
-func (b *Bake) reportOtherConfigs(pack string, side fomain.Side, names []string) {
-	switch {
-	case len(names) == 0:
-	case side == fomain.Client:
-		b.Report.Warnf("pack %s: other sub-configs are kept away from players: %s", pack, examples(names))
-	default:
-		b.Report.Warnf("pack %s: the server package carries other sub-configs, with any secrets in them: %s", pack, examples(names))
+// isPlaceOfConfigs reports a pack into which every bake puts all sub-configs, so that leaving them out is no news.
+func (b *Bake) isPlaceOfConfigs(pack string, side fomain.Side) bool {
+	if b.Layout.MetadataConfigs {
+		return pack == fomain.MetadataPack
 	}
+	return pack == ClassicConfigsPack && side == fomain.Server
+}
+
+func receiver(side fomain.Side) string {
+	if side == fomain.Client {
+		return "players"
+	}
+	return "the server"
 }
 
 func (b *Bake) checkFiles(pack string, side fomain.Side, files []content.File) error {

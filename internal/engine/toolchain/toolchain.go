@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/internal/secret"
 )
 
 // Workspace is the directory where the engine's scripts put SDKs:
@@ -115,12 +115,5 @@ func (c Command) Run(ctx context.Context) error {
 	if ctx.Err() != nil || err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return ctx.Err()
 	}
-	text := strings.TrimSpace(string(output))
-	for _, secret := range c.Secrets {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, fomain.Mask)
-		}
-	}
-	lines := strings.Split(text, "\n")
-	return fault.Unavailablef("%s failed: %v\n  %s", c.Title, err, strings.Join(lines[max(len(lines)-linesShown, 0):], "\n  "))
+	return fault.Unavailablef("%s failed: %v%s", c.Title, err, secret.Tail(output, linesShown, c.Secrets...))
 }
