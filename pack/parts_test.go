@@ -1,6 +1,8 @@
 package pack
 
 import (
+	"archive/zip"
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -95,4 +97,17 @@ func TestPartsKnowTheirFilesWithAnyCache(t *testing.T) {
 	t.Setenv("FOPACK_CACHE_DIR", t.TempDir())
 	f.parts("Client Linux x64 Raw")
 	assert.NotContains(t, strings.Join(f.files(linuxClient), " "), "Headless")
+}
+
+func TestAnIncludeLeavesAPackagesMembersInTheSingleZip(t *testing.T) {
+	f := newFixture(t, sample.Game{Entries: []string{"Client-Linux-x64"}})
+	f.parts("Client Linux x64 SingleZip")
+	f.write("notes.txt", "notes")
+	require.NoError(t, f.include("notes.txt", "Resources"))
+	shared, err := zip.OpenReader(f.path("dist/dist.zip"))
+	require.NoError(t, err)
+	defer shared.Close()
+	members, err := fs.Glob(shared, "Resources/*")
+	require.NoError(t, err)
+	assert.Subset(t, members, []string{"Resources/Art.fores", "Resources/notes.txt"})
 }

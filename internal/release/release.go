@@ -292,38 +292,3 @@ func withoutMarker(tree Tree, isInstaller bool) Tree {
 	}
 	return tree.Filter(func(file content.File) bool { return file.Path != postfix.InstalledMarker })
 }
-
-// Recorded returns the files that the release in dir records having written. It fits safefile.Recorded.
-func Recorded(dir string) ([]string, error) {
-	manifest, err := manifestIn(dir)
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Written(), nil
-}
-
-// ManifestAbove returns the nearest release.json in a directory above a path, or nil. Nobody has vouched for it.
-func ManifestAbove(diskPath string) *manifests.Release {
-	const levels = 6 // a Gradle project keeps its library the deepest
-	dir, _ := filepath.Abs(diskPath)
-	for range levels {
-		dir = filepath.Dir(dir)
-		if manifest, err := manifestIn(dir); !errors.Is(err, fs.ErrNotExist) {
-			return manifest
-		}
-	}
-	return nil
-}
-
-func manifestIn(dir string) (*manifests.Release, error) {
-	file, err := content.Stat(manifests.ReleaseFile, filepath.Join(dir, manifests.ReleaseFile))
-	if err != nil {
-		return nil, err
-	}
-	data, err := file.ReadAtMost(manifests.MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	manifest, err := manifests.Decode(data)
-	return manifest, fault.In(dir, err)
-}

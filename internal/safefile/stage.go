@@ -8,21 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 )
-
-// StageOptions says what Stage may replace and keep.
-type StageOptions struct {
-	// Force replaces a destination that holds changed files, or files that are not recorded.
-	Force    bool
-	Recorded Recorded
-	// Resume keeps the files in Dir when a run ends without Commit, and hands them
-	// to the next run with Resume. They may be incomplete: check them.
-	Resume bool
-}
 
 // Staging is the next content of a destination directory.
 type Staging struct {
@@ -39,6 +27,7 @@ type Staging struct {
 	existing string // the nearest parent that was there before
 	options  StageOptions
 	lock     *Lock
+	finished string // a directory in work that Close leaves to the user
 
 	exchange func(a, b string) error
 	rename   func(from, to string) error
@@ -59,7 +48,7 @@ func Stage(dest string, options StageOptions) (*Staging, error) {
 		Dir: filepath.Join(work, "new"), Scratch: filepath.Join(work, "scratch"),
 		ready: filepath.Join(work, "ready"), previous: filepath.Join(work, "previous"),
 		name: dest, dest: resolved, work: work, existing: nearestExisting(filepath.Dir(resolved)),
-		options: options, exchange: exchange, rename: Rename,
+		options: options, exchange: exchange, rename: renameWhenFree,
 	}
 	if err := s.lockWork(); err != nil {
 		return nil, err
@@ -95,21 +84,16 @@ func (s *Staging) prepare() error {
 	if err := s.clean(); err != nil {
 		return err
 	}
-	if err := checkContents(s.name, s.dest, s.options.Recorded); err != nil {
+	if _, err := s.options.survey(s.name, s.dest); err != nil {
 		return err
 	}
 	return errors.Join(os.MkdirAll(s.Dir, dirMode), os.MkdirAll(s.Scratch, dirMode))
 }
 
-// clean undoes a swap that stopped halfway, and removes all that cannot be resumed.
+// clean removes all that cannot be resumed.
 func (s *Staging) clean() error {
-	if exists(s.previous) && exists(s.ready) {
-		_ = os.Remove(s.dest) // a script may have made it again, empty
-		if !exists(s.dest) {
-			if err := Rename(s.previous, s.dest); err != nil {
-				return fmt.Errorf("cannot put back the previous %s: %w", s.name, err)
-			}
-		}
+	if err := s.putBack(); err != nil || s.finished != "" {
+		return err
 	}
 	err := errors.Join(RemoveAll(s.previous), RemoveAll(s.ready), RemoveAll(s.Scratch))
 	if !s.options.Resume {
@@ -161,91 +145,6 @@ func (s *Staging) Add(ctx context.Context, file content.File) error {
 		return err
 	}
 	return errors.Join(Copy(ctx, w.File, file), w.Close())
-}
-
-// Commit syncs Dir and puts it in the place of the destination. All files in Dir
-// and Scratch must be closed.
-func (s *Staging) Commit() error {
-	// Scratch goes first, or the sync might write it to disk too.
-	if err := RemoveAll(s.Scratch); err != nil {
-		return err
-	}
-	if err := s.settle(); err != nil {
-		return fmt.Errorf("cannot write %s: %w", s.name, err)
-	}
-	// Someone may have saved a file there since Stage looked.
-	if err := checkContents(s.name, s.dest, s.options.Recorded); err != nil {
-		return err
-	}
-	if err := s.swap(); err != nil {
-		return errors.Join(fmt.Errorf("cannot replace %s: %w", s.name, err), s.clean())
-	}
-	return nil
-}
-
-func (s *Staging) swap() error {
-	if !exists(s.dest) {
-		return s.rename(s.Dir, s.dest)
-	}
-	if err := s.rename(s.Dir, s.ready); err != nil {
-		return err
-	}
-	if s.exchange(s.ready, s.dest) == nil {
-		return SyncDir(filepath.Dir(s.dest))
-	}
-	if err := s.rename(s.dest, s.previous); err != nil {
-		return err
-	}
-	return s.rename(s.ready, s.dest)
-}
-
-// settle gives the directories of Dir their modes and makes all of it durable.
-func (s *Staging) settle() error {
-	// A destination that its owner closed to others stays closed, and stays that owner's.
-	rootMode := fs.FileMode(dirMode)
-	if info, err := os.Stat(s.dest); err == nil {
-		rootMode = info.Mode().Perm()
-		inheritOwner(s.Dir, info)
-	}
-	setDirMode(s.Dir, rootMode)
-	files, dirs := []string{}, []string{s.Dir}
-	err := walk(s.Dir, func(name string, entry fs.DirEntry) error {
-		path := filepath.Join(s.Dir, name)
-		if entry.IsDir() {
-			setDirMode(path, dirMode)
-			dirs = append(dirs, path)
-		} else {
-			files = append(files, path)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	// One sync of the file system also waits for other programs' data, so it pays
-	// only in place of very many small ones.
-	const manyFiles = 500
-	if len(files) > manyFiles {
-		if err := syncFileSystem(s.Dir); !errors.Is(err, errors.ErrUnsupported) {
-			return err
-		}
-	}
-	return errors.Join(syncEach(files, syncFile), syncEach(dirs, SyncDir))
-}
-
-func setDirMode(dir string, mode fs.FileMode) {
-	if info, err := os.Stat(dir); err == nil && info.Mode().Perm() != mode {
-		_ = os.Chmod(dir, mode|info.Mode()&fs.ModeSetgid) // see createExact
-	}
-}
-
-func syncEach(paths []string, sync func(string) error) error {
-	var group errgroup.Group
-	group.SetLimit(32) // concurrent syncs share one journal commit
-	for _, path := range paths {
-		group.Go(func() error { return sync(path) })
-	}
-	return group.Wait()
 }
 
 // Prune removes from Dir every file that keep rejects, and directories left empty.

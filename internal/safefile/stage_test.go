@@ -81,10 +81,10 @@ func TestDestinationWithOtherFilesIsRefused(t *testing.T) {
 	dir := tempDir(t)
 	dest := filepath.Join(dir, "out")
 	commitTree(t, dest, oldTree)
-	require.NoError(t, CheckDestination(dest, bothTrees))
+	require.NoError(t, CheckDestination(dest, StageOptions{Recorded: bothTrees}))
 	noRecord := func(string) ([]string, error) { return nil, fs.ErrNotExist }
-	require.ErrorContains(t, CheckDestination(dest, noRecord), `"list", "sub/a"`)
-	require.ErrorContains(t, CheckDestination(filepath.Join(dest, "list"), nil), "expected a directory")
+	require.ErrorContains(t, CheckDestination(dest, StageOptions{Recorded: noRecord}), `"list", "sub/a"`)
+	require.ErrorContains(t, CheckDestination(filepath.Join(dest, "list"), StageOptions{}), "expected a directory")
 
 	s := stageTree(t, dest, newTree)
 	testtool.WriteTree(t, dest, tree{"sub/notes.txt": "mine"})
@@ -97,7 +97,7 @@ func TestDestinationWithOtherFilesIsRefused(t *testing.T) {
 
 func TestCurrentDirectoryIsRefused(t *testing.T) {
 	t.Chdir(tempDir(t))
-	assert.ErrorContains(t, CheckDestination(".", nil), "current directory")
+	assert.ErrorContains(t, CheckDestination(".", StageOptions{}), "current directory")
 }
 
 func TestStagedNamesCannotEscape(t *testing.T) {
@@ -197,4 +197,22 @@ func TestKillAtEveryStep(t *testing.T) {
 		}
 		assert.Equal(t, []string{"old", "new"}, slices.Compact(results))
 	}
+}
+
+func TestAFileSavedJustBeforeTheSwapIsKept(t *testing.T) {
+	dir := tempDir(t)
+	dest := filepath.Join(dir, "out")
+	commitTree(t, dest, oldTree)
+	s := stageTree(t, dest, newTree)
+	s.rename = func(from, to string) error {
+		if to == s.ready {
+			testtool.WriteFile(t, dest, "late.db", "mine")
+		}
+		return Rename(from, to)
+	}
+	require.ErrorContains(t, s.Commit(), "what it held is kept in")
+	require.NoError(t, s.Close())
+	assert.Equal(t, newTree, testtool.ReadTree(t, dest))
+	kept, _ := filepath.Glob(dest + ".replaced-*/late.db")
+	assert.Len(t, kept, 1)
 }

@@ -124,3 +124,5 @@ func onDescriptor(f *os.File, call func(fd int) error) error {
 	}
 	return callErr
 }
+
+func isBusy(err error) bool { return errors.Is(err, syscall.EBUSY) }

@@ -65,13 +65,16 @@ func rename(from, to string) error {
 	return nil
 }
 
-// outlastScanners retries for about a second while a virus scanner or the search
+func isBusy(err error) bool {
+	return errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+}
+
+// outlastScanners retries for half a second while a virus scanner or the search
 // indexer holds a file that was just written.
 func outlastScanners(change func() error) error {
 	for delay := time.Millisecond; ; delay *= 2 {
 		err := change()
-		busy := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
-		if !busy || delay > 500*time.Millisecond {
+		if !isBusy(err) || delay > 500*time.Millisecond {
 			return err
 		}
 		time.Sleep(delay)

@@ -3,6 +3,7 @@
 package safefile
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,13 +57,13 @@ func TestDestinationLinkIsFollowed(t *testing.T) {
 	assert.Equal(t, "disk/real", target)
 
 	require.NoError(t, os.Symlink("missing/../loop", filepath.Join(dir, "loop")))
-	assert.ErrorContains(t, CheckDestination(filepath.Join(dir, "loop"), nil), "too many links")
+	assert.ErrorContains(t, CheckDestination(filepath.Join(dir, "loop"), StageOptions{}), "too many links")
 }
 
 func TestLinkUnderRecordedNameIsNotOurs(t *testing.T) {
 	dest := t.TempDir()
 	require.NoError(t, os.Symlink(t.TempDir(), filepath.Join(dest, "list")))
-	assert.ErrorContains(t, CheckDestination(dest, bothTrees), `"list"`)
+	assert.ErrorContains(t, CheckDestination(dest, StageOptions{Recorded: bothTrees}), `"list"`)
 }
 
 func TestSpecialFileIsNotReplaced(t *testing.T) {
@@ -77,7 +78,7 @@ func TestReadOnlyParentIsRefused(t *testing.T) {
 	}
 	dir := t.TempDir()
 	require.NoError(t, os.Chmod(dir, 0o555))
-	assert.ErrorIs(t, CheckDestination(filepath.Join(dir, "dist", "release"), nil), fs.ErrPermission)
+	assert.ErrorIs(t, CheckDestination(filepath.Join(dir, "dist", "release"), StageOptions{}), fs.ErrPermission)
 }
 
 func TestReadOnlyDestinationIsRefusedBeforeAnyWork(t *testing.T) {
@@ -88,7 +89,7 @@ func TestReadOnlyDestinationIsRefusedBeforeAnyWork(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(dest, "sub"), 0o755))
 	for _, dir := range []string{dest, filepath.Join(dest, "sub")} {
 		require.NoError(t, os.Chmod(dir, 0o555))
-		require.ErrorIs(t, CheckDestination(dest, nil), fs.ErrPermission)
+		require.ErrorIs(t, CheckDestination(dest, StageOptions{}), fs.ErrPermission)
 		_, err := Stage(dest, StageOptions{})
 		require.ErrorIs(t, err, fs.ErrPermission)
 		require.NoError(t, os.Chmod(dir, 0o755))
@@ -108,7 +109,7 @@ func TestDestinationKeepsItsOwner(t *testing.T) {
 }
 
 func TestMountPointIsRefused(t *testing.T) {
-	err := CheckDestination("/", nil)
+	err := CheckDestination("/", StageOptions{})
 	require.ErrorContains(t, err, "mount point")
 	assert.Contains(t, fault.HintOf(err), "such as /new")
 }
@@ -121,4 +122,36 @@ func TestLockDirExcludesPlainFlock(t *testing.T) {
 	_, err = LockDir(dir)
 	require.ErrorIs(t, err, ErrLocked)
 	require.NoError(t, f.Close())
+}
+
+func TestAnInstalledDirectoryKeepsItsPermissionsAndEmptyDirectories(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o027))
+	dest := filepath.Join(t.TempDir(), "out")
+	install := func(names ...string) {
+		s, err := Stage(dest, StageOptions{Installed: true, Recorded: func(string) ([]string, error) { return names, nil }})
+		require.NoError(t, err)
+		for _, name := range names {
+			require.NoError(t, s.Add(t.Context(), content.Bytes(name, nil)))
+		}
+		require.NoError(t, errors.Join(s.Commit(), s.Close()))
+	}
+	install("server/a", "client/a")
+	require.NoError(t, errors.Join(os.Chmod(dest+"/server", 0o700), os.Chmod(dest+"/server/a", 0o600), os.MkdirAll(dest+"/server/Save/old", 0o700)))
+	install("server/a", "client/a", "server/new/b")
+	for name, want := range map[string]fs.FileMode{
+		".": 0o750, "client/a": 0o640, "server": 0o700, "server/a": 0o600, "server/new": 0o700, "server/new/b": 0o600, "server/Save/old": 0o700,
+	} {
+		assert.Equal(t, want, modeOf(t, dest, name), name)
+	}
+}
+
+func TestAFinishedDirectoryOutlivesABusyDestination(t *testing.T) {
+	dest := filepath.Join(t.TempDir(), "out")
+	commitTree(t, dest, oldTree)
+	s := stageTree(t, dest, newTree)
+	s.rename = func(string, string) error { return syscall.EBUSY }
+	assert.Contains(t, fault.HintOf(s.Commit()), s.Dir)
+	require.NoError(t, s.Close())
+	assert.Equal(t, newTree, testtool.ReadTree(t, s.Dir))
+	assert.Equal(t, oldTree, testtool.ReadTree(t, dest))
 }

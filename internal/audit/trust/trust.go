@@ -29,7 +29,7 @@ type Wishes struct {
 
 // Policy gives the policy for the release that the user named. With no wish and no profile, it fails its Check.
 func (w Wishes) Policy(releaseName string, report progress.Reporter) (verify.Policy, error) {
-	policy := verify.Policy{Unsigned: w.Unsigned, Expect: w.Expect}
+	policy := verify.Policy{Unsigned: w.Unsigned, Expect: w.Expect, Profile: w.Profile}
 	trust, namesSigner := w.Trust, w.Key != "" || w.Identity != ""
 	if w.Profile != "" || !namesSigner && !policy.Unsigned {
 		profile, err := w.profile(releaseName, report)

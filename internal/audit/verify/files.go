@@ -12,6 +12,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -51,8 +52,11 @@ func (v *verifier) checkFiles() Check {
 	modesLost := v.checkModes(&t)
 	v.checkOwnership(&t)
 	t.fail(v.checkNoPointers())
+	leftoverAt, state := contents.Leftovers(v.ctx, v.release), 0
 	for _, file := range others.Files {
-		if !renamed[file.Path] {
+		if v.Policy.Trust == nil && !file.Special && leftoverAt(file.Path) == contents.State {
+			state++
+		} else if !renamed[file.Path] {
 			t.fail(unlisted(file.Where))
 		}
 	}
@@ -60,6 +64,9 @@ func (v *verifier) checkFiles() Check {
 		t.fail(missing(manifests.BundleFile))
 	}
 	detail := fmt.Sprintf("%s, %s", count(t.compared, "file"), humanize.Bytes(uint64(total)))
+	if state > 0 {
+		detail += "; not checked: " + count(state, "file") + " that the game wrote when it ran here"
+	}
 	if modesLost {
 		detail += "; this copy has lost their modes"
 	}

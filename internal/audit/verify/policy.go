@@ -17,6 +17,7 @@ type Policy struct {
 	Trust    *signing.Trust // who must have signed
 	Unsigned bool           // without Trust, ask for no signature
 	Expect   content.Digest // the identity that the release must have, if not zero
+	Profile  string         // that it must be of, if not empty
 
 	CodeTrust signing.CodeTrust
 	// NeedsAuthenticode fails a game binary that is not signed, whatever release.json says.
@@ -46,6 +47,9 @@ func Authenticate(r *release.Release, policy Policy) error {
 
 func authenticate(r *release.Release, policy Policy) []Check {
 	checks := []Check{checkSignature(r, policy), checkProvenance(r, policy)}
+	if policy.Profile != "" && policy.Profile != r.Manifest.Profile {
+		checks = append(checks, judged("profile", "", fault.Inputf("%s: is of the profile %.80q, expected %q", manifests.ReleaseFile, r.Manifest.Profile, policy.Profile)))
+	}
 	if policy.Expect.IsZero() {
 		return checks
 	}

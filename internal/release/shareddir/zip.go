@@ -16,8 +16,8 @@ import (
 
 // UpdateZip writes a shared archive anew. merge adds this part's files to the members of the other parts.
 func (s *Dir) UpdateZip(ctx context.Context, zipPath string, merge func(kept []content.File) ([]content.File, error), options archive.Options) error {
-	// An include replaces what lies under its target. A package only adds.
-	stays := func(name string) bool { return !s.ID.isInclude() || !s.ID.owns(name) }
+	// An include replaces what it added before, all of which lies loose in its target too. A package only adds.
+	stays := func(name string) bool { return !s.ID.isInclude() || !s.ID.owns(name) || !s.exists(name) }
 	kept, err := unpack(ctx, zipPath, s.Aside.Scratch, stays)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
