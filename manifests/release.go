@@ -45,6 +45,10 @@ type Release struct {
 	BinariesFrom *Origin  `json:"binaries_from,omitempty"`
 	// Binaries describes each distinct patched binary, wherever its copies lie. Schema 1 has none.
 	Binaries []Binary `json:"binaries,omitempty"`
+	// IDs has what debuggers and the engine's updater know each distinct binary, PDB and pack by. Schema 1 has none.
+	IDs []FileID `json:"ids,omitempty"`
+	// ServerAddress is the host and port that the clients call. By it a launcher tells a client of another profile.
+	ServerAddress string `json:"server_address,omitempty"`
 	// Files lists every file on disk by path, the SBOM included, but not
 	// this one, the two bundles or the checksums, which are derived from it.
 	Files []File `json:"files"`
