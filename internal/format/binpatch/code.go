@@ -12,6 +12,12 @@ import (
 // its embedded resources, its checksum and its signature. Two runtimes of one name and one digest have the same code.
 func (p *Patched) CodeDigest(src io.ReaderAt) ([sha256.Size]byte, error) {
 	hash := sha256.New()
+	err := p.WriteCode(hash, src)
+	return [sha256.Size]byte(hash.Sum(nil)), err
+}
+
+// WriteCode writes the bytes that CodeDigest hashes. Stored deltas are made against them, so they must not change.
+func (p *Patched) WriteCode(dst io.Writer, src io.ReaderAt) (err error) {
 	for i, found := range p.slices {
 		slice := p.image.Slices[i]
 		headers := newReader(src, slice.Range)
@@ -24,14 +30,14 @@ func (p *Patched) CodeDigest(src io.ReaderAt) ([sha256.Size]byte, error) {
 		}
 		r := newReader(file, Range{slice.Offset, min(file.size, slice.End()) - slice.Offset})
 		r.chunks(withoutLastZeros(r), chunkSize, func(chunk []byte) bool {
-			hash.Write(chunk)
-			return true
+			_, err = dst.Write(chunk)
+			return err == nil
 		})
-		if err := cmp.Or(headers.err, r.err); err != nil {
-			return [sha256.Size]byte{}, err
+		if err := cmp.Or(err, headers.err, r.err); err != nil {
+			return err
 		}
 	}
-	return [sha256.Size]byte(hash.Sum(nil)), nil
+	return nil
 }
 
 // withoutLastZeros drops the padding that a signer puts before its signature, and the file's own with it.
