@@ -31,6 +31,7 @@ Example:
 			&cli.StringFlag{Name: "link", Value: "10mbit", Usage: "give times for a connection of `SPEED`, such as 56k, 10mbit or 5KB/s"},
 			&cli.StringFlag{Name: "max-download", Usage: "fail if any client fetches more than `SIZE`, such as 50MB or 2GiB"},
 			&cli.BoolFlag{Name: "strict", Usage: "fail if a change would strand players", DisableDefaultText: true},
+			showServerValuesFlag(),
 			&cli.StringFlag{Name: "html", Usage: "also write the report as one page to `FILE`"},
 		}, registryFlags()...),
 		Action: action(2, 2, runDiff),
@@ -67,6 +68,7 @@ func runDiff(c *cli.Context, ui *console) error {
 }
 
 func diffOptions(c *cli.Context) (options diff.Options, err error) {
+	options.ShowServerValues = c.Bool("show-server-values")
 	if options.Link, err = diff.ParseLink(c.String("link")); err != nil {
 		return options, fault.Usagef("--link: %w", err)
 	}

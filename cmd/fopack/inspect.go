@@ -25,15 +25,22 @@ or an oci:// reference. It reports what the file claims: 'fopack verify' judges 
 Example:
    fopack inspect dist/release/Game-Client-PublicGame/MyGame.dll
    fopack inspect dist/release --json`,
-		Flags:  registryFlags(),
+		Flags:  append([]cli.Flag{showServerValuesFlag()}, registryFlags()...),
 		Action: action(1, 1, runInspect),
 	}
+}
+
+func showServerValuesFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "show-server-values", Usage: "print the values of a server's settings too; known secrets stay masked", DisableDefaultText: true}
 }
 
 func runInspect(c *cli.Context, ui *console) error {
 	description, err := describe(c, ui, c.Args().First())
 	if err != nil {
 		return err
+	}
+	if !c.Bool("show-server-values") {
+		description.HideServerValues()
 	}
 	return printResult(ui, description, func(w io.Writer) { writeDescription(w, description) })
 }

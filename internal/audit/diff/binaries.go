@@ -41,7 +41,7 @@ func (c *comparison) compareBinaries(ctx context.Context, change *Change, oldBin
 		}
 		if old.ConfigText != updated.ConfigText {
 			details = append(details, "config")
-			change.Settings = c.compareSettings(old.ConfigText, updated.ConfigText)
+			change.Settings = c.values.compare(old.ConfigText, updated.ConfigText, old.Role != contents.Server && updated.Role != contents.Server)
 		}
 		if old.Embedded != updated.Embedded {
 			details = append(details, c.compareEmbedded(ctx, embeddedZip(old, oldReader), embeddedZip(updated, newReader))...)

@@ -20,13 +20,15 @@ import (
 type Options struct {
 	Link        Link
 	MaxDownload *int64 // nil for no limit
+	// ShowServerValues prints the values of settings that players do not get. Known secrets stay masked.
+	ShowServerValues bool
 }
 
 // A comparison is one run of Compare.
 type comparison struct {
 	old, new *side
 	pairs    []pairing
-	configs  []*fomain.Config // whose words mark secrets
+	values   valueRule
 	report   *Report
 }
 
@@ -37,7 +39,7 @@ func Compare(ctx context.Context, old, updated *release.Release, options Options
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return nil, err
 	}
-	c := &comparison{old: before, new: after, pairs: pairPackages(before, after), configs: slices.Concat(before.configs(), after.configs())}
+	c := &comparison{old: before, new: after, pairs: pairPackages(before, after), values: newValueRule(before, after, options.ShowServerValues)}
 	if len(c.pairs) == 0 {
 		return nil, fault.Inputf("%s and %s have no package in common", old.Name, updated.Name)
 	}
@@ -140,7 +142,7 @@ func (c *comparison) examine(ctx context.Context, change *Change, old, updated *
 	case isConfig(*change):
 		before, oldErr := old.ReadAtMost(maxConfigSize)
 		after, newErr := updated.ReadAtMost(maxConfigSize)
-		change.Settings, err = c.compareSettings(string(before), string(after)), errors.Join(oldErr, newErr)
+		change.Settings, err = c.values.compare(string(before), string(after), fomain.IsClientConfigFile(change.Path)), errors.Join(oldErr, newErr)
 	default:
 		err = release.ReadBoth(old, updated, func(before, after *io.SectionReader) error {
 			return c.compareBinaries(ctx, change, c.old.readBinary(*old, before), c.new.readBinary(*updated, after))

@@ -75,7 +75,7 @@ func TestAChangeThatKeepsItsFNVIsFound(t *testing.T) {
 }
 
 func TestSettingsAreListedAndSecretsMasked(t *testing.T) {
-	const name = "Pub.fomain-server"
+	const name = "Pub.fomain-client"
 	report, _ := comparePacks(t,
 		entries{name: "#c1\nCommon.SecretSettingTokens=Pin\nDb.Password=hunter2\nGame.Title=Hi\nOld.Key=1\n[ResourcePack]\nName=Art\n"},
 		entries{name: "#c2\nDb.Password=hunter3\nDoor.Pin=hunter4\nGame.Title=Hello\n[ResourcePack]\nName=Art\nClientOnly=1\n"})

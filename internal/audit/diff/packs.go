@@ -11,6 +11,7 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 )
@@ -123,7 +124,7 @@ func (c *comparison) examineEntry(change *Change, old, updated mounted, m match)
 	case !looksEqual && isConfig(*change):
 		first, oldErr := io.ReadAll(old.Open(before.Entry))
 		second, newErr := io.ReadAll(updated.Open(after.Entry))
-		change.Settings = c.compareSettings(string(first), string(second))
+		change.Settings = c.values.compare(string(first), string(second), fomain.IsClientConfigFile(change.Path))
 		return errors.Join(fault.In(old.where, oldErr), fault.In(updated.where, newErr))
 	}
 	if looksEqual && change.Kind == Changed {
