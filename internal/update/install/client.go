@@ -15,7 +15,7 @@ import (
 // Client is a packaged program and the place where it is installed.
 type Client struct {
 	Dir string // absolute
-	// Name is the program's file name without its extension. Players may rename
+	// Name is the program's file name up to its last dot. Players may rename
 	// the program, so it need not be the build name.
 	Name string
 	// Host is the program that a player starts. On Web and Android it is the whole client.
@@ -26,7 +26,12 @@ type Client struct {
 
 // ClientOf is a player's copy of a package in dir.
 func ClientOf(player contents.Player, dir string) Client {
-	return Client{Dir: dir, Name: contents.Stem(player.Host.File.Path), Host: player.Host, Target: player.Target}
+	return Client{Dir: dir, Name: localName(player.Host.File.Path), Host: player.Host, Target: player.Target}
+}
+
+// localName drops the last dot and what follows, as the engine does on every system.
+func localName(program string) string {
+	return strings.TrimSuffix(path.Base(program), path.Ext(program))
 }
 
 // Locate reads the client whose executable is at exePath. The build name of a renamed one may stay open:
@@ -51,7 +56,7 @@ func Locate(exePath string, names ...string) (Client, error) {
 	if len(host.UpdateTargets) == 0 {
 		return Client{}, fault.Inputf("%s: is built for a processor that the engine does not update", exePath)
 	}
-	return Client{Dir: filepath.Dir(exePath), Name: contents.Stem(filepath.Base(exePath)), Host: host, Target: runningTarget(host)}, nil
+	return Client{Dir: filepath.Dir(exePath), Name: localName(filepath.Base(exePath)), Host: host, Target: runningTarget(host)}, nil
 }
 
 // runningTarget picks this machine's processor, if a universal binary has a slice for it.
