@@ -15,6 +15,9 @@ const (
 	mainFeature = "MainProgram"
 	menuDir     = "GameMenuFolder"
 	iconName    = "AppIcon.ico"
+	classesKey  = `Software\Classes\`
+	// protocolValue marks a class as a URI scheme.
+	protocolValue = "URL Protocol"
 	// placeholderName stands in for the game's name where only ANSI text fits.
 	placeholderName = "Game"
 	// unsetGUID stands in until identify has seen the finished contents.
@@ -61,6 +64,9 @@ func authorWithGoMSI(p Product) ([]byte, error) {
 	if len(p.Icon) > 0 {
 		b.Icon(iconName, gomsi.FileSourceFromBytes(p.Icon)).WithProperty("ARPPRODUCTICON", iconName)
 	}
+	if p.Flavor != "" {
+		b.WithProperty(flavorProperty, p.Flavor)
+	}
 	authorComponents(b, p)
 	authorRememberedDirectory(b, p)
 	authorReinstall(b)
@@ -91,20 +97,22 @@ func authorComponents(b gomsi.PackageBuilder, p Product) {
 	component(install, "InstallLocation", p.locationKey(), "InstallLocation", "[INSTALLDIR]").
 		WithFile(postfix.InstalledMarker, gomsi.FileSourceFromBytes([]byte{0})).WithVersion("")
 
-	program := "[INSTALLDIR]" + literal(p.MainBase) + ".exe"
+	program := programTarget(p.MainBase)
 	for _, place := range []struct{ name, dir string }{{"StartMenu", menuDir}, {"Desktop", "DesktopFolder"}} {
 		key := `Software\Microsoft\` + p.gameKey()
 		component(b.Directory(place.dir), place.name+"Shortcut", key, place.name+"Installed", "#1").
-			Shortcut(p.shortcutName(), program).InDirectory(place.dir).WorkingDirectory(installDir)
+			Shortcut(p.shortcutName(), program).InDirectory(place.dir).WorkingDirectory(installDir).Arguments(p.arguments())
 	}
 
 	if p.URIScheme != "" {
-		key := `Software\Classes\` + p.URIScheme
+		key, command := classesKey+p.URIScheme, strings.TrimSpace(`"`+program+`" `+p.arguments())
 		component(install, "UriScheme", key, "", "URL:"+p.URIScheme+" Protocol").
-			WithRegistry(gomsi.RegistryRootHKCU, key, "URL Protocol", "").
-			WithRegistry(gomsi.RegistryRootHKCU, key+`\shell\open\command`, "", `"`+program+`" --DeepLinkUri "%1"`)
+			WithRegistry(gomsi.RegistryRootHKCU, key, protocolValue, "").
+			WithRegistry(gomsi.RegistryRootHKCU, key+`\shell\open\command`, "", command+` --DeepLinkUri "%1"`)
 	}
 }
+
+func programTarget(base string) string { return "[INSTALLDIR]" + literal(base) + ".exe" }
 
 // authorRememberedDirectory makes upgrades, repairs and removal find a folder that the player chose.
 func authorRememberedDirectory(b gomsi.PackageBuilder, p Product) {

@@ -10,7 +10,7 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
-// Marker returns the file that [Write] adds to every installer.
+// Marker returns the file that [Write] adds to an installer. See [Product.HasMarker].
 func Marker() Input { return content.Bytes(postfix.InstalledMarker, []byte("installed\n")) }
 
 // Product describes what an installer installs.
@@ -31,6 +31,8 @@ type Product struct {
 	URIScheme string
 	// Icon holds the .ico file for the list of installed programs, if any.
 	Icon []byte
+	// Flavor is set by [Product.WithFlavor].
+	Flavor string
 }
 
 // FileName returns the installer's name in a release.
@@ -42,7 +44,11 @@ func (p Product) FileName() string {
 	case gomsi.Platform_Arm64:
 		label = "arm64"
 	}
-	return p.MainBase + "-" + p.Version + "-" + label + ".msi"
+	stem := p.MainBase
+	if p.Flavor != "" {
+		stem += "-" + p.Flavor
+	}
+	return stem + "-" + p.Version + "-" + label + ".msi"
 }
 
 func (p Product) name() string { return cmp.Or(p.GameName, p.NiceName) }

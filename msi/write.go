@@ -35,12 +35,14 @@ type Options struct {
 }
 
 // Write fills the empty file dst with an unsigned installer for the files and the
-// [Marker]. A file whose SHA256 is already known is read once, any other twice.
+// [Marker], if the product has it. A file whose SHA256 is already known is read once, any other twice.
 func Write(ctx context.Context, dst *os.File, p Product, files []Input, options Options) error {
 	if err := errors.Join(Check(p, files), deflate.CheckLevel(options.Level)); err != nil {
 		return err
 	}
-	files = append(slices.Clone(files), Marker())
+	if files = slices.Clone(files); p.HasMarker() {
+		files = append(files, Marker())
+	}
 	content.Sort(files)
 	for i, f := range files {
 		if err := ctx.Err(); err != nil {

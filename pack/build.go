@@ -6,8 +6,11 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
+
+	"github.com/fopack/fopack/manifests"
 )
 
 // Check finds every problem that Build would meet, and writes nothing.
@@ -38,12 +41,19 @@ func Build(ctx context.Context, request Request) (_ *Result, err error) {
 	if err := build.wait(); err != nil {
 		return nil, err
 	}
-	result, err := build.record(ctx)
-	if err != nil {
+	release := build.manifest(build.written)
+	release.Binaries, release.Signers.Authenticode = build.binaries, build.pinned
+	return build.commit(ctx, release, request.BinariesFrom)
+}
+
+// commit records a release and swaps it into place. from, the release that it was made from, may be nil.
+func (build *builder) commit(ctx context.Context, release *manifests.Release, from *Finished) (*Result, error) {
+	result, err := build.record(ctx, release)
+	if err == nil && from != nil {
+		err = from.Close() // Windows moves no directory in which a file is open
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return result, staging.Commit()
+	return result, build.staging.Commit()
 }

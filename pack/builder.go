@@ -96,8 +96,11 @@ func (build *builder) start(r recipe) func() (content.File, error) {
 
 // isSmallCopy marks work that is left to whoever needs its result: an include may be too many files for a goroutine each.
 func isSmallCopy(r recipe) bool {
-	_, isCopy := r.(*copyRecipe)
-	return isCopy && r.inputSize() < 1<<20
+	switch r.(type) {
+	case *copyRecipe, *takenRecipe:
+		return r.inputSize() < 1<<20
+	}
+	return false
 }
 
 // file waits for an item to be made.

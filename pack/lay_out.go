@@ -45,15 +45,15 @@ func (build *builder) layOutRelease() {
 		for _, box := range containers {
 			build.work.Go(func() error { return build.writeContainer(box) })
 		}
-		return build.writeAllLoose(filesOf)
+		loose, err := build.looseFiles(filesOf)
+		if err != nil {
+			return err
+		}
+		return build.writeAllLoose(loose)
 	})
 }
 
-func (build *builder) writeAllLoose(filesOf fileLists) error {
-	loose, err := build.looseFiles(filesOf)
-	if err != nil {
-		return err
-	}
+func (build *builder) writeAllLoose(loose []ownedItem) error {
 	var small []ownedItem
 	for _, planned := range loose {
 		if isSmallCopy(planned.recipe) {

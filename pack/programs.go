@@ -10,6 +10,7 @@ import (
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/signing"
 )
 
 // patchedFile is a scratch copy of an input binary that may still be signed.
@@ -17,13 +18,18 @@ import (
 type patchedFile struct{ diskPath string }
 
 func (r *programRecipe) make(build *builder) (content.File, error) {
-	sign := build.signerFor(r)
-	if sign == nil && !r.isPatched() {
+	var patched patchedFile
+	var err error
+	switch {
+	case r.shipped != nil:
+		patched.diskPath, err = build.take(r.shipped.file)
+	case !build.signs(r) && !r.isPatched():
 		return r.input.file, nil
+	default:
+		patched, err = build.patch(r.input, r.name, r.patch)
 	}
-	patched, err := build.patch(r.input, r.name, r.patch)
-	if err == nil && sign != nil {
-		err = sign(patched)
+	if err == nil {
+		err = build.signProgram(r, patched)
 	}
 	if err != nil {
 		return content.File{}, err
@@ -70,14 +76,23 @@ func (build *builder) patch(input *binary, name string, patch binpatch.Patch) (p
 	})
 }
 
-// signerFor returns how a program is signed, or nil if it is not.
-func (build *builder) signerFor(r *programRecipe) func(patchedFile) error {
-	switch image := r.input.image; {
-	case r.foreign && image.Signature == binpatch.Certificate:
-	case image.Format == binpatch.PE && build.signers.code != nil:
-		return func(file patchedFile) error { return build.signCode(file.diskPath) }
-	case image.Format == binpatch.MachO && build.signers.macOS != nil:
-		return func(file patchedFile) error { return fault.In(r.name, build.signMacOS(file)) }
+// signs reports whether this build gives a program a new signature.
+func (p *plan) signs(r *programRecipe) bool {
+	image := r.input.image
+	if r.foreign && image.Signature == binpatch.Certificate || r.shipped != nil && r.shipped.keep {
+		return false
+	}
+	return image.Format == binpatch.PE && p.signers.code != nil || image.Format == binpatch.MachO && p.signers.macOS != nil
+}
+
+func (build *builder) signProgram(r *programRecipe, file patchedFile) error {
+	switch signs := build.signs(r); {
+	case signs && r.input.image.Format == binpatch.PE:
+		return build.signCode(file.diskPath)
+	case signs:
+		return fault.In(r.name, build.signMacOS(file))
+	case r.shipped != nil && r.shipped.keep && r.shipped.signature != nil:
+		return build.pinSigner(r.name, r.shipped.signature)
 	}
 	return nil
 }
@@ -100,11 +115,12 @@ func (build *builder) signCode(diskPath string) error {
 			build.Report.Warnf("the signing hook adds no timestamp, so its signatures stop being valid when the certificate expires")
 		})
 	}
-	return build.pinSigner(name, manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()})
+	return build.pinSigner(name, signature)
 }
 
 // pinSigner holds all files of a release to one certificate.
-func (build *builder) pinSigner(name string, signer manifests.CodeSigner) error {
+func (build *builder) pinSigner(name string, signature *signing.CodeSignature) error {
+	signer := manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()}
 	build.mu.Lock()
 	defer build.mu.Unlock()
 	if build.pinned != nil && *build.pinned != signer {

@@ -9,6 +9,7 @@ import (
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
+	"github.com/fopack/fopack/signing"
 )
 
 // A recipe says how one distinct file is made. Each is made once, however many items name it.
@@ -101,6 +102,15 @@ type programRecipe struct {
 	role  contents.Role // empty for a file that is not one of the game's programs
 	// foreign marks a third party's file, whose own signature is kept.
 	foreign bool
+	// shipped, if set, is the outcome of the patch as a finished release has it.
+	shipped *shipped
+}
+
+// shipped is a binary of a finished release.
+type shipped struct {
+	file      content.File
+	signature *signing.CodeSignature // the publisher's own, if it has one
+	keep      bool                   // it is signed as this build would sign it
 }
 
 func (r *programRecipe) inputSize() int64 { return r.input.file.Size }

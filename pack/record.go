@@ -30,9 +30,8 @@ type source struct {
 }
 
 // record writes release.json, and all that is derived from it.
-func (build *builder) record(ctx context.Context) (*Result, error) {
-	release, signer := build.manifest(build.written), build.signers.release
-	release.Binaries, release.Signers.Authenticode = build.binaries, build.pinned
+func (build *builder) record(ctx context.Context, release *manifests.Release) (*Result, error) {
+	signer := build.signers.release
 	if signer != nil {
 		id, err := signer.Identity(ctx)
 		if err != nil {
@@ -135,7 +134,7 @@ func (p *plan) manifest(files []manifests.File) *manifests.Release {
 		Schema: manifests.Schema, Tool: buildinfo.Version,
 		Game: p.game.name, DevName: p.Project.DevName, NiceName: p.Project.NiceName, Version: p.game.version,
 		Profile: p.Profile.Name, Config: p.Profile.Config, BuildHash: p.BuildHash, Compatibility: p.Compatibility,
-		Files: files,
+		Flavor: p.Profile.Flavor, BundleLevel: &p.bundleLevel, Files: files,
 	}
 	release.Sort()
 	if client := p.sides[fomain.Client]; client != nil {

@@ -28,6 +28,11 @@ type Request struct {
 	// PackLevel and BundleLevel, if set, replace the main config's compression levels.
 	PackLevel, BundleLevel *int
 
+	// BinariesFrom, if set, supplies the binaries in place of the project's inputs.
+	BinariesFrom *Finished
+	// Only, if not empty, names the packages to build.
+	Only []string
+
 	// Force replaces an output that holds changed or unlisted files, or a release that would be a loss.
 	Force    bool
 	Unsigned bool

@@ -96,6 +96,14 @@ func writeBuilt(w io.Writer, result *pack.Result) {
 	fmt.Fprintf(w, "Identity sha256:%s\n", result.Identity)
 }
 
+// partialNote follows the profile in a headline.
+func partialNote(release *manifests.Release) string {
+	if len(release.Omitted) > 0 {
+		return ", PARTIAL"
+	}
+	return ""
+}
+
 func writeArtifacts(w io.Writer, packages []manifests.Package, files []manifests.File) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	shown := map[manifests.Artifact]bool{}

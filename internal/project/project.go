@@ -40,10 +40,13 @@ type Profile struct {
 	Declared []Declaration `yaml:"packages"`
 	Include  []Include     `yaml:"include"`
 	// ExpectedClients are those that the profile's servers must be able to update, as Platform:arch[:postfix].
-	ExpectedClients List   `yaml:"expected_clients"`
-	Linux           Linux  `yaml:"linux"`
-	Sign            *Sign  `yaml:"sign"`
-	Trust           *Trust `yaml:"trust"`
+	ExpectedClients List `yaml:"expected_clients"`
+	// Flavor lets the profile's installers lie beside those of other profiles, and Replaces names those that they are meant to replace.
+	Flavor   string `yaml:"flavor"`
+	Replaces List   `yaml:"replaces"`
+	Linux    Linux  `yaml:"linux"`
+	Sign     *Sign  `yaml:"sign"`
+	Trust    *Trust `yaml:"trust"`
 
 	Name     string           `yaml:"-"`
 	Packages []Package        `yaml:"-"` // Declared, parsed

@@ -28,6 +28,10 @@ func planInstaller(_ Kind, source Source) (Writer, error) {
 			err = fault.In(settings.Path, settings.Section.Problemf(iconKey, "cannot be read: %w", err))
 		}
 	}
+	return installerWriter(product), err
+}
+
+func installerWriter(product msi.Product) Writer {
 	writer := named(product.FileName())
 	writer.Check = func(files []content.File) error { return msi.Check(product, files) }
 	writer.Make = func(ctx context.Context, scratch string, files []content.File, options archive.Options) (string, error) {
@@ -38,7 +42,7 @@ func planInstaller(_ Kind, source Source) (Writer, error) {
 		err = msi.Write(ctx, out, product, files, msi.Options{Level: options.Level, Jobs: options.Jobs, Progress: options.Progress})
 		return out.Name(), errors.Join(err, out.Close())
 	}
-	return writer, err
+	return writer
 }
 
 func readIcon(path string) ([]byte, error) {
