@@ -15,6 +15,7 @@ func newPromoteCommand() *cli.Command {
 		ArgsUsage: "oci://REF TAG",
 		Description: `Verifies the release as the registry holds it, and then points TAG, in the same
 repository, at it. Prints the reference that TAG had before: promote that one to roll back.
+It refuses to move a version's tag, or a channel that holds another game or profile.
 
 Example:
    fopack promote oci://registry.example/mygame/private:1.4.0 stable --key release.pub

@@ -15,11 +15,12 @@ func newPublishCommand() *cli.Command {
 		Name:      "publish",
 		Usage:     "verify a release and upload it to an OCI registry",
 		ArgsUsage: "RELEASE oci://HOST/REPOSITORY:TAG",
-		Description: `Uploads the files that the registry lacks, and sets the tag last. Publishing the same
+		Description: `Uploads the pieces that the registry lacks, and sets the tag last. Publishing the same
 release again changes nothing; a tag that points at another one is refused.
 
 Only client packages are uploaded unless --with-server is given, because server packages
-hold the server's configuration. Credentials are those of 'docker login'.
+hold the server's configuration. They are not sent to a repository that can be read
+without a login. Credentials are those of 'docker login'.
 
 Example:
    fopack publish dist/release oci://registry.example/mygame/client:1.4.0
@@ -27,6 +28,9 @@ Example:
 		Flags: slices.Concat([]cli.Flag{
 			&cli.BoolFlag{Name: "with-server", Usage: "upload the whole release: servers, tools and included files too", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "without-server", Usage: "accept a RELEASE that has only its client packages", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "allow-public", Usage: "send servers even to a repository that can be read without a login", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "whole-files", Usage: "store each file as one layer, which other OCI clients can pull", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "no-reuse", Usage: "build on no earlier release, so that deleting one removes all of its bytes", DisableDefaultText: true},
 		}, trustFlags(), registryFlags()),
 		Action: action(2, 2, runPublish),
 	}
@@ -51,6 +55,7 @@ func runPublish(c *cli.Context, ui *console) error {
 	defer source.Close()
 	result, err := oci.Registry{Reporter: ui}.Publish(c.Context, source, tag, oci.PublishOptions{
 		Judge: judge, Check: manifests.Selection{WithoutServer: c.Bool("without-server")}, WithServer: c.Bool("with-server"),
+		AllowPublic: c.Bool("allow-public"), WholeFiles: c.Bool("whole-files"), NoReuse: c.Bool("no-reuse"),
 	})
 	if err != nil {
 		return err

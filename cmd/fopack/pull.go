@@ -15,14 +15,16 @@ func newPullCommand() *cli.Command {
 		Usage:     "fetch a release from an OCI registry into a directory",
 		ArgsUsage: "oci://REF DIR",
 		Description: `Checks the signature of release.json, and then writes exactly the files that it lists.
-Files already in DIR are reused, an interrupted pull resumes, and DIR is replaced whole
+Bytes already in DIR are reused, an interrupted pull resumes, and DIR is replaced whole
 or not at all. DIR must be new, empty, or an earlier release of the same game and profile.
+A file in it that was changed or added is refused, unless --force is given.
 
 Example:
    fopack pull oci://registry.example/mygame/private:stable /srv/mygame/release --key release.pub
    fopack pull oci://registry.example/mygame/client:1.4.0 clients --key release.pub --without-server`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.BoolFlag{Name: "allow-older", Usage: "replace a newer version in DIR", DisableDefaultText: true},
+			forceFlag(),
 		}, selectionFlags(), trustFlags(), registryFlags()),
 		Action: action(2, 2, runPull),
 	}
@@ -43,7 +45,7 @@ func runPull(c *cli.Context, ui *console) error {
 		return err
 	}
 	result, err := oci.Registry{Reporter: ui}.Pull(c.Context, ref, dir, oci.PullOptions{
-		Judge: judge, Selection: selectionOf(c), AllowOlder: c.Bool("allow-older"),
+		Judge: judge, Selection: selectionOf(c), AllowOlder: c.Bool("allow-older"), Force: c.Bool("force"),
 	})
 	if err != nil {
 		return err

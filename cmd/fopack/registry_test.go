@@ -125,7 +125,10 @@ func TestRegistryRoundTrip(t *testing.T) {
 			assert.Equal(t, s.describe("dist/release"), s.describe("copy"))
 			assert.Equal(t, s.run(0, "verify copy").stdout, s.run(0, "verify REPO:1.0").stdout)
 
-			s.oras("pull", "-o", s.path("by-oras"), s.repository+":1.0")
+			s.oras("pull", "-o", s.path("notice"), s.repository+":1.0")
+			assert.Contains(t, string(testtool.ReadFile(t, s.path("notice"), "STORED-IN-PIECES.txt")), "--whole-files")
+			s.run(0, "publish dist/release REPO:1.0-files --with-server --whole-files")
+			s.oras("pull", "-o", s.path("by-oras"), s.repository+":1.0-files")
 			s.run(0, "verify by-oras")
 			if password != "" {
 				testtool.WriteFile(t, s.registry.DockerConfig, "config.json", "{}")
@@ -151,6 +154,9 @@ func TestSecondReleaseTravelsAsItsChanges(t *testing.T) {
 	assert.Less(t, s.transfer("pull REPO:stable live").TransferredBytes, int64(musicSize/2))
 	assert.Equal(t, s.describe("dist/release"), s.describe("live"))
 
+	assert.Contains(t, s.run(1, "promote REPO:1.10 1.9").stderr, "never moves")
+	assert.Regexp(t, `\nstable +channel .* 1\.10 .*\n1\.10 +version .*\n1\.9 +version `, s.run(0, "list REPO").stdout)
+
 	s.run(0, "promote "+first.Pinned+" stable")
 	assert.Contains(t, s.run(1, "pull REPO:stable live").stderr, "--allow-older")
 	assert.Equal(t, first.Identity, s.transfer("pull REPO:stable live --allow-older").Identity)
@@ -160,7 +166,7 @@ func TestSecondReleaseTravelsAsItsChanges(t *testing.T) {
 func TestServerIsNotPublishedByDefault(t *testing.T) {
 	s := newStudio(t, "")
 	s.build("1.0")
-	published := s.run(0, "publish dist/release REPO:1.0")
+	published := s.run(0, "publish dist/release REPO:1.0 --whole-files")
 	assert.Contains(t, published.stdout, "PUBLISHED, PARTIAL")
 	assert.Contains(t, published.stderr, "only client packages")
 	assert.NotRegexp(t, `Server|\.zip`, s.oras("manifest", "fetch", s.repository+":1.0"))
@@ -178,7 +184,7 @@ func TestServerIsNotPublishedByDefault(t *testing.T) {
 func TestRefusalsLeaveNoTagAndNoFile(t *testing.T) {
 	s := newStudio(t, "")
 	s.build("1.0")
-	s.run(0, "publish dist/release REPO:1.0 --with-server")
+	s.run(0, "publish dist/release REPO:1.0 --with-server --whole-files")
 	s.refusesWithoutTrust()
 	s.refusesDamage()
 	s.refusesForgedProvenance()
@@ -232,7 +238,7 @@ func (s *studio) refusesForgedProvenance() {
 func TestReadingCommandsFetchOnlyWhatTheyNeed(t *testing.T) {
 	s := newStudio(t, "")
 	s.build("1.0")
-	s.run(0, "publish dist/release REPO:1.0 --with-server")
+	s.run(0, "publish dist/release REPO:1.0 --with-server --whole-files")
 	s.build("1.1")
 	s.run(0, "publish dist/release REPO:1.1 --with-server")
 	s.run(0, "rehearse REPO:1.1 REPO:1.1")

@@ -33,6 +33,7 @@ type Registry struct {
 // read part of a blob nor wait as long as Retry-After asks.
 type client struct {
 	ref         Reference
+	anonymous   bool // no login was found
 	reporter    progress.Reporter
 	retryLimits retryLimits
 	http        *http.Client
@@ -49,10 +50,15 @@ func (r Registry) connect(ctx context.Context, ref Reference, access string) (*c
 	if err != nil {
 		return nil, fault.Unavailablef("cannot read the Docker credentials for %s: %w", repository.RegistryStr(), err)
 	}
-	c := &client{ref: ref, reporter: r.Reporter, retryLimits: cmp.Or(r.retryLimits, defaultRetryLimits())}
+	return r.connectAs(ctx, ref, access, credentials)
+}
+
+func (r Registry) connectAs(ctx context.Context, ref Reference, access string, credentials authn.Authenticator) (*client, error) {
+	repository := ref.parsed.Context()
+	c := &client{ref: ref, anonymous: credentials == authn.Anonymous, reporter: r.Reporter, retryLimits: cmp.Or(r.retryLimits, defaultRetryLimits())}
 	c.pool = newTransport(c.retryLimits.silence)
 	base := transport.NewUserAgent(guard{c.pool, ref}, "fopack/"+buildinfo.Version)
-	err = c.retry(ctx, func() error {
+	err := c.retry(ctx, func() error {
 		authenticated, err := transport.NewWithContext(ctx, repository.Registry, credentials, base, []string{repository.Scope(access)})
 		if err == nil {
 			c.http = &http.Client{Transport: authenticated}
@@ -166,14 +172,12 @@ func (c *client) getManifest(ctx context.Context, ref Reference) (data []byte, e
 	return data, nil
 }
 
+// putManifest makes one attempt to point a tag at a manifest.
 func (c *client) putManifest(ctx context.Context, tag Reference, data []byte) error {
-	put := request{
+	_, err := c.call(ctx, request{
 		method: http.MethodPut, url: c.url("manifests/" + tag.parsed.Identifier()),
 		header: http.Header{"Content-Type": {string(types.OCIManifestSchema1)}},
 		body:   func() io.Reader { return bytes.NewReader(data) }, size: int64(len(data)),
-	}
-	return c.retry(ctx, func() error {
-		_, err := c.call(ctx, put, http.StatusCreated, http.StatusOK, http.StatusAccepted)
-		return err
-	})
+	}, http.StatusCreated, http.StatusOK, http.StatusAccepted)
+	return err
 }

@@ -80,6 +80,8 @@ type server struct {
 	Registry
 	t    *testing.T
 	host string
+	// inPieces picks the layout. Whole files let a test spoil the requests for one of them.
+	inPieces bool
 
 	mu        sync.Mutex
 	intercept interceptor
@@ -171,6 +173,7 @@ func (s *server) publishWith(dir, tag string, options PublishOptions) (*Result, 
 	source, err := release.Open(s.t.Context(), dir)
 	require.NoError(s.t, err)
 	defer func() { require.NoError(s.t, source.Close()) }()
+	options.WholeFiles = !s.inPieces
 	return s.Publish(s.t.Context(), source, s.ref(tag), options)
 }
 

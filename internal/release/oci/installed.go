@@ -9,7 +9,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/internal/release/versions"
 )
 
 // installed is the release that a pull replaces. It has no files if there is none.
@@ -20,7 +20,7 @@ type installed struct {
 }
 
 // read returns the files in dir that next may replace, and refuses what it should not follow.
-func (old *installed) read(ctx context.Context, dir string, next *manifests.Release, allowOlder bool) ([]string, error) {
+func (old *installed) read(ctx context.Context, dir string, next label, allowOlder bool) ([]string, error) {
 	r, err := release.Open(ctx, dir)
 	if err != nil {
 		return nil, fault.In(old.name, err)
@@ -29,19 +29,17 @@ func (old *installed) read(ctx context.Context, dir string, next *manifests.Rele
 	if r.Manifest == nil {
 		return nil, nil
 	}
-	if err := checkSuccessor(r.Manifest, next, allowOlder); err != nil {
+	if err := checkSuccessor(labelOf(r, false), next, allowOlder); err != nil {
 		return nil, fault.In(old.name, err)
 	}
 	old.dir, old.files = dir, r.Tree
 	return r.Manifest.Written(), nil
 }
 
-func checkSuccessor(current, next *manifests.Release, allowOlder bool) error {
-	switch order, known := compareVersions(current.Version, next.Version); {
-	case current.Game != next.Game || current.DevName != next.DevName || current.Profile != next.Profile:
-		return fault.Inputf("holds %s (%s, profile %s), and this release is %s (%s, profile %s)",
-			current.Game, current.DevName, current.Profile, next.Game, next.DevName, next.Profile).
-			Hintf("pull into another directory")
+func checkSuccessor(current, next label, allowOlder bool) error {
+	switch order, known := versions.Compare(current.Version, next.Version); {
+	case !current.sameLine(next):
+		return fault.Inputf("holds %s, and this release is %s", current.line(), next.line()).Hintf("pull into another directory")
 	case allowOlder:
 	case !known:
 		return fault.Inputf("holds version %q, which may be newer than %q: their names give no order", current.Version, next.Version).

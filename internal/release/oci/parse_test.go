@@ -1,7 +1,6 @@
 package oci
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -85,55 +84,28 @@ func TestManifestOver4MiBIsRefused(t *testing.T) {
 	for i := range layers {
 		layers[i].path = fmt.Sprintf("Game-Client-PublicGame/Docs/%d.txt", i)
 	}
-	_, err := encodeArtifact(layers)
+	_, err := encodeArtifact(layers, label{})
 	require.ErrorContains(t, err, "20000 files")
-	_, err = encodeArtifact(layers[:15_000])
+	_, err = encodeArtifact(layers[:15_000], label{})
 	assert.NoError(t, err)
 }
 
-func TestCompareVersions(t *testing.T) {
-	for _, ascending := range [][]string{
-		{"0", "0.9", "1.0-alpha", "1.0 beta 2", "1.0rc2", "1.0-RC10", "1", "1.0a", "1.0b", "1.0.1", "v1.9", "1.10", "99999999999999999999999"},
-		{"r99", "R120"},
-		{"Season 2.9", "Season 2.10", "season-11"},
-		{"2026-12-31", "2027-1-2", "2027-01-10"},
-	} {
-		for i, a := range ascending {
-			for j, b := range ascending {
-				order, known := compareVersions(a, b)
-				assert.True(t, known && order == cmp.Compare(i, j), "%s against %s: %d", a, b, order)
-			}
-		}
-	}
-	for pair, want := range map[[2]string]bool{
-		{"1.4", "1.4.0"}: true, {"1.4+9", "1.04+10"}: true, {"nightly", "nightly"}: true, {"", ""}: true,
-		{"nightly", "1"}: false, {"Aurora", "Borealis"}: false, {"alpha 7", "beta 1"}: false,
-	} {
-		order, known := compareVersions(pair[0], pair[1])
-		assert.Zero(t, order, pair)
-		assert.Equal(t, want, known, pair)
-	}
-}
-
 func FuzzDecodeArtifact(f *testing.F) {
-	seed, err := encodeArtifact([]layer{{path: manifests.ReleaseFile, blob: blobOf(nil)}, {path: "a/b", blob: blobOf([]byte("b"))}})
+	seed, err := encodeArtifact([]layer{{path: manifests.ReleaseFile, blob: blobOf(nil)}, {path: "a/b", blob: blobOf([]byte("b"))}}, label{})
 	require.NoError(f, err)
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if layers, err := decodeArtifact(data); err == nil {
-			for _, l := range layers {
+		if a, err := decodeArtifact(data); err == nil && a.label.Layout != piecesLayout {
+			for _, l := range a.layers {
 				assert.True(t, filepath.IsLocal(l.path) && l.size >= 0, l.path)
 			}
 		}
 	})
 }
 
-func FuzzReferenceAndVersion(f *testing.F) {
-	f.Add("oci://localhost:5000/game:1.4", "1.4-rc1")
-	f.Fuzz(func(t *testing.T, a, b string) {
-		forward, _ := compareVersions(a, b)
-		backward, _ := compareVersions(b, a)
-		assert.Equal(t, forward, -backward)
+func FuzzReference(f *testing.F) {
+	f.Add("oci://localhost:5000/game:1.4")
+	f.Fuzz(func(t *testing.T, a string) {
 		if ref, err := ParseReference(a, false); err == nil {
 			assert.NotEmpty(t, ref.parsed.Identifier())
 		}

@@ -60,6 +60,18 @@ func readDerived(r *release.Release, path string) ([]byte, error) {
 	return file.ReadAtMost(manifests.MaxSize)
 }
 
+// file returns the bytes of one of the plan's files, as the source of a publication has them.
+func (p *plan) file(source *release.Release, l layer) (content.File, error) {
+	if data, ok := p.derived[l.digest]; ok {
+		return content.Bytes(l.path, data), nil
+	}
+	file, found := source.Find(l.path)
+	if !found || file.Size != l.size {
+		return file, fault.Inputf("is missing, or does not have the %d bytes that are listed", l.size)
+	}
+	return file, nil
+}
+
 // groupByBlob groups the layers by blob. The largest come first, so that no long transfer starts last.
 func groupByBlob(layers []layer) [][]layer {
 	var groups [][]layer
@@ -74,17 +86,17 @@ func groupByBlob(layers []layer) [][]layer {
 	return groups
 }
 
-// eachBlob works on several groups at once. The first failure stops the others,
+// eachAtOnce works on several items at once. The first failure stops the others,
 // which might otherwise go on for as long as a gigabyte takes.
-func eachBlob(ctx context.Context, groups [][]layer, work func(context.Context, []layer) error) error {
+func eachAtOnce[T any](ctx context.Context, items []T, work func(ctx context.Context, i int, item T) error) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(connections)
-	for _, group := range groups {
+	for i, item := range items {
 		workers.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			return fault.In(group[0].path, work(ctx, group))
+			return work(ctx, i, item)
 		})
 	}
 	return workers.Wait()

@@ -29,7 +29,8 @@ func TestEqualFilesAreSentOnceAndTheTagLast(t *testing.T) {
 	assert.InDelta(t, 2*artSize, result.Bytes, 5000)
 	assert.InDelta(t, artSize, result.TransferredBytes, 5000)
 	requests := s.use(nil)
-	assert.Equal(t, "PUT /v2/team/game/manifests/1", requests[len(requests)-1])
+	const tag = " /v2/team/game/manifests/1"
+	assert.Equal(t, []string{"GET" + tag, "PUT" + tag, "GET" + tag}, requests[len(requests)-3:])
 	s.requireSame("1", dir)
 }
 

@@ -16,6 +16,8 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/pieces"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
 )
@@ -25,6 +27,8 @@ type PullOptions struct {
 	Judge      Judge
 	Selection  manifests.Selection
 	AllowOlder bool
+	// Force replaces files that were changed, and removes those that the old release does not list.
+	Force bool
 }
 
 // Pull makes dir a copy of the release at ref, whole or not at all. Every path,
@@ -43,14 +47,17 @@ func (r Registry) Pull(ctx context.Context, ref Reference, dir string, options P
 		return nil, fault.In(ref.String(), err)
 	}
 	old := &installed{name: dir}
-	staging, err := safefile.Stage(dir, safefile.StageOptions{Resume: true, Recorded: func(resolved string) ([]string, error) {
-		return old.read(ctx, resolved, published.Manifest, options.AllowOlder)
-	}})
+	staging, err := safefile.Stage(dir, safefile.StageOptions{
+		Resume: true, Installed: true, Force: options.Force, Changed: release.ChangeFinder(ctx),
+		Recorded: func(resolved string) ([]string, error) {
+			return old.read(ctx, resolved, labelOf(published, false), options.AllowOlder)
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
 	result := newResult(ref, store.manifest, published, p.subset)
-	err = (&puller{client: store.client, plan: p, staging: staging}).run(ctx, old, result)
+	err = (&puller{store: store, client: store.client, plan: p, staging: staging}).run(ctx, old, result)
 	if closeErr := staging.Close(); closeErr != nil {
 		r.Reporter.Warnf("cannot clean up beside %s: %v", dir, closeErr)
 	}
@@ -58,11 +65,13 @@ func (r Registry) Pull(ctx context.Context, ref Reference, dir string, options P
 }
 
 type puller struct {
+	store   *store
 	client  *client
 	plan    *plan
 	staging *safefile.Staging
 
 	atHand     map[blob]content.File // bytes that need no download
+	stock      pieces.Stock          // for a release of pieces
 	task       progress.Task
 	downloaded atomic.Int64
 }
@@ -78,31 +87,46 @@ func (p *puller) run(ctx context.Context, old *installed, result *Result) (err e
 		p.atHand[blob{digest, int64(len(data))}] = content.Bytes("", data)
 	}
 	groups := groupByBlob(p.plan.layers)
-	var missing int64
-	downloads := map[string]bool{}
+	var lacking []layer
 	for _, group := range groups {
 		if _, ok := p.atHand[group[0].blob]; !ok {
-			downloads[group[0].path] = true
-			missing += group[0].size
+			lacking = append(lacking, group[0])
 		}
 	}
-	// Of what a run stages, only downloads are worth their room to the next one.
-	keepDownloads := func() error { return p.staging.Prune(func(name string) bool { return downloads[name] }) }
-	if err := cmp.Or(keepDownloads(), p.checkRoom()); err != nil {
-		return fault.In(old.name, err)
+	if p.store.index != nil {
+		err = p.stagePieces(ctx, old, groups, lacking)
+		p.downloaded.Add(p.store.fetched())
+	} else {
+		err = p.stageWholeFiles(ctx, old, groups, lacking)
 	}
-	p.task = p.client.reporter.Start("download", missing)
-	err = eachBlob(ctx, groups, p.place)
-	p.task.Done()
 	if result.TransferredBytes = p.downloaded.Load(); err != nil {
-		return errors.Join(fault.In(result.Reference, err), keepDownloads())
+		return err
 	}
 	return p.staging.Commit()
 }
 
+func (p *puller) stageWholeFiles(ctx context.Context, old *installed, groups [][]layer, lacking []layer) error {
+	var missing int64
+	downloads := map[string]bool{}
+	for _, l := range lacking {
+		downloads[l.path] = true
+		missing += l.size
+	}
+	// Of what a run stages, only downloads are worth their room to the next one.
+	keepDownloads := func() error { return p.staging.Prune(func(name string) bool { return downloads[name] }) }
+	if err := cmp.Or(keepDownloads(), p.checkRoom(0)); err != nil {
+		return fault.In(old.name, err)
+	}
+	p.task = p.client.reporter.Start("download", missing)
+	defer p.task.Done()
+	if err := p.placeAll(ctx, groups, p.fetch); err != nil {
+		return errors.Join(err, keepDownloads())
+	}
+	return nil
+}
+
 // checkRoom counts copies as well as downloads, so that a pull does not fill the disk of a running server.
-func (p *puller) checkRoom() error {
-	var needed int64
+func (p *puller) checkRoom(needed int64) error {
 	for _, l := range p.plan.layers {
 		needed += l.size
 		if begun, err := os.Stat(filepath.Join(p.staging.Dir, l.path)); err == nil {
@@ -117,11 +141,20 @@ func (p *puller) checkRoom() error {
 	return nil
 }
 
+// maker stages a file whose bytes are not at hand.
+type maker func(context.Context, layer) (content.File, error)
+
+func (p *puller) placeAll(ctx context.Context, groups [][]layer, stage maker) error {
+	return fault.In(p.client.ref.String(), eachAtOnce(ctx, groups, func(ctx context.Context, _ int, group []layer) error {
+		return fault.In(group[0].path, p.place(ctx, group, stage))
+	}))
+}
+
 // place writes all the files that have one blob's bytes.
-func (p *puller) place(ctx context.Context, group []layer) (err error) {
+func (p *puller) place(ctx context.Context, group []layer, stage maker) (err error) {
 	source, ok := p.atHand[group[0].blob]
 	if !ok {
-		if source, err = p.fetch(ctx, group[0]); err != nil {
+		if source, err = stage(ctx, group[0]); err != nil {
 			return err
 		}
 		group = group[1:]

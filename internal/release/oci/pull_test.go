@@ -33,8 +33,9 @@ func TestPullReusesIntactFiles(t *testing.T) {
 	next.files["Client/Moved"] = next.files["Client/Game"]
 	delete(next.files, "Client/Game")
 	second := s.published(next)
+	var force bool
 	pull := func(tag string) *Result {
-		result, err := s.pull(tag, dest)
+		result, err := s.Pull(t.Context(), s.ref(tag), dest, PullOptions{Judge: judge{}, Force: force})
 		require.NoError(t, err)
 		requireEntries(t, filepath.Dir(dest), 1)
 		return result
@@ -46,10 +47,42 @@ func TestPullReusesIntactFiles(t *testing.T) {
 
 	testtool.WriteFile(t, dest, "Server/Game", "SERVER SECRET")
 	testtool.WriteFile(t, dest, "Client/Art.fores", "damaged, but the server's copy is whole")
+	force = true
 	assert.EqualValues(t, len("server secret"), pull("2").TransferredBytes)
 	require.NoError(t, os.Chmod(filepath.Join(dest, "Server", "Game"), 0o644))
 	assert.Zero(t, pull("2").TransferredBytes)
 	assert.Equal(t, testtool.Snapshot(t, second).Files(), testtool.Snapshot(t, dest).Files())
+}
+
+func TestPullKeepsWhatTheOperatorDid(t *testing.T) {
+	for _, inPieces := range []bool{false, true} {
+		s, dest := newServer(t), filepath.Join(t.TempDir(), "game")
+		s.inPieces = inPieces
+		s.published(newGame("1"))
+		s.published(newGame("2"))
+		_, err := s.pull("1", dest)
+		require.NoError(t, err)
+		require.NoError(t, os.Mkdir(filepath.Join(dest, "Server", "Saves"), 0o755))
+		require.NoError(t, os.Chmod(filepath.Join(dest, "Server", "Art.fores"), 0o600))
+		closed, err := os.Stat(filepath.Join(dest, "Server", "Art.fores"))
+		require.NoError(t, err)
+		_, err = s.pull("2", dest)
+		require.NoError(t, err)
+		assert.DirExists(t, filepath.Join(dest, "Server", "Saves"))
+		kept, err := os.Stat(filepath.Join(dest, "Server", "Art.fores"))
+		require.NoError(t, err)
+		assert.Equal(t, closed.Mode(), kept.Mode())
+
+		testtool.WriteFile(t, dest, "Client/Texts.fores", "edited!")
+		_, err = s.pull("2", dest)
+		require.ErrorContains(t, err, "Client/Texts.fores")
+		assert.Equal(t, "edited!", string(testtool.ReadFile(t, dest, "Client/Texts.fores")))
+		log := testtool.WriteFile(t, dest, "Server/notes.txt", "unlisted")
+		_, err = s.Pull(t.Context(), s.ref("2"), dest, PullOptions{Judge: judge{}, Force: true})
+		require.NoError(t, err)
+		assert.Equal(t, "texts 2", string(testtool.ReadFile(t, dest, "Client/Texts.fores")))
+		assert.NoFileExists(t, log)
+	}
 }
 
 func TestPullRefusesWhatItShouldNotReplace(t *testing.T) {
@@ -210,7 +243,7 @@ func (s *server) forge(tag string, files map[string][]byte) {
 		layers = append(layers, layer{path: path, blob: blobOf(data)})
 		require.NoError(s.t, c.upload(s.t.Context(), blobOf(data), func() io.Reader { return bytes.NewReader(data) }))
 	}
-	manifest, err := encodeArtifact(layers)
+	manifest, err := encodeArtifact(layers, label{})
 	require.NoError(s.t, err)
 	require.NoError(s.t, c.putManifest(s.t.Context(), s.ref(tag), manifest))
 }

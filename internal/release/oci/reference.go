@@ -1,7 +1,7 @@
 // Package oci keeps releases in OCI registries.
 //
-// A release is an artifact with one titled layer for each of its files, so equal
-// files are one blob and any OCI client can fetch it. The registry is trusted for
+// A release is an artifact of pieces, which it shares with the releases before it, or one with a titled
+// layer for each file, which any OCI client can fetch. The registry is trusted for
 // nothing: what a release holds is settled by its signed release.json.
 package oci
 
@@ -59,6 +59,24 @@ func ParseReference(text string, plainHTTP bool) (Reference, error) {
 	}
 	return Reference{parsed, plainHTTP}, nil
 }
+
+// Repository names the place of many releases.
+type Repository struct{ ref Reference }
+
+// ParseRepository reads oci://HOST/REPOSITORY.
+func ParseRepository(text string, plainHTTP bool) (Repository, error) {
+	const form = "write oci://HOST/REPOSITORY in lower case, with no tag, digest or password"
+	ref, err := ParseReference(strings.TrimSuffix(text, "/")+":latest", plainHTTP)
+	switch {
+	case strings.Contains(text, "@"):
+		return Repository{}, fault.Usagef("a repository's name cannot hold an @").Hintf(form)
+	case err != nil:
+		return Repository{}, fault.Usagef("%q is not a repository", text).Hintf(form)
+	}
+	return Repository{ref}, nil
+}
+
+func (r Repository) String() string { return scheme + r.ref.parsed.Context().Name() }
 
 func (r Reference) String() string { return scheme + r.parsed.Name() }
 

@@ -22,10 +22,13 @@ type retryLimits struct {
 	firstDelay time.Duration // doubled after each failure
 	maxDelay   time.Duration // also bounds Retry-After
 	silence    time.Duration // registries go quiet while they move a large upload into place
+	settle     time.Duration // the least wait before a tag that was just set is read back
 }
 
 func defaultRetryLimits() retryLimits {
-	return retryLimits{attempts: 8, firstDelay: 200 * time.Millisecond, maxDelay: time.Minute, silence: 5 * time.Minute}
+	return retryLimits{
+		attempts: 8, firstDelay: 200 * time.Millisecond, maxDelay: time.Minute, silence: 5 * time.Minute, settle: 250 * time.Millisecond,
+	}
 }
 
 // transientError is a failure that another attempt may get past.

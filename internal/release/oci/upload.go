@@ -1,11 +1,8 @@
 package oci
 
 import (
-	"bytes"
 	"context"
 	"io"
-	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/fopack/fopack/internal/content"
@@ -14,63 +11,79 @@ import (
 	"github.com/fopack/fopack/internal/release"
 )
 
-// uploader sends the blobs of a plan that the registry lacks.
-type uploader struct {
-	client *client
-	source *release.Release
-	plan   *plan
-	task   progress.Task
+// parcel is a blob that a release needs in the registry.
+type parcel struct {
+	what string // for messages
+	blob
+	open func() (readerAtCloser, error)
 }
 
-func (u *uploader) uploadMissing(ctx context.Context) (total int64, err error) {
-	config := layer{path: "the OCI config", blob: blobOf([]byte(emptyConfig))}
-	u.plan.derived[config.digest] = []byte(emptyConfig)
-	groups := groupByBlob(append(slices.Clone(u.plan.layers), config))
+type readerAtCloser interface {
+	io.ReaderAt
+	io.Closer
+}
 
-	var mu sync.Mutex
-	present := map[blob]bool{}
-	err = eachBlob(ctx, groups, func(ctx context.Context, group []layer) error {
-		has, err := u.client.hasBlob(ctx, group[0].blob)
-		mu.Lock()
-		defer mu.Unlock()
-		present[group[0].blob] = has
-		return err
+func parcelOf(what string, data []byte) parcel {
+	return parcel{what, blobOf(data), func() (readerAtCloser, error) { return content.Bytes(what, data).Open() }}
+}
+
+func configParcel() parcel { return parcelOf("the OCI config", []byte(emptyConfig)) }
+
+// wholeFileParcels has one parcel for each distinct file.
+func wholeFileParcels(source *release.Release, p *plan) (parcels []parcel) {
+	for _, group := range groupByBlob(p.layers) {
+		parcels = append(parcels, parcel{group[0].path, group[0].blob, func() (readerAtCloser, error) {
+			file, err := p.file(source, group[0])
+			if err != nil {
+				return nil, err
+			}
+			return file.Open()
+		}})
+	}
+	return parcels
+}
+
+// lacking returns the parcels that the registry does not have, each blob once.
+func (c *client) lacking(ctx context.Context, parcels []parcel) (lacking []parcel, err error) {
+	present := make([]bool, len(parcels))
+	err = eachAtOnce(ctx, parcels, func(ctx context.Context, i int, p parcel) (err error) {
+		present[i], err = c.hasBlob(ctx, p.blob)
+		return fault.In(p.what, err)
 	})
-	groups = slices.DeleteFunc(groups, func(group []layer) bool { return present[group[0].blob] })
-	if err != nil || len(groups) == 0 {
+	seen := map[blob]bool{}
+	for i, p := range parcels {
+		if !present[i] && !seen[p.blob] {
+			lacking, seen[p.blob] = append(lacking, p), true
+		}
+	}
+	return lacking, err
+}
+
+// uploadMissing sends the parcels that the registry lacks, and returns their size.
+func (c *client) uploadMissing(ctx context.Context, parcels []parcel) (total int64, err error) {
+	if parcels, err = c.lacking(ctx, parcels); err != nil || len(parcels) == 0 {
 		return 0, err
 	}
-	for _, group := range groups {
-		total += group[0].size
+	for _, p := range parcels {
+		total += p.size
 	}
-	u.task = u.client.reporter.Start("upload", total)
-	defer u.task.Done()
-	return total, eachBlob(ctx, groups, func(ctx context.Context, group []layer) error { return u.upload(ctx, group[0]) })
-}
-
-func (u *uploader) upload(ctx context.Context, l layer) error {
-	body := &uploadBody{size: l.size, task: u.task}
-	if data, ok := u.plan.derived[l.digest]; ok {
-		body.file = bytes.NewReader(data)
-	} else {
-		reader, err := u.open(l)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = reader.Close() }()
-		body.file = reader
-	}
-	return u.client.retry(ctx, func() error {
-		return u.client.upload(ctx, l.blob, func() io.Reader { return io.NewSectionReader(body, 0, l.size) })
+	task := c.reporter.Start("upload", total)
+	defer task.Done()
+	return total, eachAtOnce(ctx, parcels, func(ctx context.Context, _ int, p parcel) error {
+		return fault.In(p.what, c.uploadParcel(ctx, p, task))
 	})
 }
 
-func (u *uploader) open(l layer) (*content.Reader, error) {
-	file, found := u.source.Find(l.path)
-	if !found || file.Size != l.size {
-		return nil, fault.Inputf("is missing, or does not have the %d bytes that are listed", l.size)
+func (c *client) uploadParcel(ctx context.Context, p parcel, task progress.Task) error {
+	file, err := p.open()
+	if err != nil {
+		return err
 	}
-	return file.Open()
+	defer func() { _ = file.Close() }() // the registry checks the digest
+	body := &uploadBody{file: file, size: p.size, task: task}
+	return c.retry(ctx, func() error {
+		return c.upload(ctx, p.blob, func() io.Reader { return io.NewSectionReader(body, 0, p.size) })
+	})
 }
 
 // uploadBody counts each byte once, however often it is sent, and makes the file's own errors final.
