@@ -88,7 +88,7 @@ func (p *planner) openCodeSigners() {
 		p.openAuthenticode(project.Authenticode{Hook: hook})
 	}
 	for _, program := range p.programs {
-		if image := program.input.image; image.Format == binpatch.PE && image.Signature != binpatch.Unsigned && !program.foreign {
+		if image := program.input.image; image.Format == binpatch.PE && image.Signature != binpatch.Unsigned && !program.foreign && program.shipped == nil {
 			p.reportSignedInput(program)
 		}
 	}

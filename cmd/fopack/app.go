@@ -17,7 +17,7 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		newDemoCommand(), newInitCommand(), newKeygenCommand(),
-		newCheckCommand(), newBuildCommand(), newVerifyCommand(), newInspectCommand(),
+		newCheckCommand(), newBuildCommand(), newSignCommand(), newVerifyCommand(), newInspectCommand(),
 		newDiffCommand(), newRehearseCommand(),
 		newPublishCommand(), newPromoteCommand(), newPullCommand(),
 		newServeCommand(), newUpdateCommand(), newDeltaCommand(), newApplyCommand(),
