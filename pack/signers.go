@@ -109,7 +109,7 @@ func (p *planner) openAuthenticode(settings project.Authenticode) {
 		Hook: settings.Hook, Key: settings.Key, Password: p.CodePassword, Certificate: settings.Certificate, Timestamp: settings.Timestamp,
 		Description: p.game.name, Trust: trust, Notify: p.Report.Infof,
 	}
-	if p.cache != nil && settings.Hook == "" && !p.checkOnly {
+	if p.cache != nil && !p.checkOnly {
 		options.ReuseDir = p.cache.SignaturesDir()
 	}
 	signer, warnings, err := remote.OpenCodeSigner(p.ctx, options)
@@ -119,4 +119,24 @@ func (p *planner) openAuthenticode(settings project.Authenticode) {
 	if !p.fail(fault.In("Authenticode", err)) {
 		p.signers.code, p.signers.codeHook = signer, settings.Hook != ""
 	}
+}
+
+// leavesThirdParties reports that the profile signs only the game's own files.
+func (p *plan) leavesThirdParties() bool {
+	code := p.sign().Authenticode
+	return code != nil && code.ThirdParties == project.LeaveThirdParties
+}
+
+// pinCertificate holds all files of a release to one subject. A service may renew its certificate in the middle of a build.
+func (build *builder) pinCertificate(name string, signature *signing.CodeSignature) error {
+	build.mu.Lock()
+	defer build.mu.Unlock()
+	if build.pinned == nil {
+		build.pinned = &manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()}
+	}
+	if build.pinned.Subject != signature.Subject() {
+		return fault.Inputf("%s: is signed by %q, but other files of this release by %q", name, signature.Subject(), build.pinned.Subject).
+			Hintf("if the signer has just changed, run the command again")
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package signing
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto"
 	"errors"
@@ -10,14 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/secret"
 )
 
 const hookOutputLines = 20
@@ -27,6 +24,8 @@ const hookOutputLines = 20
 type Hook struct {
 	// Trust must accept every signature that Sign receives.
 	Trust CodeTrust
+	// ReuseDir, if set, keeps finished signatures for later runs.
+	ReuseDir string
 
 	program string
 	running sync.Mutex
@@ -66,22 +65,30 @@ func (h *Hook) Run(ctx context.Context, path string) error {
 		return fault.Inputf("the signing hook %s could not start: its interpreter was not found", h.program).
 			Hintf("check its #! line, and that it does not have CRLF line ends")
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return fault.Unavailablef("the signing hook %s failed: %v%s", h.program, err, quoteOutput(output))
+		return fault.Unavailablef("the signing hook %s failed: %v%s", h.program, err, secret.Tail(output, hookOutputLines))
 	}
 	return nil
 }
 
 // Sign implements [CodeSigner]: the hook must add a valid signature and change nothing else.
 func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
-	var digest, oldSignature []byte
-	err := withSignable(path, os.O_RDONLY, func(_ *os.File, file signable) (err error) {
-		if digest, err = file.digest(crypto.SHA256); err == nil && file.signed() {
-			oldSignature, err = file.signature()
+	var (
+		digest, oldSignature []byte
+		reused               *CodeSignature
+	)
+	err := withSignable(path, os.O_RDWR, func(file *os.File, parsed signable) (err error) {
+		if digest, err = parsed.digest(crypto.SHA256); err != nil {
+			return err
+		}
+		if parsed.signed() {
+			oldSignature, err = parsed.signature()
+		} else if reused = h.reusable(digest); reused != nil {
+			err = parsed.attach(file, reused.raw)
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || reused != nil {
+		return reused, err
 	}
 	if err := h.Run(ctx, path); err != nil {
 		return nil, err
@@ -96,6 +103,7 @@ func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the signing hook %s reported success, but its result is refused: %w", h.program, err)
 	}
+	h.keep(signature)
 	return signature, nil
 }
 
@@ -113,34 +121,4 @@ func signatureOver(path string, digest []byte) (signature *CodeSignature, err er
 		return err
 	})
 	return signature, err
-}
-
-// quoteOutput indents the end of a hook's output.
-func quoteOutput(output []byte) string {
-	text := maskCredentials(strings.TrimSpace(strings.ReplaceAll(string(output), "\r", "")))
-	if text == "" {
-		return ""
-	}
-	lines := strings.Split(text, "\n")
-	return "\n  " + strings.Join(lines[max(0, len(lines)-hookOutputLines):], "\n  ")
-}
-
-// maskCredentials hides what a hook that echoes its commands would give away: the values of
-// variables that are named like credentials, and the user and the query of a URL.
-func maskCredentials(text string) string {
-	credential := regexp.MustCompile(`(?i)PASS|_PWD|SECRET|TOKEN|KEY|PIN|CREDENTIAL|PFX|P12`)
-	var secrets []string
-	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); credential.MatchString(name) {
-			secrets = append(secrets, strings.FieldsFunc(value, func(r rune) bool { return r == '\r' || r == '\n' })...)
-		}
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
-		if len(secret) >= 4 {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	text = regexp.MustCompile(`://[^\s/]+@`).ReplaceAllString(text, "://***@")
-	return regexp.MustCompile(`(://[^\s?]*\?|pin-value=)\S+`).ReplaceAllString(text, "$1***")
 }

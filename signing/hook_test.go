@@ -15,6 +15,7 @@ import (
 
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -67,11 +68,11 @@ func TestHookResultsThatAreRefused(t *testing.T) {
 func TestFailingHookIsQuotedWithoutCredentials(t *testing.T) {
 	t.Setenv("HSM_PASSWORD", "hunter2")
 	err := newHook(t, "\necho \"login $HSM_PASSWORD\"; echo 'no token present' >&2; exit 7").Run(t.Context(), "file")
-	assert.ErrorContains(t, err, "exit status 7\n  login ***\n  no token present")
+	assert.ErrorContains(t, err, "exit status 7\n  login "+secret.Mask+"\n  no token present")
 	assert.Equal(t, fault.Unavailable, fault.KindOf(err))
 
 	err = newHook(t, "\necho 'http://me:pw@tsa.example/a?key=k pkcs11:id=1;pin-value=12'; exit 1").Run(t.Context(), "file")
-	assert.ErrorContains(t, err, "http://***@tsa.example/a?*** pkcs11:id=1;pin-value=***")
+	assert.ErrorContains(t, err, "http://********@tsa.example/a?******** pkcs11:id=1;pin-value=********")
 }
 
 func TestInterruptedHookCanCleanUp(t *testing.T) {

@@ -7,14 +7,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/internal/secret"
 )
 
-// keptPath names a signature by everything that shapes it. A hook's signatures are never
-// kept: nothing tells which certificate it would use next time.
+// keptPath names a signature by everything that shapes it.
 func (a *Authenticode) keptPath(digest []byte, server string) string {
 	h := sha256.New()
 	fmt.Fprintf(h, "%x %q %q\n", digest, a.Description, server)
@@ -62,5 +64,50 @@ func (a *Authenticode) readKept(path string, digest []byte) *CodeSignature {
 func (a *Authenticode) keep(signature *CodeSignature, server string) {
 	if a.ReuseDir != "" && os.MkdirAll(a.ReuseDir, 0o700) == nil {
 		_ = safefile.WriteFile(a.keptPath(signature.digest, server), signature.raw, 0o600)
+	}
+}
+
+// keptPath names what a hook made of some input by all that shows which certificate it uses:
+// its own text, and the variables that this text names, but for credentials.
+func (h *Hook) keptPath(input []byte) string {
+	text, _ := os.ReadFile(h.program)
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%x %x\n", input, sha256.Sum256(text))
+	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
+		name, value, _ := strings.Cut(variable, "=")
+		isNamed := regexp.MustCompile(`(\$\{?|%|env:|["'])` + regexp.QuoteMeta(name) + `\b`).Match
+		if bytes.Contains(text, []byte(name)) && isNamed(text) && secret.HideOutput(value) == value {
+			fmt.Fprintf(hash, "%q\n", variable)
+		}
+	}
+	return filepath.Join(h.ReuseDir, fmt.Sprintf("%x.p7s", hash.Sum(nil)))
+}
+
+// reusable returns the hook's earlier signature for this digest, if it is still valid and by whom the hook last signed as.
+func (h *Hook) reusable(digest []byte) *CodeSignature {
+	if h.ReuseDir == "" {
+		return nil
+	}
+	read := func(input []byte) *CodeSignature {
+		path := h.keptPath(input)
+		raw, _ := os.ReadFile(path)
+		signature, _ := parseCodeSignature(raw)
+		_ = os.Chtimes(path, time.Time{}, time.Now())
+		return signature
+	}
+	kept, latest := read(digest), read(nil)
+	if kept == nil || latest == nil || !bytes.Equal(kept.digest, digest) || kept.Subject() != latest.Subject() {
+		return nil
+	}
+	if _, err := kept.Judge(h.Trust, time.Now()); err != nil {
+		return nil
+	}
+	return kept
+}
+
+func (h *Hook) keep(signature *CodeSignature) {
+	if h.ReuseDir != "" && os.MkdirAll(h.ReuseDir, 0o700) == nil {
+		_ = safefile.WriteFile(h.keptPath(signature.digest), signature.raw, 0o600)
+		_ = safefile.WriteFile(h.keptPath(nil), signature.raw, 0o600)
 	}
 }

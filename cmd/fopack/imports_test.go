@@ -87,7 +87,5 @@ func TestImportsPointOneWay(t *testing.T) {
 			forbid(all, name, "github.com/urfave/cli/v2")
 		}
 	}
-	assert.False(t, slices.ContainsFunc(all["cmd/fopack"], func(name string) bool {
-		return strings.Contains(name, "aws-sdk") || strings.Contains(name, "azure-sdk") || strings.HasPrefix(name, "cloud.google.com")
-	}), "key services are reached through plugins, with no cloud SDK linked")
+	assert.NotContains(t, strings.Join(all["internal/audit/verify"], " "), "signing/remote", "verifying calls no service")
 }

@@ -166,13 +166,16 @@ func TestHookSignsWithOsslsigncode(t *testing.T) {
 	p := newSigningProject(t, sample.Game{Settings: []string{"Packaging.CodeSigningHook = sign.sh"}})
 	p.writeHook(`osslsigncode sign -certs "$CHAIN" -key "$CODE_KEY" -ts "$TSA" -in "$1" -out "$1.signed"; mv "$1.signed" "$1"`)
 	p.env = []string{"CHAIN=" + p.publisher.ChainFile, "CODE_KEY=" + p.publisher.KeyFile, "TSA=" + p.server.URL}
-	// The hook is named by the profile, then by the main config alone. Neither run reuses a signature.
+	// The hook is named by the profile, then by the main config alone. The second run reuses every signature.
 	for _, p.authenticode = range []string{"hook: sign.sh", ""} {
-		before := p.server.Calls()
 		p.run("build").exits(t, 0)
-		assert.Equal(t, p.distinctCode(), p.server.Calls()-before)
+		assert.Equal(t, p.distinctCode(), p.server.Calls())
 		assert.Contains(t, p.run("verify").exits(t, 0).stdout, p.allSigned())
 	}
+	successor := signingtest.NewPublisher(t, p.authority, nil, func(c *x509.Certificate) { c.Subject.CommonName = "Successor" })
+	p.env = append(p.env, "CHAIN="+successor.ChainFile, "CODE_KEY="+successor.KeyFile)
+	p.run("build").exits(t, 0)
+	assert.Regexp(t, `distinct files signed by "Successor"\n`, p.run("verify").exits(t, 0).stdout)
 }
 
 func TestHookThatDoesNotSignMakesNoRelease(t *testing.T) {
@@ -191,8 +194,10 @@ func TestPartsSignedOneAfterTheOtherHoldOneRuntime(t *testing.T) {
 	p.writeHook(fmt.Sprintf(`echo "$1" >>%q && %s sign -key %q -certs %q -time $(($(date +%%s) + $(wc -l <%[1]q))) -in "$1" -out "$1.new" && mv "$1.new" "$1"`,
 		p.path("calls"), testtool.Need(t, "osslsigncode"), p.publisher.KeyFile, p.publisher.ChainFile))
 	for _, artifact := range []string{"Raw", "Zip", "Wix"} {
+		require.NoError(t, os.RemoveAll(p.path(".cache")))
 		packagePart(t, p.dir, artifact, "Client Windows win64 "+artifact).exits(t, 0)
 		p.write("calls", nil)
+		require.NoError(t, os.RemoveAll(p.path(".cache")))
 		packagePart(t, p.dir, artifact, "Server Linux x64 Raw").exits(t, 0)
 		assert.Contains(t, string(p.read("calls")), "MyGame_OpenGL.dll")
 		assert.NotContains(t, string(p.read("calls")), "MyGame.dll", artifact)

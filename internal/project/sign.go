@@ -27,7 +27,12 @@ type Authenticode struct {
 	Certificate string `yaml:"certificate"`
 	Timestamp   List   `yaml:"timestamp"` // RFC 3161 servers, or NoTimestamp
 	Hook        string `yaml:"hook"`
+	// ThirdParties says what happens to the unsigned libraries of others: "sign", the default, or LeaveThirdParties.
+	ThirdParties string `yaml:"third_parties"`
 }
+
+// LeaveThirdParties ships them unsigned.
+const LeaveThirdParties = "leave"
 
 // MacOS names a program that signs a Mach-O file in place.
 type MacOS struct {
@@ -62,6 +67,9 @@ func (c *checker) notKeyMaterial(key, value string) {
 func (c *checker) authenticode(key string, a *Authenticode) {
 	c.notKeyMaterial(key+".key", a.Key)
 	c.resolve(&a.Key, &a.Certificate, &a.Hook)
+	if !slices.Contains([]string{"", "sign", LeaveThirdParties}, a.ThirdParties) {
+		_ = c.problemf(key+".third_parties", "is %q, expected sign or %s", a.ThirdParties, LeaveThirdParties)
+	}
 	if a.Hook != "" {
 		if a.Key != "" || a.Certificate != "" || len(a.Timestamp) > 0 {
 			_ = c.problemf(key+".hook", "signs by itself, so key, certificate and timestamp do not apply")

@@ -16,7 +16,7 @@ const NoTimestamp = "none"
 
 // CodeOptions says how Windows programs and installers are signed.
 type CodeOptions struct {
-	// Hook is a program that signs. It stands alone: only Trust applies with it.
+	// Hook is a program that signs. It stands alone: only Trust and ReuseDir apply with it.
 	Hook string
 	// Key is a PEM or PKCS#12 file, env://NAME or a KMS URI.
 	Key      string
@@ -44,7 +44,7 @@ func OpenCodeSigner(ctx context.Context, options CodeOptions) (_ signing.CodeSig
 		if err != nil {
 			return nil, nil, err
 		}
-		hook.Trust = options.Trust
+		hook.Trust, hook.ReuseDir = options.Trust, options.ReuseDir
 		return hook, nil, nil
 	}
 	timestamper, timestampErr := openTimestamper(options)

@@ -6,16 +6,20 @@ import (
 	"context"
 	"crypto"
 	"io"
+	"maps"
+	"net/url"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
-	"github.com/sigstore/sigstore/pkg/signature/kms"
+	"github.com/sigstore/sigstore/pkg/signature"
 	"github.com/sigstore/sigstore/pkg/signature/kms/cliplugin"
 	"github.com/sigstore/sigstore/pkg/signature/options"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -25,6 +29,8 @@ type keySource struct {
 	// local keys load without the network.
 	local bool
 }
+
+const shownLines = 20
 
 var serviceURI = regexp.MustCompile(`^([\w+.-]+)://`)
 
@@ -39,55 +45,83 @@ func openKey(ctx context.Context, ref string, password signing.PasswordFunc) (ke
 		}
 		return keySource{load: sync.OnceValues(locked.Unlock), local: true}, nil
 	}
-	key := &serviceKey{ctx: ctx, uri: ref, plugin: cliplugin.PluginBinaryPrefix + uri[1]}
-	if _, err := exec.LookPath(key.plugin); err != nil {
-		return keySource{}, fault.Unavailablef("a %s key needs the program %s, which is not on PATH", uri[0], key.plugin).
-			Hintf("install the Sigstore KMS plugin for this service")
+	key := &serviceKey{ctx: ctx, uri: ref, name: uri[1], connect: linkedServices[uri[0]]}
+	if key.connect == nil {
+		key.name = cliplugin.PluginBinaryPrefix + uri[1]
+		if _, err := exec.LookPath(key.name); err != nil {
+			return keySource{}, fault.Unavailablef("a %s key needs the program %s, which is not on PATH", uri[0], key.name).
+				Hintf("install a Sigstore KMS plugin for this service; %s need none", strings.Join(slices.Sorted(maps.Keys(linkedServices)), ", "))
+		}
+		key.connect = func(context.Context, string) (service, error) { return plugin{key.name, ref[len(uri[0]):]}, nil }
 	}
 	return keySource{load: sync.OnceValues(key.load)}, nil
 }
 
-// serviceKey is a [crypto.Signer] that signs through a plugin.
+// LoadKey opens a private key in a file, in env://NAME or in a key service. ctx governs the calls to a service.
+func LoadKey(ctx context.Context, ref string, password signing.PasswordFunc) (*signing.Key, error) {
+	source, err := openKey(ctx, ref, password)
+	if err != nil {
+		return nil, err
+	}
+	return source.load()
+}
+
+// service is the part of Sigstore's interface to a key service that signing needs.
+type service interface {
+	PublicKey(...signature.PublicKeyOption) (crypto.PublicKey, error)
+	SignMessage(io.Reader, ...signature.SignOption) ([]byte, error)
+}
+
+// serviceKey is a [crypto.Signer] whose key stays in a service.
 type serviceKey struct {
-	ctx         context.Context // crypto.Signer passes none
-	uri, plugin string
-	service     kms.SignerVerifier
-	public      crypto.PublicKey // fetched once: each call starts a process and a request
+	ctx       context.Context // crypto.Signer passes none
+	uri, name string
+	connect   func(ctx context.Context, uri string) (service, error)
+	service   service
+	public    crypto.PublicKey // fetched once
 }
 
 func (k *serviceKey) load() (_ *signing.Key, err error) {
-	if k.service, err = kms.Get(k.ctx, k.uri, crypto.SHA256); err != nil {
-		return nil, k.failed(err)
-	}
-	k.public, err = interruptible(k.ctx, func() (crypto.PublicKey, error) { return k.service.PublicKey(options.WithContext(k.ctx)) })
+	k.public, err = interruptible(k.ctx, func() (_ crypto.PublicKey, err error) {
+		if k.service, err = k.connect(k.ctx, k.uri); err != nil {
+			return nil, err
+		}
+		return k.service.PublicKey(options.WithContext(k.ctx))
+	})
 	if err != nil {
 		return nil, k.failed(err)
 	}
 	key, err := signing.NewKey(k)
-	return key, fault.In(k.plugin, err)
+	return key, fault.In(k.name, err)
 }
 
 func (k *serviceKey) Public() crypto.PublicKey { return k.public }
 
 func (k *serviceKey) Sign(_ io.Reader, digest []byte, opts crypto.SignerOpts) ([]byte, error) {
-	signature, err := interruptible(k.ctx, func() ([]byte, error) {
-		if opts.HashFunc() == 0 { // Ed25519 signs the message itself
+	signed, err := interruptible(k.ctx, func() ([]byte, error) {
+		if opts.HashFunc() != 0 {
+			return k.service.SignMessage(bytes.NewReader(nil),
+				options.WithContext(k.ctx), options.WithCryptoSignerOpts(opts.HashFunc()), options.WithDigest(digest))
+		}
+		// Ed25519 signs the message itself. The plugins' protocol says so by naming no hash.
+		if _, isPlugin := k.service.(plugin); isPlugin {
 			return k.service.SignMessage(bytes.NewReader(digest), options.WithContext(k.ctx))
 		}
-		return k.service.SignMessage(bytes.NewReader(nil),
-			options.WithContext(k.ctx), options.WithCryptoSignerOpts(opts.HashFunc()), options.WithDigest(digest))
+		return k.service.SignMessage(bytes.NewReader(digest), options.WithContext(k.ctx), options.WithCryptoSignerOpts(opts.HashFunc()))
 	})
 	if err != nil {
 		return nil, k.failed(err)
 	}
-	return signature, nil
+	return signed, nil
 }
 
-// failed names the plugin and masks the URI's query, which can hold a PIN.
+// failed names the service, and masks what it echoed of the environment and of the URI's query, which can hold a PIN.
 func (k *serviceKey) failed(err error) error {
-	reason := err.Error()
-	if _, query, _ := strings.Cut(k.uri, "?"); query != "" {
-		reason = strings.ReplaceAll(reason, query, "***")
+	_, query, _ := strings.Cut(k.uri, "?")
+	known := []string{query}
+	values, _ := url.ParseQuery(query)
+	for _, value := range values {
+		known = append(known, value...)
 	}
-	return cmp.Or[error](k.ctx.Err(), fault.Unavailablef("%s: %s", k.plugin, reason))
+	return cmp.Or[error](k.ctx.Err(), fault.Unavailablef("%s: %s", k.name, strings.TrimSpace(secret.Tail([]byte(err.Error()), shownLines, known...))))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/signingtest"
 )
@@ -106,7 +107,7 @@ func TestKeyServiceFailures(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, signer.Preflight(t.Context()), "preflight does not call the service")
 	_, err = signer.Identity(t.Context())
-	assert.EqualError(t, err, "sigstore-kms-test: plugin returned error: no access to key?***")
+	assert.EqualError(t, err, "sigstore-kms-test: no access to key?"+secret.Mask)
 	assert.Equal(t, fault.Unavailable, fault.KindOf(err))
 }
 

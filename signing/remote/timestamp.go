@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/digitorus/timestamp"
+	"github.com/sassoftware/relic/v8/lib/pkcs9"
 
 	"github.com/fopack/fopack/internal/fault"
 )
@@ -145,7 +146,7 @@ func requestToken(ctx context.Context, address string, signature []byte) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	reply, err := timestamp.ParseResponse(body)
+	reply, err := timestamp.ParseResponse(withOnlyX509(body))
 	switch _, malformed := errors.AsType[asn1.StructuralError](err); {
 	case malformed:
 		return nil, errors.New("the answer is no RFC 3161 timestamp")
@@ -157,4 +158,20 @@ func requestToken(ctx context.Context, address string, signature []byte) ([]byte
 		return nil, errors.New("the timestamp lacks its certificate")
 	}
 	return reply.RawToken, nil
+}
+
+// withOnlyX509 takes attribute certificates out of a reply, as the parser refuses them. Microsoft's tokens hold one.
+// No signature covers the list of certificates. A reply that cannot be read is left for the parser to refuse.
+func withOnlyX509(body []byte) []byte {
+	var reply pkcs9.TimeStampResp
+	if _, err := asn1.Unmarshal(body, &reply); err != nil {
+		return body
+	}
+	signed := &reply.TimeStampToken.Content
+	all := len(signed.Certificates)
+	signed.Certificates = slices.DeleteFunc(signed.Certificates, func(choice asn1.RawValue) bool { return choice.Class != asn1.ClassUniversal })
+	if shorter, err := asn1.Marshal(reply); err == nil && len(signed.Certificates) < all {
+		return shorter
+	}
+	return body
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"bytes"
 	"context"
+	"encoding/asn1"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sassoftware/relic/v8/lib/pkcs9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -121,4 +123,22 @@ func TestWaitingCanBeInterrupted(t *testing.T) {
 	client.notify = func(string, ...any) { cancel() }
 	_, _, err := client.Timestamp(ctx, nil)
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestTokenWithAnAttributeCertificate(t *testing.T) {
+	authority := newServer(t)
+	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		query, _ := io.ReadAll(r.Body)
+		body, err := fetch(r.Context(), http.MethodPost, authority.URL, r.Header, query)
+		assert.NoError(t, err)
+		var reply pkcs9.TimeStampResp
+		_, err = asn1.Unmarshal(body, &reply)
+		assert.NoError(t, err)
+		attributes := asn1.RawValue{Class: asn1.ClassContextSpecific, Tag: 1, IsCompound: true, Bytes: []byte{0x30, 0x03, 0x02, 0x01, 0x01}}
+		reply.TimeStampToken.Content.Certificates = append(reply.TimeStampToken.Content.Certificates, attributes)
+		body, err = asn1.Marshal(reply)
+		assert.NoError(t, err)
+		_, _ = w.Write(body)
+	})
+	stamp(t, impatient(t, address), 1)
 }
