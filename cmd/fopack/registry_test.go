@@ -226,6 +226,7 @@ func (s *studio) refusesDamage() {
 
 func (s *studio) refusesForgedProvenance() {
 	forged := testtool.ReadFile(s, s.path("dist/release", manifests.ProvenanceFile))
+	require.NoError(s, os.RemoveAll(s.path("dist/release")))
 	s.build("1.1")
 	testtool.WriteFile(s, s.path("dist/release"), manifests.ProvenanceFile, string(forged))
 	testtool.Need(s, "oras")
