@@ -9,8 +9,6 @@ import (
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
-	"github.com/fopack/fopack/manifests"
-	"github.com/fopack/fopack/signing"
 )
 
 // patchedFile is a scratch copy of an input binary that may still be signed.
@@ -79,7 +77,7 @@ func (build *builder) patch(input *binary, name string, patch binpatch.Patch) (p
 // signs reports whether this build gives a program a new signature.
 func (p *plan) signs(r *programRecipe) bool {
 	image := r.input.image
-	if r.foreign && image.Signature == binpatch.Certificate || r.shipped != nil && r.shipped.keep {
+	if r.foreign && (image.Signature == binpatch.Certificate || image.Format == binpatch.PE && p.leavesThirdParties()) || r.shipped != nil && r.shipped.keep {
 		return false
 	}
 	return image.Format == binpatch.PE && p.signers.code != nil || image.Format == binpatch.MachO && p.signers.macOS != nil
@@ -92,7 +90,7 @@ func (build *builder) signProgram(r *programRecipe, file patchedFile) error {
 	case signs:
 		return fault.In(r.name, build.signMacOS(file))
 	case r.shipped != nil && r.shipped.keep && r.shipped.signature != nil:
-		return build.pinSigner(r.name, r.shipped.signature)
+		return build.pinCertificate(r.name, r.shipped.signature)
 	}
 	return nil
 }
@@ -115,20 +113,7 @@ func (build *builder) signCode(diskPath string) error {
 			build.Report.Warnf("the signing hook adds no timestamp, so its signatures stop being valid when the certificate expires")
 		})
 	}
-	return build.pinSigner(name, signature)
-}
-
-// pinSigner holds all files of a release to one certificate.
-func (build *builder) pinSigner(name string, signature *signing.CodeSignature) error {
-	signer := manifests.CodeSigner{Subject: signature.Subject(), CertificateSHA256: signature.CertificateSHA256()}
-	build.mu.Lock()
-	defer build.mu.Unlock()
-	if build.pinned != nil && *build.pinned != signer {
-		return fault.Inputf("%s: signed with the certificate %s (%s), but other files of this release with %s (%s)",
-			name, signer.CertificateSHA256, signer.Subject, build.pinned.CertificateSHA256, build.pinned.Subject)
-	}
-	build.pinned = &signer
-	return nil
+	return build.pinCertificate(name, signature)
 }
 
 func (build *builder) signMacOS(file patchedFile) error {
