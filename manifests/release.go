@@ -73,12 +73,6 @@ type ReleaseSigner struct {
 	Issuer   string `json:"issuer,omitempty"`
 }
 
-// CodeSigner pins the certificate on the game's own binaries and installers.
-type CodeSigner struct {
-	Subject           string `json:"subject"`
-	CertificateSHA256 Digest `json:"certificate_sha256"`
-}
-
 // Package is one declared package.
 type Package struct {
 	Name      string     `json:"name"`

@@ -82,8 +82,8 @@ func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
 		}
 		if parsed.signed() {
 			oldSignature, err = parsed.signature()
-		} else if reused = h.reusable(digest); reused != nil {
-			err = parsed.attach(file, reused.raw)
+		} else if kept := h.reusable(digest); kept != nil {
+			reused, err = reattach(file, parsed, kept)
 		}
 		return err
 	})
@@ -103,8 +103,14 @@ func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the signing hook %s reported success, but its result is refused: %w", h.program, err)
 	}
-	h.keep(signature)
-	return signature, nil
+	h.keep(signature, digest)
+	// Tools differ in the padding and the checksum, and a run that reuses the signature must get the same bytes.
+	return signature, withSignable(path, os.O_RDWR, func(file *os.File, parsed signable) error {
+		if program, isProgram := parsed.(*peFile); isProgram {
+			return program.attach(file, signature.raw)
+		}
+		return nil
+	})
 }
 
 // signatureOver reads the signature of a file whose digest must still be the given one.

@@ -165,11 +165,15 @@ func (msiFile) subject(digest []byte) ([]byte, error) {
 }
 
 func (f msiFile) attach(file *os.File, signature []byte) error {
+	return attachToInstaller(file, signature, f.metadataDigest(crypto.SHA256))
+}
+
+func attachToInstaller(file *os.File, signature, metadata []byte) error {
 	container, err := comdoc.WriteFile(file)
 	if err != nil {
 		return err
 	}
-	if err := authenticode.InsertMSISignature(container, signature, f.metadataDigest(crypto.SHA256)); err != nil {
+	if err := authenticode.InsertMSISignature(container, signature, metadata); err != nil {
 		return err
 	}
 	return container.Close()

@@ -2,6 +2,7 @@ package signing
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/sha256"
 	"crypto/x509"
 	"fmt"
@@ -96,7 +97,7 @@ func (h *Hook) reusable(digest []byte) *CodeSignature {
 		return signature
 	}
 	kept, latest := read(digest), read(nil)
-	if kept == nil || latest == nil || !bytes.Equal(kept.digest, digest) || kept.Subject() != latest.Subject() {
+	if kept == nil || latest == nil || kept.Subject() != latest.Subject() {
 		return nil
 	}
 	if _, err := kept.Judge(h.Trust, time.Now()); err != nil {
@@ -105,9 +106,22 @@ func (h *Hook) reusable(digest []byte) *CodeSignature {
 	return kept
 }
 
-func (h *Hook) keep(signature *CodeSignature) {
+// reattach puts a kept signature into an unsigned file. It returns nil, and writes nothing, if that does not cover the file.
+func reattach(file *os.File, parsed signable, kept *CodeSignature) (*CodeSignature, error) {
+	// This is the form that a signature has when it leaves an installer's metadata out.
+	if digest, err := parsed.signedDigest(kept.hash); err == nil && bytes.Equal(digest, kept.digest) {
+		if _, isInstaller := parsed.(msiFile); isInstaller {
+			return kept, attachToInstaller(file, kept.raw, nil)
+		}
+	} else if digest, err = parsed.digest(crypto.SHA256); err != nil || !bytes.Equal(digest, kept.digest) {
+		return nil, err
+	}
+	return kept, parsed.attach(file, kept.raw)
+}
+
+func (h *Hook) keep(signature *CodeSignature, digest []byte) {
 	if h.ReuseDir != "" && os.MkdirAll(h.ReuseDir, 0o700) == nil {
-		_ = safefile.WriteFile(h.keptPath(signature.digest), signature.raw, 0o600)
+		_ = safefile.WriteFile(h.keptPath(digest), signature.raw, 0o600)
 		_ = safefile.WriteFile(h.keptPath(nil), signature.raw, 0o600)
 	}
 }

@@ -93,10 +93,10 @@ func (v *verifier) auditFile(audit *codeAudit, file content.File, from origin) {
 		signature, err = signing.ReadCodeSignature(r, r.Size())
 		return err
 	})
-	pinned := signature != nil && audit.pin != nil && signature.CertificateSHA256() == audit.pin.CertificateSHA256
+	pinned := signature != nil && audit.pin != nil && audit.pin.Pins(signature.CertificateSHA256())
 	switch {
 	case errors.Is(err, signing.ErrNotSigned):
-		if audit.pin != nil && from != included || v.Policy.NeedsAuthenticode && from == game {
+		if audit.pin != nil && (from == game || from == companion && !audit.pin.OwnFilesOnly) || v.Policy.NeedsAuthenticode && from == game {
 			audit.signatures.fail(asDamage(err))
 		} else if from == game {
 			audit.unsigned = append(audit.unsigned, asDamage(err))
