@@ -48,9 +48,14 @@ func runApply(c *cli.Context, ui *console) error {
 		for _, file := range applied.Written {
 			_, _ = fmt.Fprintf(w, "%-8s  %s\n", file.Method, printable(file.Name))
 		}
+		if applied.KeptRuntime {
+			_, _ = fmt.Fprintln(w, "kept      the runtime: it is of another version, which the game's updater would keep too")
+		}
 		outcome := "is updated"
 		if len(applied.Written) == 0 {
 			outcome = "was up to date already"
+		} else if applied.To != applied.From {
+			outcome += " to " + printable(applied.To)
 		}
 		_, _ = fmt.Fprintf(w, "%s (%s) %s\n", printable(applied.BuildName), applied.Target, outcome)
 	})

@@ -83,5 +83,8 @@ func printDelta(w io.Writer, out string, created *delta.Created) {
 		}
 	}
 	_ = table.Flush()
+	if created.From != "" && created.To != "" {
+		_, _ = fmt.Fprintf(w, "from %s to %s\n", printable(created.From), printable(created.To))
+	}
 	_, _ = fmt.Fprintf(w, "%s: %s bytes, for %s, signed by %s\n", out, humanize.Comma(created.Size), created.Target, created.Signer)
 }

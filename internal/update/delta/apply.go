@@ -23,6 +23,8 @@ type ApplyOptions struct {
 	Jobs     int    // 0 for every core
 	Reporter progress.Reporter
 	Disk     install.Disk // nil for the real one
+	// KeepOtherRuntime is for a caller that replaces the runtime itself: whatever the delta cannot build on is kept.
+	KeepOtherRuntime bool
 }
 
 // A Method is the way in which a unit was brought up to date.
@@ -44,7 +46,11 @@ type Written struct {
 type Applied struct {
 	BuildName string    `json:"build_name"`
 	Target    string    `json:"target"`
+	From      string    `json:"from,omitempty"`
+	To        string    `json:"to,omitempty"`
 	Written   []Written `json:"written"`
+	// KeptRuntime says that the runtime is not the new version's, and stays as the engine's updater would let it.
+	KeptRuntime bool `json:"kept_runtime"`
 	// Others are the package's other programs that still need their runtimes from the delta.
 	Others []string `json:"other_programs,omitempty"`
 }
@@ -64,7 +70,7 @@ func Apply(ctx context.Context, deltaPath, exePath string, options ApplyOptions)
 		if err != nil {
 			return fault.In(deltaPath, err)
 		}
-		applied, err = signedDelta{header, delta, deltaPath, options}.apply(ctx, exePath)
+		applied, err = signedDelta{header: header, delta: delta, path: deltaPath, options: options}.apply(ctx, exePath)
 		return err
 	})
 	return applied, err
@@ -76,27 +82,41 @@ type signedDelta struct {
 	delta   io.ReaderAt
 	path    string
 	options ApplyOptions
+	// behind says that a pack was found at the delta's base, so the client is no newer than the delta.
+	behind bool
+}
+
+// locate finds a program that the delta is for.
+func (d signedDelta) locate(exePath string) (install.Client, error) {
+	client, err := install.Locate(exePath, d.header.BuildNames...)
+	if err != nil {
+		return client, err
+	}
+	if err := client.Host.ChooseBuildName(d.header.BuildNames); err != nil {
+		return client, fault.In(exePath, err)
+	}
+	own := client.Host.BuildName
+	if !slices.Contains(d.header.BuildNames, own) || !slices.Contains(client.Host.UpdateTargets, d.header.Target) {
+		return client, fault.Inputf("%s: is for %s on %s, and %s is %s on %s", d.path,
+			strings.Join(d.header.BuildNames, ", "), d.header.Target, exePath, own, client.Target)
+	}
+	return client, nil
 }
 
 // apply updates one program with the packs, and then the runtimes of the programs
 // that share them. One that was left behind could take no later delta.
 func (d signedDelta) apply(ctx context.Context, exePath string) (*Applied, error) {
-	client, err := install.Locate(exePath, d.header.BuildNames...)
+	client, err := d.locate(exePath)
 	if err != nil {
 		return nil, err
 	}
-	if err := client.Host.ChooseBuildName(d.header.BuildNames); err != nil {
-		return nil, fault.In(exePath, err)
-	}
 	own := client.Host.BuildName
-	if !slices.Contains(d.header.BuildNames, own) || !slices.Contains(client.Host.UpdateTargets, d.header.Target) {
-		return nil, fault.Inputf("%s: is for %s on %s, and %s is %s on %s", d.path,
-			strings.Join(d.header.BuildNames, ", "), d.header.Target, exePath, own, client.Target)
-	}
-	applied := &Applied{BuildName: own, Target: d.header.Target}
-	if applied.Written, err = d.update(ctx, client, true); err != nil {
+	applied := &Applied{BuildName: own, Target: d.header.Target, From: d.header.From, To: d.header.To}
+	first := &application{signedDelta: d, withPacks: true}
+	if applied.Written, err = first.run(ctx, client); err != nil {
 		return nil, err
 	}
+	applied.KeptRuntime, d.behind = first.keptRuntime, first.behind
 	for _, name := range d.header.BuildNames {
 		hasNewRuntime := func(p Unit) bool { return p.Kind == Native && p.hasResult() && p.isFor(name) }
 		if name == own || !slices.ContainsFunc(d.header.Units, hasNewRuntime) {
@@ -117,23 +137,21 @@ func (d signedDelta) updateOther(ctx context.Context, beside install.Client, nam
 		applied.Others = append(applied.Others, name)
 		return nil //nolint:nilerr // the program is not there
 	}
-	written, err := d.update(ctx, other, false)
+	a := &application{signedDelta: d}
+	written, err := a.run(ctx, other)
 	if err != nil && ctx.Err() == nil && fault.KindOf(err) == fault.Input {
 		d.options.Reporter.Warnf("%s keeps its runtime: %v", name, err)
 		applied.Others = append(applied.Others, name)
 		return nil
 	}
+	if a.keptRuntime {
+		applied.Others = append(applied.Others, name)
+		if !d.options.KeepOtherRuntime {
+			d.options.Reporter.Infof("%s keeps its runtime, as it would when the game updates itself", name)
+		}
+	}
 	applied.Written = append(applied.Written, written...)
 	return err
-}
-
-func (d signedDelta) update(ctx context.Context, client install.Client, withPacks bool) ([]Written, error) {
-	held, err := client.Open(ctx, install.Options{Root: d.options.Root, Reporter: d.options.Reporter, Disk: d.options.Disk})
-	if err != nil {
-		return nil, err
-	}
-	defer held.Close()
-	return (&application{signedDelta: d, install: held, withPacks: withPacks}).run(ctx)
 }
 
 // authenticate returns the header of a delta whose every byte key vouches for.
@@ -160,6 +178,8 @@ type application struct {
 	signedDelta
 	install   *install.Install
 	withPacks bool
+	// keptRuntime says that the runtime and its symbols are of another version, and stay.
+	keptRuntime bool
 
 	// catalogs holds, by number, those that are known; one that the client no longer has is nil.
 	catalogs []catalog
@@ -177,7 +197,16 @@ type update struct {
 	temp *install.Temp
 }
 
-func (a *application) run(ctx context.Context) ([]Written, error) {
+func (a *application) hold(ctx context.Context, client install.Client) (err error) {
+	a.install, err = client.Open(ctx, install.Options{Root: a.options.Root, Reporter: a.options.Reporter, Disk: a.options.Disk})
+	return err
+}
+
+func (a *application) run(ctx context.Context, client install.Client) ([]Written, error) {
+	if err := a.hold(ctx, client); err != nil {
+		return nil, err
+	}
+	defer a.install.Close()
 	defer a.removeTemps()
 	if err := a.survey(ctx); err != nil {
 		return nil, err

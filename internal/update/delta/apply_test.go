@@ -94,7 +94,7 @@ func TestApplyUpdatesEveryProgramOfAPackage(t *testing.T) {
 	}
 	first, second := makeDelta(t, versions[0], versions[1]), makeDelta(t, versions[1], versions[2])
 	dir := first.oldDir
-	writeProgram(t, dir, "Game_Headless", sample.Runtime, "earlier", "")
+	before.writeProgram(t, dir, "Game_Headless", sample.Runtime, "earlier", "")
 	stale := testtool.Snapshot(t, dir).Files()["Game_Headless.dll"]
 	for _, m := range []made{first, second} {
 		applied, err := m.try(t, dir, ApplyOptions{})
@@ -159,7 +159,7 @@ func TestAWrongKeyOrAChangedByteChangesNothing(t *testing.T) {
 	for message, bad := range map[string][]byte{
 		"its header says":  append(slices.Clone(sound), 0),
 		"SHA-256":          append(slices.Clone(sound[:len(sound)-1]), ^sound[len(sound)-1]),
-		"format version 2": slices.Concat([]byte(Magic), []byte{2}, sound[len(Magic)+1:]),
+		"format version 3": slices.Concat([]byte(Magic), []byte{3}, sound[len(Magic)+1:]),
 		"not a delta":      []byte("PK"),
 	} {
 		require.NoError(t, os.WriteFile(m.path, bad, 0o644))

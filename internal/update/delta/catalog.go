@@ -131,6 +131,19 @@ func (c catalog) digest() content.Digest {
 	return content.Digest(hash.Sum(nil))
 }
 
+// outline names the paths and what the catalog says of their contents. It tells versions apart without
+// decoding a file, and proves nothing.
+func (c catalog) outline() content.Digest {
+	hash := sha256.New()
+	var record []byte
+	for i := range c {
+		f := &c[i]
+		record = binary.LittleEndian.AppendUint64(binary.AppendUvarint(appendCounted(record[:0], f.Path), uint64(f.Size)), uint64(f.Hash))
+		hash.Write(record)
+	}
+	return content.Digest(hash.Sum(nil))
+}
+
 func (c catalog) headEntries() []head.Entry {
 	entries := make([]head.Entry, len(c))
 	for i, f := range c {

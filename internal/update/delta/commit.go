@@ -43,7 +43,7 @@ func (a *application) commit(ctx context.Context) ([]Written, error) {
 // there is no such order, and one of them has to be staged: written out whole
 // before anything changes.
 func commitOrder(pending []*update) (order, staged []*update) {
-	pending = slices.Clone(pending)
+	order, pending = addedFirst(pending)
 	isLender := func(lender *update) bool {
 		return slices.ContainsFunc(pending, func(u *update) bool { return slices.Contains(u.lenders, lender.index) })
 	}
@@ -58,6 +58,24 @@ func commitOrder(pending []*update) (order, staged []*update) {
 		u.lenders, staged = nil, append(staged, u)
 	}
 	return order, staged
+}
+
+// addedFirst takes out the added packs. Another version of one is replaced only in a client whose changed packs
+// are untouched, so they cannot wait. What is made from them is then made from their lenders.
+func addedFirst(pending []*update) (added, rest []*update) {
+	for _, u := range pending {
+		if u.Kind != Pack || u.State != Added {
+			rest = append(rest, u)
+			continue
+		}
+		added = append(added, u)
+		for _, borrower := range pending {
+			if slices.Contains(borrower.lenders, u.index) {
+				borrower.lenders = slices.DeleteFunc(slices.Concat(borrower.lenders, u.lenders), func(i int) bool { return i == borrower.index })
+			}
+		}
+	}
+	return added, rest
 }
 
 func (a *application) stage(ctx context.Context, u *update) error {

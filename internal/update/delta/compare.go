@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -8,8 +9,8 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/update/delta/bytediff"
 )
 
 // A comparison holds two packages open, unit by unit. Its slices are indexed by catalog number.
@@ -18,14 +19,20 @@ type comparison struct {
 	header   *Header
 	files    []*content.File // nil where a package lacks the unit
 	catalogs []catalog
-	natives  []bytediff.File
+	natives  []*io.SectionReader
 	digests  []content.Digest
 	opened   []io.Closer
+
+	compatible bool // the engine's updater would keep the old runtime
 }
 
 func newComparison(from, to *client, options CreateOptions) *comparison {
-	header := &Header{Version: Version, Target: to.target, BuildNames: from.sharedBuildNames(to)}
-	c := &comparison{options: options, header: header}
+	header := &Header{
+		Version: Version, Target: to.target, BuildNames: from.sharedBuildNames(to),
+		From: cmp.Or(options.From, from.Config.Get(fomain.GameVersionKey)), To: cmp.Or(options.To, to.Config.Get(fomain.GameVersionKey)),
+		Compatibility: to.Compatibility, Release: options.Release,
+	}
+	c := &comparison{options: options, header: header, compatible: to.Compatibility != "" && to.Compatibility == from.Compatibility}
 	removed := slices.DeleteFunc(slices.Clone(from.units), func(unit Unit) bool {
 		return unit.Kind == Native || slices.Contains(to.units, unit)
 	})
@@ -42,7 +49,7 @@ func newComparison(from, to *client, options CreateOptions) *comparison {
 		}
 	}
 	count := len(c.files)
-	c.catalogs, c.natives, c.digests = make([]catalog, count), make([]bytediff.File, count), make([]content.Digest, count)
+	c.catalogs, c.natives, c.digests = make([]catalog, count), make([]*io.SectionReader, count), make([]content.Digest, count)
 	return c
 }
 
@@ -74,7 +81,7 @@ func (c *comparison) scan(ctx context.Context) error {
 	for i := range c.header.Units {
 		c.judge(i)
 	}
-	c.header.Kept = keptDigest(c.header.Units, func(unit int) content.Digest { return c.digests[oldCatalog(unit)] })
+	c.header.Kept = keptDigest(c.header.Units, func(unit int) content.Digest { return c.catalogs[oldCatalog(unit)].outline() })
 	return nil
 }
 
@@ -86,9 +93,7 @@ func (c *comparison) open(number int, file *content.File) (int64, error) {
 	}
 	c.opened = append(c.opened, reader)
 	if c.header.Units[number/2].Kind == Native {
-		c.natives[number] = bytediff.File{Size: file.Size, Open: func() (io.ReadCloser, error) {
-			return io.NopCloser(io.NewSectionReader(reader, 0, file.Size)), nil
-		}}
+		c.natives[number] = io.NewSectionReader(reader, 0, file.Size)
 		return file.Size, nil
 	}
 	pack, err := fores.Open(reader, file.Size)
@@ -130,12 +135,11 @@ func (c *comparison) hash(ctx context.Context, options fores.ReadOptions) error 
 }
 
 func (c *comparison) hashFile(ctx context.Context, number int, known map[contentKey]*file, options fores.ReadOptions) (counterparts, error) {
-	if native := c.natives[number]; native.Open != nil {
-		defer options.Progress(native.Size)
-		return nil, native.Read(func(r io.Reader) (err error) {
-			c.digests[number], err = content.DigestOf(r)
-			return err
-		})
+	if native := c.natives[number]; native != nil {
+		defer options.Progress(native.Size())
+		digest, _, err := wholeFile.measure(native)
+		c.digests[number] = digest
+		return nil, err
 	}
 	if isOld(number) {
 		known = nil
@@ -158,7 +162,8 @@ func (c *comparison) judge(i int) {
 		unit.State = Changed
 	}
 	if unit.isKeptPack() {
-		copy(unit.hint[:], base[:])
+		outline := c.catalogs[oldCatalog(i)].outline()
+		copy(unit.hint[:], outline[:])
 	}
 	if unit.hasBase() {
 		unit.Base = base

@@ -27,6 +27,10 @@ type CreateOptions struct {
 	Key      *signing.Key
 	Jobs     int // 0 for every core
 	Reporter progress.Reporter
+	// From and To name the two versions, in place of those in the packages' configs.
+	From, To string
+	// Release, if set, is the identity of the release that holds the new package. It is signed with the rest.
+	Release content.Digest
 }
 
 // Created describes a delta that has been written.
@@ -150,7 +154,9 @@ func (c *comparison) sections() (sections []section, total int64, err error) {
 		switch {
 		case !unit.hasResult():
 		case unit.Kind == Native:
-			sections[i].changes = []bytediff.Change{{Old: c.natives[oldCatalog(i)], New: c.natives[newCatalog(i)]}}
+			if sections[i], err = c.nativeSection(i); err != nil {
+				return nil, 0, fault.In(unit.FileName(), err)
+			}
 		default:
 			if sections[i], err = c.packSection(i, finder.items(i)); err != nil {
 				return nil, 0, fault.In(unit.FileName(), err)
@@ -161,6 +167,15 @@ func (c *comparison) sections() (sections []section, total int64, err error) {
 		}
 	}
 	return sections, total, nil
+}
+
+func (c *comparison) nativeSection(unit int) (s section, err error) {
+	old, updated := c.natives[oldCatalog(unit)], c.natives[newCatalog(unit)]
+	change := bytediff.Change{New: wholeFile.stream(updated, updated.Size())}
+	if old != nil {
+		change.Old, err = c.header.Units[unit].chooseSource(old, updated, c.compatible)
+	}
+	return section{changes: []bytediff.Change{change}}, err
 }
 
 func (c *comparison) packSection(unit int, items []head.Item) (s section, err error) {

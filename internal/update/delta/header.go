@@ -16,8 +16,8 @@ import (
 const (
 	// Magic starts every delta. The format's version follows in one byte.
 	Magic = "FODELTA"
-	// Version is the format that this fopack writes.
-	Version = 1
+	// Version is the format that this fopack writes. It reads the earlier ones too.
+	Version = 2
 
 	payloadType = "application/vnd.fopack.delta"
 	maxHeader   = 1 << 20
@@ -64,14 +64,21 @@ type Unit struct {
 	Result content.Digest `json:"result,omitzero"`
 	Size   int64          `json:"size"` // of its section of the body
 
-	// hint starts the digest of a kept pack. It proves nothing; it lets an error name the unit.
+	// hint starts the outline of a kept pack. It proves nothing; it lets an error name the unit.
 	hint [hintSize]byte
+
+	// The rest is set for a changed native file.
+	source       source
+	sourceDigest content.Digest // unless the source is the whole file
+	sameCode     bool           // it changes only in its patch regions and its signature
 }
 
 // Kept packs share one digest, which keeps the header short however many a game has.
 func (p Unit) isKeptPack() bool { return p.Kind == Pack && p.State == Kept }
 func (p Unit) hasBase() bool    { return p.State != Added && !p.isKeptPack() }
 func (p Unit) hasResult() bool  { return p.State == Changed || p.State == Added }
+
+func (p Unit) isChangedNative() bool { return p.Kind == Native && p.State == Changed }
 
 // FileName is the name that the unit has in a package.
 func (p Unit) FileName() string {
@@ -83,18 +90,24 @@ func (p Unit) FileName() string {
 
 // A Header is what a delta says about itself. None of it is to be believed until the signature is checked.
 type Header struct {
-	Version    int            `json:"version"`
-	BuildNames []string       `json:"build_names"` // of the package's programs
-	Target     string         `json:"target"`
-	Units      []Unit         `json:"parts"`
-	Kept       content.Digest `json:"kept"` // of the digests of the kept packs
-	Body       content.Digest `json:"body"`
+	Version int `json:"version"`
+	// From and To are the versions of the game that the delta joins, and Compatibility is the string of the second.
+	// Each is empty if it is not known, as in format 1.
+	From          string         `json:"from,omitempty"`
+	To            string         `json:"to,omitempty"`
+	Compatibility string         `json:"compatibility,omitempty"`
+	Release       content.Digest `json:"release,omitzero"` // the identity of the release that it leads to, if it was told
+	BuildNames    []string       `json:"build_names"`      // of the package's programs
+	Target        string         `json:"target"`
+	Units         []Unit         `json:"parts"`
+	Kept          content.Digest `json:"kept"` // of the outlines of the kept packs
+	Body          content.Digest `json:"body"`
 
 	signed, signature []byte
 	bodyOffset        int64
 }
 
-// keptDigest sums up the kept packs, given the digest of every unit.
+// keptDigest sums up the kept packs, given the outline of each, or in format 1 its digest.
 func keptDigest(units []Unit, digestOf func(int) content.Digest) content.Digest {
 	hash := sha256.New()
 	for i, unit := range units {
@@ -113,6 +126,15 @@ func (h *Header) statement() []byte {
 		out = appendCounted(out, name)
 	}
 	out = append(append(out, h.Kept[:]...), h.Body[:]...)
+	if h.Version > 1 {
+		var release []byte
+		if !h.Release.IsZero() {
+			release = h.Release[:]
+		}
+		for _, text := range []string{h.From, h.To, h.Compatibility, string(release)} {
+			out = appendCounted(out, text)
+		}
+	}
 	for _, unit := range h.Units {
 		out = appendCounted(append(out, byte(unit.Kind)<<4|byte(unit.State)), unit.Name)
 		if unit.isKeptPack() {
@@ -124,8 +146,24 @@ func (h *Header) statement() []byte {
 		if unit.hasResult() {
 			out = binary.AppendUvarint(append(out, unit.Result[:]...), uint64(unit.Size))
 		}
+		if h.Version > 1 && unit.isChangedNative() {
+			out = unit.appendSource(out)
+		}
 	}
-	return appendCounted(append([]byte(Magic), Version), out)
+	return appendCounted(append([]byte(Magic), byte(h.Version)), out)
+}
+
+const sameCodeFlag = 4
+
+func (p Unit) appendSource(out []byte) []byte {
+	tag := byte(p.source)
+	if p.sameCode {
+		tag |= sameCodeFlag
+	}
+	if out = append(out, tag); p.source == wholeFile {
+		return out
+	}
+	return append(out, p.sourceDigest[:]...)
 }
 
 func appendCounted[Data string | []byte](out []byte, data Data) []byte {
@@ -151,13 +189,13 @@ func readEnvelope(file io.ReaderAt, size int64) (h *Header, statement []byte, er
 	if !found || len(rest) == 0 {
 		return nil, nil, fault.Inputf("not a delta: it does not start with %s", Magic)
 	}
-	if rest[0] != Version {
-		return nil, nil, fault.Inputf("the delta has format version %d; this fopack reads version %d", rest[0], Version).
+	if rest[0] == 0 || rest[0] > Version {
+		return nil, nil, fault.Inputf("the delta has format version %d; this fopack reads up to version %d", rest[0], Version).
 			Hintf("use a newer fopack")
 	}
 	in := fields{rest: rest[1:]}
 	statement = in.counted()
-	h = &Header{Version: Version, signed: start[:len(start)-len(in.rest)]}
+	h = &Header{Version: int(rest[0]), signed: start[:len(start)-len(in.rest)]}
 	h.signature = in.counted()
 	h.bodyOffset = int64(len(start) - len(in.rest))
 	if in.bad {
@@ -173,9 +211,15 @@ func (h *Header) parse(statement []byte, size int64) error {
 		h.BuildNames = append(h.BuildNames, string(in.counted()))
 	}
 	h.Kept, h.Body = in.digest(), in.digest()
+	if h.Version > 1 {
+		h.From, h.To, h.Compatibility = string(in.counted()), string(in.counted()), string(in.counted())
+		release := in.counted()
+		in.bad = in.bad || len(release) != 0 && len(release) != len(h.Release)
+		copy(h.Release[:], release)
+	}
 	missing := -(size - h.bodyOffset)
 	for len(in.rest) > 0 && !in.bad {
-		h.Units = append(h.Units, in.unit())
+		h.Units = append(h.Units, in.unit(h.Version))
 		missing += h.Units[len(h.Units)-1].Size
 		in.bad = in.bad || len(h.Units) > maxUnits
 	}
@@ -222,7 +266,7 @@ func (f *fields) digest() (digest content.Digest) {
 	return digest
 }
 
-func (f *fields) unit() Unit {
+func (f *fields) unit(version int) Unit {
 	tag := f.take(1)[0]
 	unit := Unit{Kind: Kind(tag >> 4), State: State(tag & 15), Name: string(f.counted())}
 	f.bad = f.bad || unit.Kind > Native || unit.State > Removed || fores.CheckPath(unit.Name) != nil ||
@@ -235,6 +279,13 @@ func (f *fields) unit() Unit {
 	}
 	if unit.hasResult() {
 		unit.Result, unit.Size = f.digest(), int64(f.number())
+	}
+	if version > 1 && unit.isChangedNative() {
+		tag := f.number()
+		unit.source, unit.sameCode = source(tag&^sameCodeFlag), tag&sameCodeFlag != 0
+		if f.bad = f.bad || tag&^sameCodeFlag > uint64(codeAndEmbedded); unit.source != wholeFile {
+			unit.sourceDigest = f.digest()
+		}
 	}
 	return unit
 }

@@ -58,11 +58,20 @@ type build struct {
 	runtime  string   // tells one runtime from another
 	programs []string // Game, if empty
 	level    int
+
+	version, compatibility string
+	logo                   string // the embedded resources
 }
 
 func (b build) write(t testing.TB) string {
 	dir := t.TempDir()
 	config := "Baking.ClientResources=Resources\n"
+	if b.version != "" {
+		config += "Common.GameVersion=" + b.version + "\n"
+	}
+	if b.compatibility != "" {
+		config = "#" + b.compatibility + "\n" + config
+	}
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "Resources"), 0o755))
 	packs := b.files.byPack()
 	for _, name := range slices.Sorted(maps.Keys(packs)) {
@@ -76,19 +85,19 @@ func (b build) write(t testing.TB) string {
 		b.programs = []string{"Game"}
 	}
 	for _, name := range b.programs {
-		writeProgram(t, dir, name, sample.Program, "host", config)
-		writeProgram(t, dir, name, sample.Runtime, b.runtime, config)
+		b.writeProgram(t, dir, name, sample.Program, "host", config)
+		b.writeProgram(t, dir, name, sample.Runtime, b.runtime, config)
 	}
 	return dir
 }
 
-func writeProgram(t testing.TB, dir, name string, kind sample.Kind, identity, config string) {
+func (b build) writeProgram(t testing.TB, dir, name string, kind sample.Kind, identity, config string) {
 	standIn, err := sample.StandIn("Windows-win64", kind, identity)
 	require.NoError(t, err)
 	source := bytes.NewReader(standIn.Data)
 	image, err := binpatch.Scan(source, source.Size())
 	require.NoError(t, err)
-	embedded, err := archive.EmbeddedZip(t.Context(), []content.File{content.Bytes("logo.txt", []byte("logo"))}, 0)
+	embedded, err := archive.EmbeddedZip(t.Context(), []content.File{content.Bytes("logo.txt", []byte("logo"+b.logo))}, 0)
 	require.NoError(t, err)
 	var patched strings.Builder
 	require.NoError(t, image.Write(&patched, source, binpatch.Patch{Embedded: embedded, Config: []byte(config), BuildName: name}))

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/update/delta/head"
 	"github.com/fopack/fopack/internal/update/install"
@@ -32,7 +31,7 @@ func (a *application) prepare(ctx context.Context) error {
 	}
 	for _, u := range a.pending {
 		if u.Kind == Native {
-			err = a.prepareNative(ctx, u)
+			err = a.prepareNative(ctx, u, spool)
 		} else if err = a.preparePack(ctx, u, spool); errors.Is(err, errSourceGone) {
 			err = a.recoverPack(ctx, u)
 		}
@@ -91,7 +90,7 @@ func (a *application) recoverPack(ctx context.Context, u *update) (err error) {
 		return err
 	}
 	a.temps = append(a.temps, u.temp)
-	return fault.Inputf("%w, so the client is in no state that this delta leaves", errSourceGone).Hintf(wrongBaseHint)
+	return misfitf("%w, so the client is in no state that this delta leaves", errSourceGone)
 }
 
 // checkWhole reads back the pack in u.temp, and proves that it is the result.
@@ -116,7 +115,7 @@ func (a *application) checkWhole(ctx context.Context, u *update) (catalog, error
 	return files, nil
 }
 
-func (a *application) prepareNative(ctx context.Context, u *update) (err error) {
+func (a *application) prepareNative(ctx context.Context, u *update, spool *spool) (err error) {
 	name, mine := a.install.NativeName(u.Name)
 	if !mine {
 		return head.ErrCorrupt
@@ -131,7 +130,11 @@ func (a *application) prepareNative(ctx context.Context, u *update) (err error) 
 		return err
 	}
 	return old.Read(func(r *content.Reader) error {
-		digest, err := rebuildNative(a.header.section(a.delta, u.index), r.SectionReader, io.NewOffsetWriter(u.temp, 0))
+		from, err := spool.sourceOf(r.SectionReader, u.source)
+		if err != nil {
+			return err
+		}
+		digest, err := rebuildNative(a.header.section(a.delta, u.index), from, io.NewOffsetWriter(u.temp, 0))
 		if err == nil && digest != u.Result {
 			return errWrongResult
 		}

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -83,6 +84,12 @@ func rebuildPack(ctx context.Context, section *bufio.Reader, items []head.Item, 
 		}
 		files[i] = from[item.Source.Index]
 		files[i].Path = item.Path
+		if f := &files[i]; f.sum.IsZero() { // it comes from a pack that was not decoded
+			var err error
+			if f.sum, err = content.DigestOf(f.Pack.Open(f.Entry)); err != nil || ctx.Err() != nil {
+				return nil, cmp.Or(err, ctx.Err())
+			}
+		}
 	}
 	return files, nil
 }
@@ -104,6 +111,9 @@ func rebuildFailure(unit Unit, err error) error {
 		if errors.Is(err, cause) {
 			return fault.Inputf("%s: %w", unit.FileName(), err).Hintf("nothing was changed; the delta has to be made again")
 		}
+	}
+	if fault.KindOf(err) == fault.Input && !errors.Is(err, ErrDoesNotFit) {
+		return wrongBase(unit.FileName(), err) // what it is made from is damaged
 	}
 	return fault.In(unit.FileName(), err)
 }

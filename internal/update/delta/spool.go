@@ -99,6 +99,16 @@ func (s *spool) randomAccess(f file) (*io.SectionReader, error) {
 	return io.NewSectionReader(s.oldFile, 0, f.Size), err
 }
 
+// sourceOf returns the bytes of a native file that the next one is made from, valid until the next call.
+func (s *spool) sourceOf(file *io.SectionReader, from source) (*io.SectionReader, error) {
+	if from == wholeFile {
+		return file, nil
+	}
+	var size int64
+	err := from.write(&countingWriter{io.NewOffsetWriter(s.oldFile, 0), &size}, file)
+	return io.NewSectionReader(s.oldFile, 0, size), err
+}
+
 // A fileEnd is the part of a file from start on.
 type fileEnd struct {
 	file  fores.Output

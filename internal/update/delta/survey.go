@@ -10,7 +10,6 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/fault"
 )
 
 // A finding is what the client holds in the place of a unit.
@@ -21,31 +20,39 @@ type finding struct {
 }
 
 // survey finds the units that are still to be updated. It refuses a client with
-// any unit that is neither at the delta's base nor at its result.
+// any unit that is neither at the delta's base nor at its result, but for a runtime that the engine's updater would leave.
 func (a *application) survey(ctx context.Context) error {
 	found := a.read(ctx)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	a.catalogs = make([]catalog, 2*len(a.header.Units))
+	untouched := a.weighChangedPacks(found)
+	runtimeIsBase := false
+	for i, unit := range a.header.Units {
+		if f := found[i]; a.covers(unit) && unit.isRuntime() && unit.hasBase() && !f.isBaseOf(unit) && !f.isResultOf(unit) {
+			runtimeIsBase = a.judgeRuntime(unit, f)
+		}
+	}
 	var problems, missingSources []error
 	for i, unit := range a.header.Units {
 		switch f := found[i]; {
-		case !a.covers(unit):
-		case unit.hasResult() && f.digest == unit.Result:
+		case !a.covers(unit), unit.Kind == Native && a.keptRuntime:
+		case f.isResultOf(unit):
 			a.catalogs[newCatalog(i)] = f.files
+		case unit.State == Added && unit.Kind == Pack && f.problem == nil && !untouched:
+			// It may be left over from a version that had such a pack, but it may as well be a later version's.
+			problems = append(problems, misfitf("%s: the client has another version than the one that this delta adds", unit.FileName()))
 		case unit.State == Added:
 			a.catalogs[oldCatalog(i)] = catalog{}
 			a.pending = append(a.pending, &update{Unit: unit, index: i})
-		case f.problem == nil && (f.digest == unit.Base || unit.isKeptPack() && [hintSize]byte(f.digest[:]) == unit.hint):
+		case f.isBaseOf(unit), unit.isRuntime() && runtimeIsBase:
 			a.catalogs[oldCatalog(i)] = f.files
 			if unit.hasResult() {
 				a.pending = append(a.pending, &update{Unit: unit, index: i})
 			}
 		case unit.State == Removed:
 			missingSources = append(missingSources, wrongBase(unit.FileName(), f.problem))
-		case unit.Kind == Native && f.problem == nil:
-			problems = append(problems, fault.Inputf("%s: "+otherVersion, unit.Name).Hintf(oldRuntimeHint))
 		default:
 			problems = append(problems, wrongBase(unit.FileName(), f.problem))
 		}
@@ -58,28 +65,35 @@ func (a *application) survey(ctx context.Context) error {
 	if slices.ContainsFunc(a.pending, func(u *update) bool { return u.Kind == Pack }) {
 		problems = append(problems, missingSources...)
 	}
+	if len(a.pending)+len(problems) > 0 || a.keptRuntime {
+		if err := a.checkNotAhead(); err != nil {
+			return err
+		}
+	}
 	return errors.Join(problems...)
 }
 
-const (
-	otherVersion   = "the client has another version than the one that this delta starts from"
-	wrongBaseHint  = "nothing was changed; use the delta for this client's version, or let the game update itself"
-	oldRuntimeHint = "a game that updates itself keeps its runtime until the compatibility string changes"
-)
+func (f finding) isResultOf(unit Unit) bool { return unit.hasResult() && f.digest == unit.Result }
 
-func wrongBase(name string, problem error) error {
-	switch {
-	case errors.Is(problem, fs.ErrNotExist):
-		return fault.Inputf("%s: is missing from the client", name).Hintf(wrongBaseHint)
-	case problem == nil:
-		return fault.Inputf("%s: "+otherVersion, name).Hintf(wrongBaseHint)
-	case fault.KindOf(problem) != fault.Input:
-		return problem
-	}
-	return fault.Inputf("%s: %w", name, problem).Hintf(wrongBaseHint)
+func (f finding) isBaseOf(unit Unit) bool {
+	return f.problem == nil && (f.digest == unit.Base || unit.isKeptPack() && [hintSize]byte(f.digest[:]) == unit.hint)
 }
 
-// read hashes the decoded content of each of the client's units.
+// weighChangedPacks sets behind, and reports whether the delta changes packs and all of them are at its base.
+func (a *application) weighChangedPacks(found []finding) (untouched bool) {
+	changed, atBase := 0, 0
+	for i, unit := range a.header.Units {
+		if unit.Kind == Pack && unit.State == Changed && a.covers(unit) {
+			if changed++; found[i].isBaseOf(unit) {
+				atBase++
+			}
+		}
+	}
+	a.behind = a.behind || atBase > 0
+	return changed > 0 && atBase == changed
+}
+
+// read hashes the decoded content of the client's units. Of a pack that the delta leaves alone it reads the catalog only.
 func (a *application) read(ctx context.Context) []finding {
 	found := make([]finding, len(a.header.Units))
 	var total int64
@@ -89,17 +103,18 @@ func (a *application) read(ctx context.Context) []finding {
 		}
 		if pair, err := a.install.Pair(unit.FileName()); err != nil {
 			found[i].problem = err
+		} else if found[i].files = catalogOf(pair.Pack); a.header.Version > 1 && unit.isKeptPack() {
+			found[i].digest = found[i].files.outline()
 		} else {
-			found[i].files = catalogOf(pair.Pack)
 			total += pair.DecodedSize()
 		}
 	}
 	task := a.options.Reporter.Start("Checking the client", total)
 	defer task.Done()
 	_ = eachUnit(ctx, a.options.Jobs, len(found), func(i int) error {
-		if f, unit := &found[i], a.header.Units[i]; unit.Kind == Native {
+		if f, unit := &found[i], a.header.Units[i]; unit.Kind == Native && a.covers(unit) {
 			f.digest, f.problem = a.hashNative(unit)
-		} else if f.files != nil {
+		} else if f.files != nil && f.digest.IsZero() {
 			if f.problem = f.files.hash(ctx, fores.ReadOptions{Jobs: a.options.Jobs, Progress: task.Add}); f.problem == nil {
 				f.digest = f.files.digest()
 			}

@@ -1,0 +1,120 @@
+package delta
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release/versions"
+	"github.com/fopack/fopack/postfix"
+)
+
+// ErrDoesNotFit marks the refusal of a client that is at another version than a delta needs, or damaged.
+var ErrDoesNotFit = errors.New("the delta does not fit the client")
+
+// A misfit keeps the words of its cause, and is an ErrDoesNotFit.
+type misfit struct{ error }
+
+func (m misfit) Unwrap() error      { return m.error }
+func (misfit) Is(target error) bool { return target == ErrDoesNotFit }
+
+func misfitf(format string, args ...any) error {
+	return misfit{fault.Inputf(format, args...).Hintf("nothing was changed; use the delta for this client's version, or let the game update itself")}
+}
+
+func wrongBase(name string, problem error) error {
+	switch {
+	case errors.Is(problem, fs.ErrNotExist):
+		return misfitf("%s: is missing from the client", name)
+	case problem == nil:
+		return misfitf("%s: the client has another version than the one that this delta starts from", name)
+	case fault.KindOf(problem) != fault.Input:
+		return problem
+	}
+	return misfitf("%s: %w", name, problem)
+}
+
+// A Fit is what applying a delta would do to one program.
+type Fit struct {
+	Pending     []string // the files that it would write
+	KeptRuntime bool     // the runtime is not the new version's, and would stay
+}
+
+// Check makes the tests of the client that Apply starts with. It needs only the header, and does not check its signature.
+func Check(ctx context.Context, header *Header, exePath string, options ApplyOptions) (*Fit, error) {
+	d := signedDelta{header: header, path: "the delta", options: options}
+	client, err := d.locate(exePath)
+	if err != nil {
+		return nil, err
+	}
+	a := &application{signedDelta: d, withPacks: true}
+	if err := a.hold(ctx, client); err != nil {
+		return nil, err
+	}
+	defer a.install.Close()
+	if err := a.survey(ctx); err != nil {
+		return nil, err
+	}
+	fit := &Fit{KeptRuntime: a.keptRuntime}
+	for _, u := range a.pending {
+		fit.Pending = append(fit.Pending, u.FileName())
+	}
+	return fit, nil
+}
+
+func (p Unit) isRuntime() bool {
+	return p.Kind == Native && !strings.HasSuffix(p.Name, postfix.SymbolsExtension)
+}
+
+// judgeRuntime decides on a runtime that is neither the delta's base nor its result, as the engine's
+// updater leaves one. It sets keptRuntime, or reports that the runtime will do as a base, or neither.
+func (a *application) judgeRuntime(unit Unit, f finding) (isBase bool) {
+	mayKeep := f.problem == nil && a.install.Program != a.install.Host && a.staysCompatible(unit)
+	if f.problem == nil && unit.source != wholeFile && a.hasSource(unit) {
+		// Where the delta changes no code, a newer runtime looks like an older one.
+		order, known := versions.Compare(a.install.Program.Config.Get(fomain.GameVersionKey), a.header.To)
+		if !unit.sameCode || a.behind || known && order < 0 || !mayKeep {
+			return true
+		}
+	}
+	a.keptRuntime = mayKeep || a.options.KeepOtherRuntime
+	return false
+}
+
+func (a *application) hasSource(unit Unit) bool {
+	var digest content.Digest
+	file, err := a.native(unit)
+	if err == nil {
+		err = file.Read(func(r *content.Reader) (err error) {
+			digest, _, err = unit.source.measure(r.SectionReader)
+			return err
+		})
+	}
+	return err == nil && digest == unit.sourceDigest
+}
+
+// staysCompatible reports whether a server of the new version would let the client keep its runtime.
+// Where no config tells the string, a delta that changes no code has not changed it either.
+func (a *application) staysCompatible(unit Unit) bool {
+	want := a.header.Compatibility
+	return a.header.Version > 1 && a.install.Settings().Compatibility == want && (want != "" || unit.State == Kept || unit.sameCode)
+}
+
+// checkNotAhead refuses a client that says that it is newer than both ends of the delta.
+func (a *application) checkNotAhead() error {
+	for _, config := range []*fomain.Config{a.install.Settings().Config, a.install.Program.Config} {
+		version := config.Get(fomain.GameVersionKey)
+		if !slices.ContainsFunc([]string{a.header.From, a.header.To}, func(end string) bool {
+			order, known := versions.Compare(version, end)
+			return !known || order <= 0
+		}) {
+			return misfitf("the client is at version %q, and the delta leads back to %q", version, a.header.To)
+		}
+	}
+	return nil
+}
