@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/release/oci/ocitest"
@@ -44,10 +45,10 @@ func (b *bench) transferGame(registry *ocitest.Registry, about string, game samp
 	publish := publishJobs(registry, registry.Host)
 	b.againstOras("Publish"+work, publish...)
 
-	b.sh(publish[0].before + "; " + publish[0].script)
+	b.sh(publish[1].before + "; " + publish[1].script + "; cd ../..; " + strings.Replace(publish[0].script, "/game:1", "/pieces:1", 1))
 	login, ref := loginTo(registry), registry.Host+"/game:1"
 	b.againstOras("Pull"+work,
-		job{label: "`fopack pull`, which syncs", before: "rm -rf copy", script: login + "fopack pull oci://" + ref + " copy"},
+		job{label: "`fopack pull`, which syncs", before: "rm -rf copy", script: login + "fopack pull oci://" + registry.Host + "/pieces:1 copy"},
 		job{label: "`oras pull`", before: "rm -rf copy", script: login + "oras pull --plain-http -o copy " + ref})
 }
 
