@@ -80,13 +80,14 @@ func (p *planner) includeItems(root string, include project.Include) (items []it
 	if !p.fail(fault.In("include "+include.Source, err)) && len(matches) == 0 {
 		p.fail(fault.Inputf("include %s: nothing matches in %s%s", include.Source, realRoot, lookAlikeNote(root, include.Source)))
 	}
+	search := p.newSearch(nil)
 	for _, match := range matches {
 		files, err := p.listMatch(filepath.Join(root, filepath.FromSlash(match)), realRoot)
 		p.fail(err)
 		for _, file := range files {
-			head := p.refuseSecretFile(file, nil)
 			name := path.Join(include.Target, path.Base(match), file.Path)
-			items = append(items, item{name, isRunnable(name, head), p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))})
+			p.checkIncludedSecrets(*search, file, name)
+			items = append(items, item{name, isRunnable(name, file), p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))})
 		}
 	}
 	return items
@@ -105,7 +106,13 @@ func lookAlikeNote(dir, pattern string) string {
 }
 
 // isRunnable tells scripts and Linux programs by their first bytes, because a Windows host has no modes to go by.
-func isRunnable(name string, head []byte) bool {
+func isRunnable(name string, file content.File) bool {
+	head := make([]byte, 4)
+	// The search for secrets has reported a file that cannot be read.
+	_ = file.Read(func(r *content.Reader) error {
+		_, err := r.ReadAt(head, 0)
+		return err
+	})
 	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !contents.IsLibraryName(name)
 }
 

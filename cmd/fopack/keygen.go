@@ -20,7 +20,8 @@ func newKeygenCommand() *cli.Command {
 		Name:      "keygen",
 		Usage:     "make a release key, or a key for the updater's channel",
 		ArgsUsage: "PREFIX",
-		Description: `Writes PREFIX.key and PREFIX.pub, and never overwrites a file.
+		Description: `Writes PREFIX.key and PREFIX.pub, and never overwrites a key. In a Git work tree it adds
+PREFIX.key to the .gitignore beside it, unless Git ignores that file already.
 
 A release key is in cosign's format, encrypted with the password in FOPACK_KEY_PASSWORD
 (else COSIGN_PASSWORD), or with one typed on the terminal. The password may be empty.
@@ -40,6 +41,7 @@ type keygenResult struct {
 	PublicKey  string `json:"public_key"`
 	// Fingerprint names a release key; a channel key is short enough to name itself.
 	Fingerprint string `json:"fingerprint"`
+	IgnoredIn   string `json:"ignored_in,omitempty"` // the .gitignore that got a line for the private key
 }
 
 func runKeygen(c *cli.Context, ui *console) error {
@@ -54,6 +56,11 @@ func runKeygen(c *cli.Context, ui *console) error {
 	pair, err := generateKeyPair(c.Bool("channel"), ui)
 	if err != nil {
 		return err
+	}
+	if result.IgnoredIn, err = keepOutOfGit(c.Context, result.PrivateKey); err != nil {
+		return err
+	} else if result.IgnoredIn != "" {
+		ui.Infof("%s now keeps the private key out of Git", result.IgnoredIn)
 	}
 	if err := safefile.WriteNew(result.PrivateKey, pair.Private, 0o600); err != nil {
 		return err

@@ -76,10 +76,6 @@ func servedConfig(server *pkg) *fomain.Config {
 	return &fomain.Config{}
 }
 
-func (c *comparison) compareSettings(oldText, newText string) []Setting {
-	return newValueRule(c.old, c.new, false).compare(oldText, newText, false)
-}
-
 // compare lists the keys that differ; ofPlayers says that both texts are a client's. A key is
 // masked on both sides if the words of either text, or of any package, make it a secret.
 func (r valueRule) compare(oldText, newText string, ofPlayers bool) (changes []Setting) {

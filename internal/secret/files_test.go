@@ -1,0 +1,115 @@
+package secret
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/fopack/fopack/internal/dev/testtool"
+)
+
+var channelKey = strings.Repeat("5e", 32)
+
+func holdsKey(name, data string) bool {
+	return HoldsPrivateKey(name, []byte(data), func(digits string) bool { return strings.EqualFold(digits, channelKey) })
+}
+
+func inUTF16(t *testing.T, text string) string {
+	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
+	return encoded
+}
+
+// wrappings returns a file as it is, and as people hand it to CI jobs and clusters.
+func wrappings(t *testing.T, data string) []string {
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	return []string{
+		data, "A=1\r\nRELEASE_KEY=" + encode(data) + "\r\n", inUTF16(t, encode(data)), `{"key": "` + encode(encode(data)) + `"}`,
+		"data:\n  tls.key: |\n" + regexp.MustCompile(`.{1,76}`).ReplaceAllString(encode(data), "    $0\r\n") + "type: Opaque\n",
+	}
+}
+
+func TestKeysOfOpenSSLAreFoundInEveryWrapping(t *testing.T) {
+	testtool.Need(t, "openssl")
+	dir := t.TempDir()
+	run := func(line string) string {
+		command := exec.CommandContext(t.Context(), "openssl", strings.Fields(line)...)
+		command.Dir = dir
+		output, err := command.Output()
+		require.NoError(t, err, line)
+		return string(output)
+	}
+	for _, algorithm := range []string{"RSA -pkeyopt rsa_keygen_bits:1024", "EC -pkeyopt ec_paramgen_curve:P-256", "ED25519"} {
+		run("genpkey -out key -algorithm " + algorithm)
+		run("req -x509 -key key -subj /CN=game -out certificate")
+		for line, isPrivate := range map[string]bool{
+			"pkey -in key": true, "pkey -in key -outform DER": true, "pkey -in key -aes128 -passout pass:abcd": true,
+			"pkcs8 -topk8 -in key -outform DER -nocrypt": true, "pkcs8 -topk8 -in key -outform DER -passout pass:abcd": true,
+			"pkcs8 -topk8 -in key -outform DER -passout pass:abcd -v1 PBE-SHA1-3DES": true,
+			"pkcs12 -export -inkey key -in certificate -passout pass:abcd":           true,
+			"pkey -in key -pubout": false, "pkey -in key -pubout -outform DER": false,
+			"x509 -in certificate": false, "x509 -in certificate -outform DER": false,
+		} {
+			for i, data := range wrappings(t, run(line)) {
+				assert.Equal(t, isPrivate, holdsKey("data", data), "%s: %s, wrapping %d", algorithm, line, i)
+			}
+		}
+	}
+}
+
+func TestChannelKeysAreToldFromDigests(t *testing.T) {
+	other := strings.Repeat("a7", 32)
+	for _, text := range []string{channelKey + "\n", "use " + strings.ToUpper(channelKey) + " there", "# ServerNetwork.ChannelSecretKey = " + other} {
+		for i, data := range wrappings(t, text) {
+			assert.True(t, holdsKey("notes", data), "%s, wrapping %d", text, i)
+		}
+	}
+	for name, isKey := range map[string]bool{"channel.KEY": true, "TLA_CHANNEL_SECRET_KEY": true, "channel.pub": false, "secret_level.sha256": false} {
+		assert.Equal(t, isKey, holdsKey(name, other+"\r\n"), name)
+	}
+	assert.False(t, holdsKey("SHA256SUMS", other+"  secret_key\n"+other+"  b\n"))
+	assert.False(t, holdsKey("a.fomain-client", "ClientNetwork.ChannelServerKeys="+other))
+}
+
+func TestArtIsNoKey(t *testing.T) {
+	noise := testtool.Noise(1, 1<<20)
+	for at := 0; at+256 < len(noise); at += 16 {
+		data := append([]byte{0x30, 0x82}, noise[at:at+256]...)
+		require.False(t, HoldsPrivateKey("sprite", data, nil), "%x", data)
+	}
+	for _, text := range wrappings(t, string(noise[:50_000])) {
+		assert.False(t, holdsKey("model.gltf", text))
+	}
+	assert.False(t, holdsKey("manual.txt", "A key starts with -----BEGIN PRIVATE KEY----- and is secret."))
+	assert.Empty(t, Rule{}.InFile("sprite.json", noise))
+}
+
+func TestSecretsInFiles(t *testing.T) {
+	for _, file := range [][2]string{
+		{"a.txt", "mongodb://admin:hunter2@db/game"}, {"a.fos", `Open("Server=db;User Id=me;Password=hunter2;");`},
+		{"a.html", `<a href="https://a.example/?b=1&access_token=hunter2">`}, {"a.txt", "https://discord.example/api/webhooks/1/hunter2hunter2hunter2"},
+		{"db.env", "export DB_PASSWORD='open sesame'"}, {".env.production", "DbPass=hunter"}, {"a.INI", "Api_Key = hunter2"},
+		{"a.json", `  "password": "hunter2",`}, {"a.yaml", "kind: Secret\napiVersion: v1\ndata: {}"}, {"a.bat", "set SIGN_TOKEN=hunter2"},
+	} {
+		for _, text := range []string{"\n" + file[1], "\ufeff\r\n" + file[1] + "\r\n", inUTF16(t, "\r\n"+file[1])} {
+			if found := (Rule{}).InFile(file[0], []byte(text)); assert.Len(t, found, 1, file) {
+				assert.Equal(t, 2, found[0].Line)
+			}
+		}
+	}
+	for _, file := range [][2]string{
+		{"login.fos", `password = box.Text; url = "https://a.example/?token=" + token;`}, {"app.js", "a=1;password=e.value;token=t"},
+		{"en.ini", "Password = Password\nWrongPassword = Try again 3 times\nSecretDoor = door2"}, {"en.json", `"token": "Жетон",`},
+		{"manual.md", "Use https://user:password@host, https://me:${PASSWORD}@host or https://host:8080/@me."},
+		{"db.env", "DB_PASSWORD=\nTOKEN=${TOKEN}\nSECRET=changeme"}, {"run.sh", "TOKEN=$(cat token1)"}, {"keys.cfg", "FireKey = Mouse1"},
+	} {
+		assert.Empty(t, Rule{}.InFile(file[0], []byte(file[1])), fmt.Sprint(file))
+	}
+}

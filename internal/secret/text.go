@@ -1,0 +1,147 @@
+package secret
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// IsText tells by a file's first bytes whether the rest is worth searching.
+func IsText(head []byte) bool {
+	_, is := asText(head[:min(len(head), textProbe)])
+	return is
+}
+
+const textProbe = 512
+
+// asText keeps the ASCII of any text that people save, and returns other data as it is.
+func asText(data []byte) (text []byte, isText bool) {
+	text = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) { // UTF-16
+		return bytes.ReplaceAll(data[2:], []byte{0}, nil), true
+	}
+	return text, !slices.ContainsFunc(text[:min(len(text), textProbe)], func(c byte) bool { return c < '\t' || c > '\r' && c < 0x1a })
+}
+
+// A Finding is a secret in a file.
+type Finding struct {
+	Line int
+	Key  string // empty if it was found by its shape alone
+}
+
+// Scripts, manuals and translations speak of passwords all the time, so a file is held to less than a game's config:
+// to shapes that are written out in full, and to keys only where the file is one of settings.
+var (
+	shapeMarks = []string{
+		linkMark, "assword=", "ASSWORD=", "wd=", "WD=", "@tcp(", "/api/webhooks/", "hooks.slack.com/", "telegram.org/bot",
+		"ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "k_live_",
+	}
+	writtenOut = regexp.MustCompile(`://[\w.%+-]*:([^\s"<>@]+)@[\w\[]|\b[\w.-]+:([^\s"'<>@]+)@tcp\(` +
+		`|://[^\s"'<>]*[?&](?i:[\w-]*(?:token|password|secret|api[_-]?key))=([\w.~%+/-]{6,})` +
+		`|(?i:\b(?:server|host|data source|database|user id|uid)=[^;"'\n]*;(?:[\w ]+=[^;"'\n]*;)* ?(?:password|pwd)=)([^\s;"]+)`)
+	example = regexp.MustCompile(`(?i)^(\W*|x+|(my|your|the|some)?[_-]?(pass(w(or)?d)?|pwd?|secret|(access[_-]?)?token|(api[_-]?)?key)([_-]?here)?|bar|example|changeme|guest|anonymous|pserver:.*)$` +
+		`|^(\$[{(]|\$TARGET_|\$env:|(?-i:\$[A-Z_]+$)|%\w+%?$|[{\[])`)
+
+	settingLine = regexp.MustCompile(`^\s*(?:(?:export|set|-)\s+|\$env:|\{\s*)?["']?([A-Za-z][\w.-]*)["']?\s*[=:]\s*(.*?)[\s,}]*$`)
+	// A word is a label, and a name with brackets or dots is code.
+	passwordLike = regexp.MustCompile(`^[^\s(){}.]*(\pL[^\s(){}.]*\d|\d[^\s(){}.]*\pL)[^\s(){}.]*$`)
+	lastWord     = regexp.MustCompile(`(?i)(secret|token|pass(w(or)?d|phrase)?|pwd|key)$`)
+	kubernetes   = regexp.MustCompile(`(?m)^ *"?kind"?: *"?Secret\b`)
+)
+
+const (
+	linkMark = "://"
+	reach    = 512 // how far from its mark a secret may lie
+)
+
+// InFile returns the secrets in the head of a text file, other than private keys.
+func (r Rule) InFile(name string, head []byte) (found []Finding) {
+	text, isText := asText(head)
+	if !isText {
+		return nil
+	}
+	name = strings.ToLower(path.Base(name))
+	isEnv := slices.Contains(strings.Split(name, ".")[1:], "env")
+	if isEnv || isSettingsFile(name) {
+		found = r.inSettings(text, isEnv)
+	}
+	for _, mark := range shapeMarks {
+		for at := 0; len(found) == 0; {
+			next := bytes.Index(text[at:], []byte(mark))
+			if next < 0 {
+				break
+			}
+			if at += next + len(mark); (mark != linkMark || mayCarryCredentials(text[at:])) && holdsWrittenSecret(around(text, at)) {
+				found = append(found, Finding{Line: lineOf(text, at)})
+			}
+		}
+	}
+	return found
+}
+
+func isSettingsFile(name string) bool {
+	switch path.Ext(name) {
+	case ".ini", ".cfg", ".conf", ".config", ".properties", ".toml", ".yaml", ".yml", ".json", ".sh", ".bat", ".cmd", ".ps1":
+		return true
+	}
+	return false
+}
+
+func (r Rule) inSettings(text []byte, isEnv bool) (found []Finding) {
+	lower := bytes.ToLower(text)
+	if bytes.Contains(lower, []byte("apiversion")) && bytes.Contains(lower, []byte("data")) {
+		if at := kubernetes.FindIndex(text); at != nil {
+			return []Finding{{Line: lineOf(text, at[0])}}
+		}
+	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if key, _, _ := bytes.Cut(line, []byte(":")); !isEnv && !mayNameSecret(key) {
+			continue
+		}
+		match := settingLine.FindSubmatch(line)
+		if match == nil {
+			continue
+		}
+		key, value := string(match[1]), strings.Trim(string(match[2]), `"'`)
+		isLikely := isEnv || lastWord.MatchString(key) && len(value) >= 6 && passwordLike.MatchString(value)
+		if isLikely && !example.MatchString(value) && r.Holds(key, value) {
+			found = append(found, Finding{number, key})
+		}
+	}
+	return found
+}
+
+// mayNameSecret spares most lines the patterns.
+func mayNameSecret(key []byte) bool {
+	key = bytes.ToLower(key)
+	return slices.ContainsFunc([]string{"secret", "token", "pass", "pwd", "key"}, func(word string) bool { return bytes.Contains(key, []byte(word)) })
+}
+
+// around returns as much of a line as a secret at this place could take up.
+func around(text []byte, at int) string {
+	before, after := text[max(0, at-reach):at], text[at:min(len(text), at+reach)]
+	after, _, _ = bytes.Cut(after, []byte("\n"))
+	return string(before[bytes.LastIndexByte(before, '\n')+1:]) + string(after)
+}
+
+// mayCarryCredentials spares plain links the patterns.
+func mayCarryCredentials(link []byte) bool {
+	link = link[:min(len(link), reach)]
+	if end := bytes.IndexAny(link, " \n\"<>"); end >= 0 {
+		link = link[:end]
+	}
+	return bytes.IndexByte(link, '@') >= 0 || bytes.IndexByte(link, '=') >= 0 && mayNameSecret(link)
+}
+
+func holdsWrittenSecret(line string) bool {
+	return slices.ContainsFunc(append(groups(writtenOut, line), groups(issued, line)...), func(at span) bool {
+		value := line[at.start:at.end]
+		return !example.MatchString(value) && !portAndPath.MatchString(value)
+	})
+}
+
+func lineOf(text []byte, at int) int { return 1 + bytes.Count(text[:at], []byte("\n")) }

@@ -1,0 +1,138 @@
+package pack
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/postfix"
+)
+
+// maxMember is the most of one member of an archive that is unpacked to be searched.
+const maxMember = 4 << 30
+
+func serverProblem(file content.File, what string) error {
+	return fault.Inputf("%s: is %s, and players would get it", file.Where, what).
+		Hintf("narrow the include, or aim it at the directory of the server's package")
+}
+
+// checkInside refuses a server's program or config, and opens what may hold one. The archives are
+// other tools' work, so they are read leniently, and what does not open ships as the plain file that it is.
+func (s *search) checkInside(file content.File, head []byte, rest io.Reader, depth int) error {
+	const tarMagicAt = 257
+	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	whole := func() io.Reader { return io.MultiReader(bytes.NewReader(head), rest) }
+	withRandomAccess := func(check func(content.File, *io.SectionReader, int) error) error {
+		if r, isFile := rest.(*io.SectionReader); isFile {
+			return check(file, io.NewSectionReader(r, 0, r.Size()), depth-1)
+		}
+		return spooled(whole(), func(r *io.SectionReader) error { return check(file, r, depth-1) })
+	}
+	switch name := path.Base(file.Path); {
+	case layout.IsServerFile(name) && fomain.IsConfigFile(name):
+		return serverProblem(file, "a server's config")
+	case !s.inPack && slices.ContainsFunc([]string{"MZ", "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}, starts):
+		return withRandomAccess(s.checkProgram)
+	case depth == 0:
+	case starts(fores.Magic):
+		return withRandomAccess(s.checkPack)
+	case starts("PK\x03\x04"):
+		return withRandomAccess(s.checkZip)
+	case starts("\x1f\x8b"):
+		if inflated, err := gzip.NewReader(whole()); err == nil {
+			return s.checkData(content.File{Path: strings.TrimSuffix(file.Path, ".gz"), Where: file.Where, Size: maxMember}, inflated, depth-1)
+		}
+	case len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")):
+		return s.checkTar(file, tar.NewReader(whole()), depth-1)
+	}
+	return nil
+}
+
+// spooled keeps a member in a temporary file for the time of a call.
+func spooled(data io.Reader, use func(*io.SectionReader) error) error {
+	spool, err := os.CreateTemp("", "fopack-search-")
+	if err != nil {
+		return err
+	}
+	size, err := io.Copy(spool, io.LimitReader(data, maxMember))
+	if _, ofDisk := errors.AsType[*os.PathError](err); !ofDisk {
+		err = use(io.NewSectionReader(spool, 0, size))
+	}
+	return errors.Join(err, spool.Close(), os.Remove(spool.Name()))
+}
+
+func (s *search) checkMember(holder content.File, name string, size int64, data io.Reader, depth int) error {
+	name = strings.ReplaceAll(name, `\`, "/")
+	member := content.File{Path: path.Join(holder.Path, name), Where: holder.Where + "/" + name, Size: max(size, 0)}
+	return cmp.Or(s.ctx.Err(), s.checkData(member, struct{ io.Reader }{data}, depth))
+}
+
+func (s *search) checkProgram(file content.File, r *io.SectionReader, _ int) error {
+	program := contents.ReadProgram(path.Base(file.Path), r, contents.Known{DevName: s.devName})
+	if program.Patched != nil && (program.Role == contents.Server || contents.ServerSetting(program.Config) != "") {
+		return serverProblem(file, "a server, with its config inside")
+	}
+	return nil
+}
+
+func (s *search) checkZip(file content.File, r *io.SectionReader, depth int) error {
+	archive, _ := zip.NewReader(r, r.Size())
+	if archive == nil {
+		return nil
+	}
+	for _, member := range archive.File {
+		if data, err := member.Open(); err == nil {
+			err = s.checkMember(file, member.Name, member.FileInfo().Size(), data, depth)
+			if _ = data.Close(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *search) checkTar(file content.File, archive *tar.Reader, depth int) error {
+	for member, _ := archive.Next(); member != nil; member, _ = archive.Next() {
+		if err := s.checkMember(file, member.Name, member.Size, archive, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *search) checkPack(file content.File, r *io.SectionReader, depth int) error {
+	pack, _ := fores.Open(r, r.Size())
+	if pack == nil {
+		return nil
+	}
+	name, declared := strings.TrimSuffix(path.Base(file.Path), postfix.PackExtension), s.configs[0]
+	if slices.Contains(declared.Packs(fomain.Server), name) && !slices.Contains(declared.Packs(fomain.Client), name) {
+		return serverProblem(file, "a pack that the config keeps from clients")
+	}
+	inner := *s
+	inner.inPack = true
+	for _, entry := range pack.Entries {
+		if layout.IsServerFile(entry.Path) {
+			return serverProblem(file, "a server's pack, with "+entry.Path)
+		}
+		if err := inner.checkMember(file, entry.Path, entry.Size, pack.Open(entry), depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
