@@ -23,20 +23,42 @@ func (p *planner) finishPackages() {
 		if pkg.Platform == postfix.Web {
 			p.checkWebPacks(pkg)
 		}
-		for kind := range artifact.Kinds() {
-			if pkg.Tokens.Has(project.Token(kind.Token)) {
-				pkg.artifacts = append(pkg.artifacts, p.planArtifact(pkg, kind))
+		if pkg.IsPortable() {
+			p.wrapInAppDirs(pkg)
+		}
+		p.planArtifacts(pkg)
+	}
+}
+
+func (p *planner) planArtifacts(pkg *plannedPackage) {
+	source := p.artifactSource(pkg)
+	for kind := range artifact.Kinds() {
+		for i, variant := range pkg.variants() {
+			if pkg.Tokens.Has(project.Token(kind.Token)) && (i == 0 || kind.Name.IsPerProgram()) {
+				source.Variant = p.appDirName(pkg, variant)
+				pkg.artifacts = append(pkg.artifacts, p.planArtifact(pkg, kind, source))
 			}
 		}
 	}
 }
 
-func (p *planner) planArtifact(pkg *plannedPackage, kind artifact.Kind) artifact.Writer {
-	writer, err := kind.Plan(artifact.Source{
-		Package: pkg.name, Output: p.Profile.Output, Names: p.names(), Program: pkg.variants()[0].Base(p.names()), Arch: pkg.Archs[0],
+func (p *planner) artifactSource(pkg *plannedPackage) artifact.Source {
+	source := artifact.Source{
+		Package: pkg.name, Flavor: p.Profile.Flavor, Output: p.Profile.Output, Names: p.names(), Program: pkg.variants()[0].Base(p.names()), Arch: pkg.Archs[0],
 		Title:    func(key string) string { return p.installerTitle(pkg, key) },
 		Settings: toolchain.Settings{Section: &p.game.main.Section, Path: p.game.path}, Android: pkg.android,
-	})
+	}
+	if pkg.Tokens.Has(project.AppImage) {
+		source.AppImageRuntime = p.appImageRuntime(pkg)
+	}
+	if pkg.Tokens.Has(project.App) {
+		source.Bundle = p.planBundle(pkg)
+	}
+	return source
+}
+
+func (p *planner) planArtifact(pkg *plannedPackage, kind artifact.Kind, source artifact.Source) artifact.Writer {
+	writer, err := kind.Plan(source)
 	p.fail(err)
 	sized := func(sizeOf func(recipe) int64) []content.File {
 		files := make([]content.File, len(pkg.items))

@@ -62,7 +62,11 @@ func (p *planner) planPackage(declared project.Package) *plannedPackage {
 }
 
 func (p *plan) packageName(declared project.Package, config string) string {
-	return cmp.Or(declared.Name, postfix.PackageDir(p.names(), declared.Target, declared.Platform, config, declared.Postfix))
+	name := postfix.PackageDir(p.names(), declared.Target, declared.Platform, config, declared.Postfix)
+	if declared.IsPortable() && declared.Postfix != "" {
+		name += "-" + declared.Postfix
+	}
+	return cmp.Or(declared.Name, name)
 }
 
 func (p *planner) planDesktop(pkg *plannedPackage) {

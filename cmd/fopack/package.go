@@ -60,19 +60,17 @@ func packageFlags() []cli.Flag {
 		level("resource-pack-compress-level", "`LEVEL` 0-9 for packs"),
 		level("bundle-compress-level", "`LEVEL` 0-9 for archives and installers"),
 		list("public-setting", "a secret-looking client setting `KEY` that is meant to be public"),
-		&cli.StringFlag{Name: "engine", Usage: "the checkout `DIR` with the Web and Android templates", DefaultText: "Engine, beside the .fomain"},
+		&cli.StringFlag{Name: "engine", Usage: "the engine's checkout `DIR`, for Web, Android and AppDirs", DefaultText: "Engine, beside the .fomain"},
 		textFlag("msi-version", "the installer's `VERSION`, in place of Common.GameVersion"),
+		textFlag("bundle-id", "the `ID` of a macOS bundle, such as com.example.game"),
 		jobsFlag(),
 		&cli.IntFlag{Name: "resource-pack-jobs", Value: 1, Hidden: true},
 	}
 	// The engine's build passes these. They tune its own packager, and change no output.
-	for _, name := range []string{
-		"resource-pack-hash-library", "zip-compress-level",
-		"linux-portable-tools", "linux-extra-library", "linux-ca-setting", "linux-ca-bundle",
-	} {
+	for _, name := range []string{"resource-pack-hash-library", "zip-compress-level"} {
 		flags = append(flags, &cli.StringFlag{Name: name, Hidden: true})
 	}
-	return flags
+	return append(flags, linuxFlags()...)
 }
 
 // requireFlags names every missing flag at once. Only -config and -output may be empty.
@@ -112,7 +110,7 @@ func runPackage(c *cli.Context, ui *console) error {
 func partRequest(c *cli.Context, ui *console) (pack.Request, error) {
 	declared, declaredErr := project.Declaration{
 		Target: c.String("target"), Platform: c.String("platform"), Arch: c.String("arch"), Pack: c.String("pack"),
-		Postfix: c.String("binary-output-postfix"), MSIVersion: c.String("msi-version"),
+		Postfix: c.String("binary-output-postfix"), MSIVersion: c.String("msi-version"), BundleID: c.String("bundle-id"),
 	}.Parse()
 	packLevel, packErr := givenLevel(c, "resource-pack-compress-level")
 	bundleLevel, bundleErr := givenLevel(c, "bundle-compress-level")
@@ -126,6 +124,7 @@ func partRequest(c *cli.Context, ui *console) (pack.Request, error) {
 		},
 		BuildHash: c.String("buildhash"), PackLevel: packLevel, BundleLevel: bundleLevel, Jobs: c.Int("jobs"), Report: ui,
 	}
+	applyLinuxFlags(c, &request.Profile.Linux)
 	problems := []error{declaredErr, packErr, bundleErr}
 	if jobs := c.Int("resource-pack-jobs"); jobs < 1 {
 		problems = append(problems, fault.Usagef("-resource-pack-jobs is %d, expected 1 or more", jobs))

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fopack/fopack/internal/engine/macapp"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/postfix"
 )
@@ -18,6 +19,7 @@ type Declaration struct {
 	Postfix    string `yaml:"postfix"`
 	Name       string `yaml:"name"`        // replaces the directory name
 	MSIVersion string `yaml:"msi_version"` // replaces Common.GameVersion in the installer
+	BundleID   string `yaml:"bundle_id"`   // identifies a macOS bundle
 }
 
 // Package is a Declaration that can be built.
@@ -29,11 +31,15 @@ type Package struct {
 	Postfix    string
 	Name       string
 	MSIVersion string
+	BundleID   string
 }
+
+// IsPortable reports whether the package ships as AppDirs.
+func (p Package) IsPortable() bool { return p.Tokens.Has(Portable) || p.Tokens.Has(AppImage) }
 
 // Parse reports everything that is wrong with a declaration.
 func (d Declaration) Parse() (Package, error) {
-	p := Package{Postfix: d.Postfix, Name: d.Name, MSIVersion: d.MSIVersion}
+	p := Package{Postfix: d.Postfix, Name: d.Name, MSIVersion: d.MSIVersion, BundleID: d.BundleID}
 	var missing []error
 	for _, field := range [][2]string{{"target", d.Target}, {"platform", d.Platform}, {"arch", d.Arch}, {"pack", d.Pack}} {
 		if field[1] == "" {
@@ -79,6 +85,12 @@ func (p Package) checkCombination() error {
 		return fault.Usagef("Wix needs a program for its shortcuts, and Lib packages only a library")
 	case has(Wix) && len(p.Archs) > 1:
 		return fault.Usagef("Wix needs exactly one arch").Hintf("declare one package for each arch")
+	case p.IsPortable() && len(p.Archs) > 1:
+		return fault.Usagef("Portable and AppImage need exactly one arch").Hintf("declare one package for each arch")
+	case p.BundleID != "" && !has(App):
+		return fault.Usagef("bundle_id applies only with the App token")
+	case p.BundleID != "" && !macapp.IsID(p.BundleID):
+		return fault.Usagef("bundle_id is %q, expected words of letters, digits and hyphens, such as com.example.game", p.BundleID)
 	case p.MSIVersion != "" && !has(Wix):
 		return fault.Usagef("msi_version applies only with the Wix token")
 	}

@@ -20,6 +20,9 @@ const (
 	Root              Token = "Root"
 	Wix               Token = "Wix"
 	Apk               Token = "Apk"
+	App               Token = "App"
+	AppImage          Token = "AppImage"
+	Portable          Token = "Portable"
 	Debug             Token = "Debug"
 	NoRes             Token = "NoRes"
 	Headless          Token = "Headless"
@@ -52,7 +55,9 @@ func tokenRules() []tokenRule {
 	for kind := range artifact.Kinds() {
 		rules = append(rules, tokenRule{Token(kind.Token), true, kind.Platforms, kind.Targets})
 	}
+	rules = slices.CompactFunc(rules, func(a, b tokenRule) bool { return a.token == b.token })
 	return append(rules, []tokenRule{
+		{Portable, false, platforms{postfix.Linux}, nil},
 		{Debug, false, nil, nil},
 		{NoRes, false, desktop, nil},
 		{Headless, false, desktop, game},
@@ -117,12 +122,8 @@ func parseTokens(text string, target postfix.Target, platform postfix.Platform) 
 }
 
 func unknownToken(word string, fitting Tokens) error {
-	switch strings.ToLower(word) {
-	case "portable", "appimage":
-		return fault.Usagef("token %s is not supported: it needs downloaded tools and the engine's C launcher", word).
-			Hintf("use TarGz, or make this one package with the engine's packager")
-	case "bundle":
-		return fault.Usagef("token %s does nothing in the engine's packager", word).Hintf("remove it")
+	if strings.EqualFold(word, "Bundle") {
+		return fault.Usagef("token %s does nothing in the engine's packager", word).Hintf("remove it; App makes a macOS bundle")
 	}
 	return fault.Usagef("unknown token %q", word).Hintf("join tokens with +; this package takes: %s", strings.Join(fitting.Strings(), ", "))
 }

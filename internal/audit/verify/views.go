@@ -86,6 +86,9 @@ func (v *verifier) holderOf(shipped manifests.Artifact, loose release.Tree) rele
 	if _, found := loose.Find(shipped.Path); !found {
 		return release.Tree{}
 	}
+	if shipped.Kind == manifests.AppImage {
+		return v.release.JoinAppImages(shipped, v.scanned.members)
+	}
 	return v.scanned.members[shipped.Path]
 }
 

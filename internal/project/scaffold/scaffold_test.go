@@ -85,7 +85,7 @@ func TestProblemsAreMarkedAndTheRestLoads(t *testing.T) {
 		"BINARY Mapper Linux x64 Raw":                 "add the NoRes token",
 		"BINARY Editor Linux x64 Raw":                 "Editor",
 		"BINARY Client iOS arm64 Raw":                 "iOS cannot be packaged",
-		"BINARY Server Linux x64 AppImage":            "AppImage is not supported",
+		"BINARY Server Windows win64 AppImage":        "AppImage does not apply",
 		"BINARY Server Linux ${ARCH} Raw":             "${ARCH} is known only when CMake runs",
 		"BINARY Server Linux x64 Raw POSTFIX $ENV{P}": "$ENV{P} is known only",
 		"BINARY Client Linux arm64 Raw":               "also named Game-Client-Main-Linux",

@@ -33,15 +33,22 @@ type Kind struct {
 	Installer bool
 	// Rearranged says that another tool lays it out, so that release.json cannot list its members.
 	Rearranged bool
+	// Executable says that players run its file. HasChecksum says that a Checksum lies beside that.
+	Executable, HasChecksum bool
+	// Sealed says that its members are a macOS bundle, which the hook signs as a whole.
+	Sealed bool
 
 	readCost int // orders the forms of one package
 	plan     func(Kind, Source) (Writer, error)
 	read     func(context.Context, *io.SectionReader, *Members) error
 }
 
+const holdsNoPackage = -1
+
 // kinds is in the order in which a package lists its artifacts.
 func kinds() []Kind {
 	unix, client := []postfix.Platform{postfix.Linux, postfix.MacOS}, []postfix.Target{postfix.Client}
+	linux := []postfix.Platform{postfix.Linux}
 	return []Kind{
 		{Name: manifests.Directory, Token: "Raw", plan: planLoose},
 		{Name: "zip", Token: "Zip", Extensions: []string{".zip"}, HasMemberChecksums: true, readCost: 2, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
@@ -62,6 +69,15 @@ func kinds() []Kind {
 		{
 			Name: "apk", Token: "Apk", Platforms: []postfix.Platform{postfix.Android}, Targets: client, Extensions: []string{".apk"}, Rearranged: true, HasMemberChecksums: true,
 			readCost: 7, plan: planAPK, read: readArchive(archive.Apk),
+		},
+		{
+			Name: manifests.AppImage, Token: "AppImage", Platforms: linux, Extensions: []string{appImageExtension}, Executable: true, HasChecksum: true,
+			readCost: 5, plan: planAppImage, read: readAppImage,
+		},
+		{Name: manifests.AppImageChecksum, Token: "AppImage", Platforms: linux, readCost: holdsNoPackage, plan: planChecksum},
+		{
+			Name: "app", Token: "App", Platforms: []postfix.Platform{postfix.MacOS}, Targets: client, Extensions: []string{".app.zip"}, HasMemberChecksums: true, Sealed: true,
+			readCost: 4, plan: planApp, read: readArchive(archive.Zip),
 		},
 	}
 }
@@ -87,7 +103,7 @@ func Of(listed manifests.Artifact) (kind Kind, known bool) {
 func ByFileName(name string) (Kind, bool) {
 	name = strings.ToLower(name)
 	return find(func(kind Kind) bool {
-		return slices.ContainsFunc(kind.Extensions, func(extension string) bool { return strings.HasSuffix(name, extension) })
+		return slices.ContainsFunc(kind.Extensions, func(extension string) bool { return strings.HasSuffix(name, strings.ToLower(extension)) })
 	})
 }
 
@@ -103,13 +119,13 @@ func IsInstaller(name string) bool {
 	return kind.Installer
 }
 
-// Readable returns the artifacts of known kinds, the cheapest to read first.
+// Readable returns the artifacts of known kinds that hold their package, the cheapest to read first.
 func Readable(listed []manifests.Artifact) []manifests.Artifact {
 	cost := func(listed manifests.Artifact) int {
 		if kind, known := Of(listed); known {
 			return kind.readCost
 		}
-		return -1
+		return holdsNoPackage
 	}
 	known := slices.DeleteFunc(slices.Clone(listed), func(listed manifests.Artifact) bool { return cost(listed) < 0 })
 	slices.SortFunc(known, func(a, b manifests.Artifact) int { return cmp.Compare(cost(a), cost(b)) })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/android"
+	"github.com/fopack/fopack/internal/engine/macapp"
 	"github.com/fopack/fopack/internal/engine/toolchain"
 	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/manifests"
@@ -20,18 +21,26 @@ type Source struct {
 	Names   postfix.Names
 	Program string // the first one's name, without its extension
 	Arch    postfix.Arch
+	// Flavor sets what is installed apart from the installs of the game's other profiles. Most have none.
+	Flavor string
 	// Title returns the game's name or version for an installer, by the key of its setting.
 	Title    func(key string) string
 	Settings toolchain.Settings // the main config's main section
 	Android  *android.Project   // nil on other platforms
+
+	Variant         string // for a kind with one artifact for each program, the stem of that program's AppDir
+	AppImageRuntime []byte
+	Bundle          macapp.Bundle
 }
 
-// Writer makes one artifact of a package. Loose files need no function, and a file has one of Stream and Make.
+// Writer makes one artifact of a package. Loose files and checksums need no function, and any other file has one of Stream and Make.
 type Writer struct {
 	manifests.Artifact
 	Kind Kind
 	// Check, if set, refuses files that the artifact cannot hold, by their paths and sizes.
 	Check func([]content.File) error
+	// Arrange, if set, turns the package's files into the artifact's members.
+	Arrange func([]content.File) ([]content.File, error)
 	// Stream writes the artifact from its start to its end.
 	Stream func(context.Context, io.Writer, []content.File, archive.Options) error
 	// Make is for one that takes a file to work in. It gets an empty directory, and returns the finished file's path.

@@ -21,7 +21,11 @@ import (
 
 // Package is a client, a server or a tool.
 type Package struct {
-	Tree release.Tree
+	// Tree has the paths of an ordinary package, also if the files lie in AppDirs or a macOS bundle. Wrapped says that they do.
+	Tree    release.Tree
+	Wrapped bool
+	// Bundled are the loader and the system's libraries in an AppDir. No update replaces them.
+	Bundled []content.File
 	// Programs holds the binaries that the package runs or loads, companions too, but not a server's payloads.
 	Programs []*Program
 	// Main is the first patched program, a host before a runtime. It is nil in a package without resources,
@@ -48,8 +52,10 @@ func Open(tree release.Tree) (*Package, error) {
 
 // Open is like the function of that name.
 func (r *Reader) Open(tree release.Tree) (*Package, error) {
-	p := &Package{Tree: tree, Resources: tree, reader: r}
-	if err := p.findPrograms(); err != nil {
+	p := &Package{Tree: tree, reader: r}
+	wrapping := p.unwrap()
+	p.Resources = p.Tree
+	if err := errors.Join(wrapping, p.findPrograms()); err != nil {
 		return p, err
 	}
 	if p.Main == nil {

@@ -22,6 +22,8 @@ type Client struct {
 	Host *contents.Program
 	// Target is what the client tells a server that it runs on.
 	Target string
+
+	launcher launch
 }
 
 // ClientOf is a player's copy of a package in dir.
@@ -34,7 +36,7 @@ func localName(program string) string {
 	return strings.TrimSuffix(path.Base(program), path.Ext(program))
 }
 
-// Locate reads the client whose executable is at exePath. The build name of a renamed one may stay open:
+// Locate reads the client whose executable, AppRun or AppDir is at exePath. The build name of a renamed one may stay open:
 // names are tested first, and Host.ChooseBuildName settles it later.
 func Locate(exePath string, names ...string) (Client, error) {
 	exePath, err := filepath.Abs(exePath)
@@ -43,6 +45,10 @@ func Locate(exePath string, names ...string) (Client, error) {
 	}
 	// Like the host itself, look beside the real file and not beside a link to it.
 	if exePath, err = filepath.EvalSymlinks(exePath); err != nil {
+		return Client{}, err
+	}
+	exePath, launcher, err := findLaunch(exePath)
+	if err != nil {
 		return Client{}, err
 	}
 	host, err := contents.OpenProgram(exePath, contents.Hints{Names: names})
@@ -56,7 +62,7 @@ func Locate(exePath string, names ...string) (Client, error) {
 	if len(host.UpdateTargets) == 0 {
 		return Client{}, fault.Inputf("%s: is built for a processor that the engine does not update", exePath)
 	}
-	return Client{Dir: filepath.Dir(exePath), Name: localName(filepath.Base(exePath)), Host: host, Target: runningTarget(host)}, nil
+	return Client{Dir: filepath.Dir(exePath), Name: localName(filepath.Base(exePath)), Host: host, Target: runningTarget(host), launcher: launcher}, nil
 }
 
 // runningTarget picks this machine's processor, if a universal binary has a slice for it.

@@ -118,7 +118,7 @@ func (in *Install) lockPacks(ctx context.Context) error {
 	if dir == in.packDir {
 		return nil
 	}
-	in.packDir, in.installedDir = dir, filepath.Join(in.Dir, relative)
+	in.packDir, in.installedDir = dir, filepath.Join(cmp.Or(in.launcher.workingDir, in.Dir), relative)
 	if err := in.disk.MkdirAll(dir); err != nil {
 		return err
 	}

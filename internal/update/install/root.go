@@ -19,6 +19,9 @@ const PerUserRoot = "*"
 
 // writableRoot returns where the client writes, or "" if it is portable.
 func (c Client) writableRoot(options Options) (string, error) {
+	if options.Root == "" && c.launcher.root != nil {
+		options.Root = c.launcher.root()
+	}
 	if options.Root != "" && options.Root != PerUserRoot {
 		return filepath.Abs(options.Root)
 	}

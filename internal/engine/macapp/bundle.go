@@ -1,0 +1,118 @@
+// Package macapp lays a macOS client out as an application bundle.
+package macapp
+
+import (
+	"image"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/format/icon"
+)
+
+// The names of a bundle and of what it holds.
+const (
+	Suffix   = ".app"
+	CodeDir  = "Contents/MacOS"
+	DataDir  = "Contents/Resources"
+	Launcher = CodeDir + "/start-game"
+	InfoFile = "Contents/Info.plist"
+	SealFile = "Contents/_CodeSignature/CodeResources"
+
+	iconFile = DataDir + "/AppBundle.icns"
+)
+
+// Bundle describes one.
+type Bundle struct {
+	Name, ID, Version string
+	Program           string // the file name of the host
+	Icon              image.Image
+}
+
+// Own returns the paths that a bundle takes for itself, as those of a package's files would be.
+func Own() []string { return []string{path.Base(Launcher), path.Base(iconFile)} }
+
+// Arrange turns a package's files into the bundle's, with paths that start at "<name>.app".
+// Only code lies beside the host, since anything else there gets in the way of signing.
+func (b Bundle) Arrange(files []content.File) ([]content.File, error) {
+	var arranged []content.File
+	var host []binpatch.Linkage
+	for _, file := range files {
+		dir := DataDir
+		if !strings.Contains(file.Path, "/") {
+			err := file.Examine(func(r *io.SectionReader) (err error) {
+				if image, notCode := binpatch.Open(r, r.Size()); notCode == nil && image.Format == binpatch.MachO {
+					if dir = CodeDir; file.Path == b.Program {
+						host, err = image.Linkage(r)
+					}
+				}
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		arranged = append(arranged, file.Named(dir+"/"+file.Path))
+	}
+	script := content.Bytes(Launcher, b.launcher())
+	script.Executable = true
+	arranged = append(arranged, script, content.Bytes(InfoFile, b.info(host)), content.Bytes(iconFile, icon.ICNS(b.Icon)))
+	for i := range arranged {
+		arranged[i].Path = b.Name + Suffix + "/" + arranged[i].Path
+	}
+	content.Sort(arranged)
+	return arranged, nil
+}
+
+func (b Bundle) launcher() []byte {
+	return []byte(`#!/bin/sh
+# Finder starts a bundle in "/", and the game finds its packs from the working directory.
+program='` + strings.ReplaceAll(b.Program, "'", `'\''`) + `'
+
+self=$0
+case $self in /*) ;; *) self=./$self ;; esac
+while [ -L "$self" ]; do
+    link=$(readlink "$self") || exit 125
+    case $link in /*) self=$link ;; *) self=${self%/*}/$link ;; esac
+done
+here=$(cd -P "${self%/*}/" && pwd) && cd "$here/../Resources" || exit 125
+
+# A write inside the bundle would break its seal. The star asks for the user's Application Support.
+for argument; do
+    case $argument in -Common.UserWritablePath | --Common.UserWritablePath) exec "$here/$program" "$@" ;; esac
+done
+exec "$here/$program" "$@" --Common.UserWritablePath '*'
+`)
+}
+
+// IsSeal reports whether a path in a bundle is one that signing or stapling adds.
+func IsSeal(name string) bool {
+	return name == "Contents/CodeResources" || strings.HasPrefix(name, "Contents/_CodeSignature/")
+}
+
+// Unwrap undoes Arrange, with or without the bundle's own directory. It reports false for files that are no bundle.
+// One that has no place in a bundle keeps its path.
+func Unwrap(files []content.File) (plain []content.File, isBundle bool) {
+	top := ""
+	if i := slices.IndexFunc(files, func(file content.File) bool { return strings.HasSuffix("/"+file.Path, "/"+Launcher) }); i >= 0 {
+		top, isBundle = strings.TrimSuffix(files[i].Path, Launcher), true
+	}
+	for _, file := range files {
+		name, inside := strings.CutPrefix(file.Path, top)
+		if !isBundle || !inside && !content.IsLitter(file.Path) {
+			return files, false
+		}
+		if file.Special || !IsSeal(name) && !slices.Contains([]string{Launcher, InfoFile, iconFile}, name) {
+			name, isData := strings.CutPrefix(name, DataDir+"/")
+			if !isData {
+				name = strings.TrimPrefix(name, CodeDir+"/")
+			}
+			plain = append(plain, file.Named(name))
+		}
+	}
+	content.Sort(plain)
+	return plain, isBundle
+}

@@ -1,0 +1,100 @@
+package contents
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/appdir"
+	"github.com/fopack/fopack/internal/engine/macapp"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+)
+
+// unwrap gives the game's files in a macOS bundle, or in AppDirs, the paths that they have in an ordinary package.
+func (p *Package) unwrap() error {
+	if plain, isBundle := macapp.Unwrap(p.Tree.Files); isBundle {
+		p.Tree.Files, p.Wrapped = plain, true
+		return nil
+	}
+	dirs := appDirs(p.Tree)
+	if dirs == nil {
+		return nil
+	}
+	var (
+		files    []content.File
+		problems []error
+	)
+	data := dirs[0].Sub(appdir.DataDir)
+	for _, dir := range dirs {
+		own, err := p.unwrapAppDir(dir)
+		files, problems = append(files, own...), append(problems, err)
+		if !slices.Equal(dir.Sub(appdir.DataDir).Paths(), data.Paths()) {
+			problems = append(problems, fault.Inputf("%s: holds other files than %s", dir.Where(appdir.DataDir), dirs[0].Where(appdir.DataDir)))
+		}
+	}
+	slices.SortStableFunc(files, func(a, b content.File) int { return strings.Compare(a.Path, b.Path) })
+	// Missing files are named as the packs of the first AppDir would be.
+	p.Tree, p.Wrapped = data, true
+	p.Tree.Files = slices.CompactFunc(files, func(a, b content.File) bool {
+		if a.Path == b.Path && (a.Size != b.Size || a.SHA256 != b.SHA256) {
+			problems = append(problems, fault.Inputf("%s: differs from %s", a.Where, b.Where))
+		}
+		return a.Path == b.Path
+	})
+	return errors.Join(problems...)
+}
+
+// appDirs returns the tree if it is an AppDir, or else those that it consists of.
+func appDirs(tree release.Tree) (dirs []release.Tree) {
+	if _, found := tree.Find(appdir.Launcher); found && len(tree.Sub(appdir.BinDir).Files) > 0 {
+		return []release.Tree{tree}
+	}
+	last := ""
+	for _, file := range tree.Files {
+		top, _, nested := strings.Cut(file.Path, "/")
+		switch {
+		case content.IsLitter(file.Path):
+		case !nested || !strings.HasSuffix(top, appdir.Suffix):
+			return nil
+		case top != last:
+			dirs, last = append(dirs, tree.Sub(top)), top
+		}
+	}
+	return dirs
+}
+
+// unwrapAppDir keeps what is not the game's below "<program>.AppDir", where it is compared like any other file.
+func (p *Package) unwrapAppDir(dir release.Tree) (files []content.File, _ error) {
+	file, found := dir.Find(appdir.ConfigFile)
+	if !found {
+		return nil, fault.Inputf("%s: is missing", dir.Where(appdir.ConfigFile))
+	}
+	config, err := appdir.ReadConfig(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range dir.Files {
+		name, isData := strings.CutPrefix(file.Path, appdir.DataDir+"/")
+		switch {
+		case isData:
+		case file.Path == appdir.ManifestFile && !file.Special:
+			continue // it only repeats the others
+		case path.Dir(file.Path) == appdir.BinDir:
+			name = path.Base(name)
+		default:
+			if name = path.Base(config.Entry) + appdir.Suffix + "/" + name; IsLibraryName(path.Base(name)) {
+				p.Bundled = append(p.Bundled, file.Named(name))
+			}
+		}
+		files = append(files, file.Named(name))
+	}
+	for _, name := range []string{appdir.Launcher, config.Entry, config.Loader} {
+		if _, found := dir.Find(name); !found {
+			err = errors.Join(err, fault.Inputf("%s: is missing, and the AppDir does not start without it", dir.Where(name)))
+		}
+	}
+	return files, err
+}
