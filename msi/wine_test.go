@@ -92,6 +92,7 @@ func TestUnderWine(t *testing.T) {
 		{"chosen folder", chosenFolder},
 		{"upgrade from wixl with a file version that fell", upgradeFromWixl},
 		{"upgrade from wixl in a folder that holds other things", upgradeInSharedFolder},
+		{"staging beside production", sideBySide},
 		{"awkward names", awkwardNames},
 	} {
 		if !t.Run(scenario.name, func(t *testing.T) { scenario.run(t, w) }) {
