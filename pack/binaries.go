@@ -48,7 +48,9 @@ func (p *planner) readBinary(file content.File) *binary {
 		return nil
 	}
 	p.binaries[file.Disk()] = input
-	p.sources = append(p.sources, source{file.Path, []content.File{input.file}})
+	if !p.borrowed.holds(file.Disk()) { // their release stands for them
+		p.sources = append(p.sources, source{file.Path, []content.File{input.file}})
+	}
 	return input
 }
 
@@ -114,6 +116,9 @@ func (p *planner) checkPatches() {
 	for _, program := range p.programs {
 		if program.side != nil {
 			program.patch.Embedded = program.side.embedded
+		}
+		if program.shipped = p.borrowed.shipped(program); program.shipped != nil {
+			continue
 		}
 		for _, problem := range fault.Split(program.input.image.Check(program.patch)) {
 			p.fail(fault.Inputf("%s: %w", program.input.file.Disk(), problem).Hintf("%s", patchHint(problem)))

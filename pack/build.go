@@ -16,6 +16,7 @@ import (
 // Check finds every problem that Build would meet, and writes nothing.
 func Check(ctx context.Context, request Request) (*Summary, error) {
 	planner := newPlanner(ctx, request)
+	defer planner.discard()
 	planner.checkOnly = true
 	plan, err := planner.planRelease()
 	if err != nil {
@@ -26,7 +27,9 @@ func Check(ctx context.Context, request Request) (*Summary, error) {
 
 // Build replaces the profile's output with a new release, or leaves it as it was.
 func Build(ctx context.Context, request Request) (_ *Result, err error) {
-	plan, err := newPlanner(ctx, request).planRelease()
+	planner := newPlanner(ctx, request)
+	defer planner.discard()
+	plan, err := planner.planRelease()
 	if err != nil {
 		return nil, err
 	}

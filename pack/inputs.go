@@ -93,6 +93,10 @@ func (p *planner) findEntry(entry postfix.Entry, name string) (entryDir, bool) {
 		dirs[i] = filepath.Join(binariesDir, dirs[i])
 	}
 	dir, err := p.findBuilt(name, dirs...)
+	if dir == "" && p.borrowed != nil {
+		err = fault.Inputf("%s: holds no %s of %s", p.BinariesFrom.Name, name, entry).
+			Hintf("take the binaries from a release that has this package, or leave it out with --package")
+	}
 	p.fail(err)
 	return entryDir{entry, dir}, dir != ""
 }

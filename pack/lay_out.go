@@ -24,6 +24,7 @@ type container struct {
 	topDir  string
 	members []ownedItem
 	owners  []string
+	flavor  string
 }
 
 // layOutRelease starts to write every artifact into the staging directory.
@@ -92,7 +93,7 @@ func (p *plan) containers(filesOf fileLists) ([]container, error) {
 			case kind.Name.IsShared():
 				shared.Writer, shared.owners = writer, append(shared.owners, pkg.name)
 			default:
-				box := container{Writer: writer, owners: []string{pkg.name}}
+				box := container{Writer: writer, owners: []string{pkg.name}, flavor: p.Profile.Flavor}
 				if box.members, _ = merge([]contribution{{items: filesOf(pkg)}}); kind.HasTopDir {
 					box.topDir = pkg.name
 				}
@@ -162,7 +163,7 @@ func (box container) describeMembers(files []content.File) []manifests.File {
 	for i, file := range files {
 		members[i] = describe(file.Named(path.Join(box.topDir, file.Path)), box.members[i].owners)
 	}
-	if box.Kind.Installer {
+	if box.Kind.Installer && (msi.Product{Flavor: box.flavor}).HasMarker() {
 		members = append(members, describe(msi.Marker(), nil))
 	}
 	return members

@@ -35,6 +35,9 @@ type plan struct {
 	leftOut  []LeftOut
 	markers  []string // the build-hash files that vouch for the inputs
 
+	omitted  []string  // the packages of the profile that the request leaves out
+	borrowed *borrowed // nil without BinariesFrom
+
 	replacing safefile.StageOptions // set by checkDestination
 
 	signers signers
@@ -69,14 +72,19 @@ func newPlanner(ctx context.Context, request Request) *planner {
 }
 
 func (p *planner) planRelease() (*plan, error) {
+	if err := p.narrow(); err != nil {
+		return nil, err
+	}
+	p.fail(p.Project.CheckRivals(p.Profile))
 	unlocked := p.openReleaseSigner()
-	if p.readInputs() {
+	if p.readInputs() && p.borrowBinaries() {
 		p.readTitle()
 		p.planPackages()
 		p.planIncludes(filepath.Dir(p.Project.Path))
 		p.finishPackages()
 		p.checkOutputs()
 		p.openCodeSigners()
+		p.settleSignatures()
 		p.checkRecords()
 	}
 	p.checkDestination()

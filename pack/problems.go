@@ -10,6 +10,11 @@ import (
 // fail records the problems that err holds, and reports whether there were any.
 func (p *planner) fail(err error) bool {
 	for _, problem := range fault.Split(err) {
+		if reworded := p.borrowed.reword(problem.Error()); reworded != problem.Error() {
+			renamed := fault.Inputf("%s", reworded)
+			renamed.Kind, renamed.Hint = fault.KindOf(problem), fault.HintOf(problem)
+			problem = renamed
+		}
 		if p.isNews(problem.Error()) {
 			p.problems = append(p.problems, problem)
 		}
@@ -28,7 +33,7 @@ func (p *planner) failIfSigning(problem *fault.Error) {
 }
 
 func (p *planner) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); p.isNews(warning) {
+	if warning := p.borrowed.reword(fmt.Sprintf(format, args...)); p.isNews(warning) {
 		p.Report.Warnf("%s", warning)
 	}
 }

@@ -134,7 +134,10 @@ func (p *plan) manifest(files []manifests.File) *manifests.Release {
 		Schema: manifests.Schema, Tool: buildinfo.Version,
 		Game: p.game.name, DevName: p.Project.DevName, NiceName: p.Project.NiceName, Version: p.game.version,
 		Profile: p.Profile.Name, Config: p.Profile.Config, BuildHash: p.BuildHash, Compatibility: p.Compatibility,
-		Flavor: p.Profile.Flavor, BundleLevel: &p.bundleLevel, Files: files,
+		Flavor: p.Profile.Flavor, BundleLevel: &p.bundleLevel, Omitted: p.omitted, Files: files,
+	}
+	if from := p.BinariesFrom; from != nil {
+		release.BinariesFrom = from.Manifest.AsOrigin(from.Identity)
 	}
 	release.Sort()
 	if client := p.sides[fomain.Client]; client != nil {

@@ -142,7 +142,8 @@ func (p *signPlanner) planFiles() {
 		case !found:
 			p.fail(fault.Inputf("%s: %s is missing, and only a whole release can be signed", p.approved.Name, listed.Path))
 		case form.Path != "" && form.Kind.IsFile():
-			p.boxes = append(p.boxes, finishedBox{container: container{Writer: artifact.Writer{Artifact: form}, owners: listed.Packages}, listed: listed, file: file})
+			box := container{Writer: artifact.Writer{Artifact: form}, owners: listed.Packages, flavor: manifest.Flavor}
+			p.boxes = append(p.boxes, finishedBox{container: box, listed: listed, file: file})
 		default:
 			file.Packed = postfix.IsPack(file.Path)
 			p.loose = append(p.loose, ownedItem{p.takenItem(file, listed, listed.Packages), listed.Packages})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/pack"
@@ -22,24 +23,27 @@ func newBuildCommand() *cli.Command {
 packages and signs release.json. The output is replaced whole or not at all.
 
 Example:
-   fopack build --profile release`,
+   fopack build --profile release
+   fopack build --binaries-from releases/1.4.0`,
 		Flags:  buildFlags(),
 		Action: action(0, 0, runBuild),
 	}
 }
 
 func buildFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.StringFlag{Name: "profile", Value: project.DefaultProfile, Usage: "use profile `P` of fopack.yaml"},
 		&cli.StringFlag{Name: "output", Usage: "write the release to `DIR`", DefaultText: "the profile's output"},
 		&cli.StringSliceFlag{Name: "input", Usage: "read the build's output from `DIR`, in place of inputs; may be repeated", KeepSpace: true},
+		&cli.StringFlag{Name: "binaries-from", Usage: "take the binaries from `RELEASE`, and only the bake from the inputs"},
+		&cli.StringSliceFlag{Name: "package", Usage: "build only the package `NAME`; may be repeated"},
 		&cli.StringFlag{Name: "build-hash", Usage: "require that every input was built from `HASH`", DefaultText: "the bake's"},
 		&cli.StringFlag{Name: "compatibility", Usage: "record `STRING`, which decides whether players get a new runtime", DefaultText: "the config's"},
 		&cli.BoolFlag{Name: "unsigned", Usage: "sign nothing, and need no keys", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "no-cache", Usage: "neither read nor fill the cache", DisableDefaultText: true},
 		forceFlag(),
 		jobsFlag(),
-	}
+	}, finishedFlags("--binaries-from")...)
 }
 
 func projectRequest(ui *console, projectPath, profileName string) (pack.Request, error) {
@@ -52,6 +56,7 @@ func projectRequest(ui *console, projectPath, profileName string) (pack.Request,
 	return request, err
 }
 
+// buildRequest leaves BinariesFrom open, for closeRequest.
 func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 	request, err := projectRequest(ui, project.FileName, c.String("profile"))
 	request.Force = c.Bool("force")
@@ -66,7 +71,26 @@ func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 	}
 	request.BuildHash, request.Compatibility = c.String("build-hash"), c.String("compatibility")
 	request.Unsigned, request.NoCache, request.Jobs = c.Bool("unsigned"), c.Bool("no-cache"), c.Int("jobs")
-	return request, nil
+	request.Only = c.StringSlice("package")
+	if !c.IsSet("binaries-from") {
+		for _, flag := range finishedFlags("") {
+			if name := flag.Names()[0]; c.IsSet(name) {
+				return request, fault.Usagef("--%s is about the release that --binaries-from names", name)
+			}
+		}
+		return request, nil
+	}
+	if c.String("binaries-from") == "" { // an unset variable in a script
+		return request, fault.Usagef("--binaries-from is empty")
+	}
+	request.BinariesFrom, err = openFinished(c, ui, c.String("binaries-from"), request.Profile, request.Unsigned || request.Profile.Sign == nil)
+	return request, err
+}
+
+func closeRequest(request pack.Request) {
+	if request.BinariesFrom != nil {
+		_ = request.BinariesFrom.Close() // it was only read
+	}
 }
 
 func runBuild(c *cli.Context, ui *console) error {
@@ -75,6 +99,7 @@ func runBuild(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
+	defer closeRequest(request)
 	result, err := pack.Build(c.Context, request)
 	if err != nil {
 		return err
@@ -90,7 +115,10 @@ func writeBuilt(w io.Writer, result *pack.Result) {
 	if release.Signers.Release == nil {
 		state = "UNSIGNED"
 	}
-	fmt.Fprintf(w, "Built %s %s, profile %s, %s, in %s\n", release.Game, release.Version, release.Profile, state, result.Output)
+	fmt.Fprintf(w, "Built %s %s, profile %s, %s, in %s\n", release.Game, release.Version, release.Profile, state+partialNote(release), result.Output)
+	if from := release.BinariesFrom; from != nil {
+		fmt.Fprintf(w, "Binaries from %s, profile %s, sha256:%s\n", printable(from.Version), printable(from.Profile), from.Identity)
+	}
 	writeArtifacts(w, release.Packages, release.Files)
 	writeLeftOut(w, result.LeftOut)
 	fmt.Fprintf(w, "Identity sha256:%s\n", result.Identity)

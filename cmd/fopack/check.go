@@ -32,6 +32,7 @@ func runCheck(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
+	defer closeRequest(request)
 	plan, err := pack.Check(c.Context, request)
 	if err != nil {
 		return err

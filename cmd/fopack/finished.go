@@ -105,7 +105,12 @@ func finishedPolicy(ui *console, wishes trust.Wishes, r *release.Release, profil
 	default:
 		policy, err = trust.Of(profile, r.Name)
 	}
-	if err == nil && !signed && !namesSigner && !policy.Unsigned {
+	switch {
+	case err != nil || namesSigner || policy.Unsigned:
+	case signed && policy.Trust == nil:
+		err = fault.Unavailablef("%s: is signed, and no trusted key says who must have signed it", r.Name).
+			Hintf("add trust to the profile, pass --key PUB, or name the release by its identity with --expect")
+	case !signed:
 		err = fault.Inputf("%s: has no signature, so nothing says whose binaries it holds", r.Name).
 			Hintf("name it by its identity with --expect, or build with --unsigned")
 	}

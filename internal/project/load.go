@@ -85,6 +85,7 @@ func (c *checker) file(f *File) {
 	for _, name := range f.profileNames() {
 		f.Profiles[name].Name = name
 		c.profile("profiles."+name, f.Profiles[name])
+		c.flavor("profiles."+name, f.Profiles[name], f)
 	}
 }
 

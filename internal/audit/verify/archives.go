@@ -35,8 +35,11 @@ func (v *verifier) checkInstallers() Check {
 	}
 	for _, file := range v.subset.Files {
 		if members, read := v.scanned.members[file.Path]; read && artifact.IsInstaller(file.Path) {
-			if _, found := members.Find(postfix.InstalledMarker); !found {
+			switch marker, found := members.Find(postfix.InstalledMarker); {
+			case !found && v.release.Manifest.Flavor == "":
 				t.fail(missing(members.Where(postfix.InstalledMarker)))
+			case found && v.release.Manifest.Flavor != "":
+				t.fail(in(marker, "would make this flavor share its writable files with the game's other installs"))
 			}
 		}
 	}

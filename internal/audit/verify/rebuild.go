@@ -29,6 +29,9 @@ func (v *verifier) checkRebuild() Check {
 	if err := v.Rebuild.NeedManifest(); err != nil {
 		return judged(name, "", err)
 	}
+	if areProfilesOfOneBuild(v.release, v.Rebuild) {
+		return v.checkConfigOnly()
+	}
 	subset, err := v.Rebuild.Manifest.Select(v.Selection)
 	if err != nil {
 		return judged(name, "", fault.Inputf("%s: %v", v.Rebuild.Name, err))
@@ -37,7 +40,7 @@ func (v *verifier) checkRebuild() Check {
 		own: v.scanned, other: scanRelease(v.ctx, v.Rebuild, subset, v.Reporter),
 		otherName: v.Rebuild.Name, sameCode: map[[2]content.Digest]bool{},
 	}
-	audit.compareRecords(v.release, v.Rebuild)
+	audit.compareRecords(v.release, v.Rebuild, "")
 	for _, file := range subset.Files {
 		audit.fail(fault.In(audit.otherName, errors.Join(audit.other.unreadable[file.Path], audit.other.damaged[file.Path])))
 	}
@@ -46,7 +49,8 @@ func (v *verifier) checkRebuild() Check {
 	return audit.result(name, detail, skip{NotApplicable, "the releases have no files"})
 }
 
-func (a *rebuildAudit) compareRecords(own, other *release.Release) {
+// compareRecords lets one field differ, if it is named.
+func (a *rebuildAudit) compareRecords(own, other *release.Release, but string) {
 	if own.Identity == other.Identity && own.Dir != "" && sameDirectory(own.Dir, other.Dir) {
 		a.failf("%s: is the release itself, not a rebuild", other.Name)
 	}
@@ -55,7 +59,7 @@ func (a *rebuildAudit) compareRecords(own, other *release.Release) {
 		{"game", x.Game, y.Game}, {"version", x.Version, y.Version}, {"config", x.Config, y.Config},
 		{"build hash", x.BuildHash, y.BuildHash}, {"compatibility", x.Compatibility, y.Compatibility},
 	} {
-		if field[1] != field[2] {
+		if field[0] != but && field[1] != field[2] {
 			a.failf("%s: has the %s %q, and %s has %q", manifests.ReleaseFile, field[0], field[1], other.Name, field[2])
 		}
 	}
