@@ -8,6 +8,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/archive"
+	"github.com/fopack/fopack/internal/release/image"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
 )
@@ -17,6 +18,8 @@ import (
 func (k Kind) Again(listed manifests.Artifact, finished *io.SectionReader) (Writer, error) {
 	var writer Writer
 	switch write := archiveWriter(listed.Path); {
+	case k.Name == image.Kind:
+		return imageAgain(k, listed, finished)
 	case k.Installer:
 		installer, err := msi.Open(finished, finished.Size())
 		if err != nil {
