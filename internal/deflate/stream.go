@@ -19,7 +19,7 @@ type Writer struct {
 // function that delivers the encoding when its turn comes.
 type chunkEncoder func(out []byte, c chunk) (deliver func() error)
 
-// A chunk is ChunkSize bytes of a stream, or what is left at its end.
+// A chunk is ChunkSize bytes of a stream, or what is left at its end or at a Cut.
 type chunk struct {
 	data  []byte
 	spans []span
@@ -116,6 +116,15 @@ func (w *Writer) advance(n int) error {
 		c.spans = append(c.spans, span{start, end, w.stored})
 	}
 	if end < ChunkSize {
+		return nil
+	}
+	return w.Cut()
+}
+
+// Cut ends the current chunk, so that what follows is compressed alike wherever it lies in the stream.
+// It is not for Blocks, whose pieces must be full.
+func (w *Writer) Cut() error {
+	if len(w.chunk.data) == 0 {
 		return nil
 	}
 	full := w.chunk

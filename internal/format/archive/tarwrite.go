@@ -17,7 +17,7 @@ import (
 // WriteTar writes files as a tar, sorted by name, each directory before its content.
 func WriteTar(ctx context.Context, out io.Writer, files []content.File, options Options) error {
 	buffered := bufio.NewWriterSize(out, 256<<10)
-	if err := writeTar(ctx, buffered, files, options, func(bool) {}); err != nil {
+	if err := writeTar(ctx, buffered, files, options, uncompressed{}); err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -31,7 +31,7 @@ func WriteTarGz(ctx context.Context, out io.Writer, files []content.File, option
 	}
 	var trailer gzipTrailer
 	err := deflate.Stream(ctx, out, deflate.Options{Level: options.Level, Jobs: options.Jobs}, func(w *deflate.Writer) error {
-		return writeTar(ctx, io.MultiWriter(&trailer, w), files, options, w.SetStored)
+		return writeTar(ctx, io.MultiWriter(&trailer, w), files, options, w)
 	})
 	if err != nil {
 		return err
@@ -48,7 +48,18 @@ func (t *gzipTrailer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func writeTar(ctx context.Context, out io.Writer, files []content.File, options Options, setStored func(bool)) error {
+// compression is what a tar tells the compressor below it.
+type compression interface {
+	SetStored(bool)
+	Cut() error
+}
+
+type uncompressed struct{}
+
+func (uncompressed) SetStored(bool) {}
+func (uncompressed) Cut() error     { return nil }
+
+func writeTar(ctx context.Context, out io.Writer, files []content.File, options Options, below compression) error {
 	files, err := arrange(files, options)
 	if err != nil {
 		return err
@@ -64,11 +75,17 @@ func writeTar(ctx context.Context, out io.Writer, files []content.File, options 
 						return err
 					}
 				}
-				setStored(file.Packed)
+				// A large file then has the same compressed bytes in the next release, whatever grew before it.
+				if piece.Offset == 0 && !piece.Last {
+					if err := below.Cut(); err != nil {
+						return err
+					}
+				}
+				below.SetStored(file.Packed)
 				if _, err := w.Write(piece.Data); err != nil {
 					return err
 				}
-				setStored(false)
+				below.SetStored(false)
 				options.advance(len(piece.Data))
 			}
 			return nil

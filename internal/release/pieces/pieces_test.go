@@ -77,6 +77,19 @@ func TestAPackIsStoredOnceWhateverFramesIt(t *testing.T) {
 	}
 }
 
+func TestAProgramInATarGzIsStoredOnceWhateverGrewBeforeIt(t *testing.T) {
+	program := sample.Noise("program", 3<<20)
+	for i := range program {
+		program[i] &= 15
+	}
+	var tars [2]bytes.Buffer
+	for i := range tars {
+		members := []content.File{content.Bytes("a.txt", make([]byte, 5000*i)), content.Bytes("game", program)}
+		require.NoError(t, archive.WriteTarGz(t.Context(), &tars[i], members, archive.Options{Level: 5}))
+	}
+	assert.Less(t, storedSize(arranged(t, tars[0].Bytes(), tars[1].Bytes())), int64(tars[0].Len())*5/4)
+}
+
 // One release shares with another only as long as both are cut alike.
 func TestCutsStayWhereTheyAre(t *testing.T) {
 	found, err := Cut(t.Context(), content.Bytes("", sample.Noise("pack", 300_000)))
