@@ -48,6 +48,10 @@ func suites() []suite {
 			tools: []string{"docker-registry", "oras"}, run: benchRegistry,
 		},
 		{
+			name: "republish", about: "publish and pull the release after one edited map, beside oras",
+			tools: []string{"docker-registry", "oras"}, run: benchRepublish,
+		},
+		{
 			name: "memory", about: "peak memory with a 5 GiB file and with 500,000 files; needs 25 GB of disk",
 			onRequest: true, run: benchMemory,
 		},
