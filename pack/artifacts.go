@@ -9,6 +9,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/internal/release/image"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -47,6 +48,7 @@ func (p *planner) artifactSource(pkg *plannedPackage) artifact.Source {
 		Package: pkg.name, Flavor: p.Profile.Flavor, Output: p.Profile.Output, Names: p.names(), Program: pkg.variants()[0].Base(p.names()), Arch: pkg.Archs[0],
 		Title:    func(key string) string { return p.installerTitle(pkg, key) },
 		Settings: toolchain.Settings{Section: &p.game.main.Section, Path: p.game.path}, Android: pkg.android,
+		Image: func() (*image.Recipe, error) { return p.planImage(pkg, pkg.Base) },
 	}
 	if pkg.Tokens.Has(project.AppImage) {
 		source.AppImageRuntime = p.appImageRuntime(pkg)

@@ -20,6 +20,7 @@ type Declaration struct {
 	Name       string `yaml:"name"`        // replaces the directory name
 	MSIVersion string `yaml:"msi_version"` // replaces Common.GameVersion in the installer
 	BundleID   string `yaml:"bundle_id"`   // identifies a macOS bundle
+	Base       string `yaml:"base"`        // the image that Image stands on
 }
 
 // Package is a Declaration that can be built.
@@ -32,6 +33,7 @@ type Package struct {
 	Name       string
 	MSIVersion string
 	BundleID   string
+	Base       string
 }
 
 // IsPortable reports whether the package ships as AppDirs.
@@ -39,7 +41,7 @@ func (p Package) IsPortable() bool { return p.Tokens.Has(Portable) || p.Tokens.H
 
 // Parse reports everything that is wrong with a declaration.
 func (d Declaration) Parse() (Package, error) {
-	p := Package{Postfix: d.Postfix, Name: d.Name, MSIVersion: d.MSIVersion, BundleID: d.BundleID}
+	p := Package{Postfix: d.Postfix, Name: d.Name, MSIVersion: d.MSIVersion, BundleID: d.BundleID, Base: strings.TrimSpace(d.Base)}
 	var missing []error
 	for _, field := range [][2]string{{"target", d.Target}, {"platform", d.Platform}, {"arch", d.Arch}, {"pack", d.Pack}} {
 		if field[1] == "" {
@@ -57,7 +59,7 @@ func (d Declaration) Parse() (Package, error) {
 	}
 	p.Archs, archErr = postfix.ParseArchs(p.Platform, d.Arch)
 	if p.Tokens, tokenErr = parseTokens(d.Pack, p.Target, p.Platform); tokenErr == nil {
-		tokenErr = p.checkCombination()
+		tokenErr = errors.Join(p.checkCombination(), p.checkImage(p.Base))
 	}
 	return p, asUsage(archErr, tokenErr, postfix.Check(p.Postfix), p.checkName())
 }
@@ -85,6 +87,8 @@ func (p Package) checkCombination() error {
 		return fault.Usagef("Wix needs a program for its shortcuts, and Lib packages only a library")
 	case has(Wix) && len(p.Archs) > 1:
 		return fault.Usagef("Wix needs exactly one arch").Hintf("declare one package for each arch")
+	case p.IsPortable() && has(Image):
+		return fault.Usagef("Image brings its own libraries, and does not go with Portable or AppImage").Hintf("declare two packages")
 	case p.IsPortable() && len(p.Archs) > 1:
 		return fault.Usagef("Portable and AppImage need exactly one arch").Hintf("declare one package for each arch")
 	case p.BundleID != "" && !has(App):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/archive"
+	"github.com/fopack/fopack/internal/release/image"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
@@ -53,6 +54,12 @@ func kinds() []Kind {
 		{Name: manifests.Directory, Token: "Raw", plan: planLoose},
 		{Name: "zip", Token: "Zip", Extensions: []string{".zip"}, HasMemberChecksums: true, readCost: 2, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
 		{Name: manifests.SingleZip, Token: "SingleZip", Extensions: []string{".zip"}, HasMemberChecksums: true, readCost: 4, plan: planArchive(archive.WriteZip), read: readArchive(archive.Zip)},
+		// Before tar, whose extension ends its own.
+		{
+			Name: image.Kind, Token: "Image", Platforms: linux, Targets: []postfix.Target{postfix.Server}, Extensions: []string{image.Extension},
+			HasTopDir: true, HasMemberChecksums: true, readCost: 5, read: readImage,
+			plan: func(_ Kind, source Source) (Writer, error) { return imageWriter(source.Package, source.Image) },
+		},
 		{
 			Name: "tar", Token: "Tar", Platforms: unix, Extensions: []string{".tar"}, HasTopDir: true,
 			readCost: 3, plan: planArchive(archive.WriteTar), read: readArchive(archive.Tar),

@@ -10,6 +10,7 @@ import (
 	"github.com/fopack/fopack/internal/engine/macapp"
 	"github.com/fopack/fopack/internal/engine/toolchain"
 	"github.com/fopack/fopack/internal/format/archive"
+	"github.com/fopack/fopack/internal/release/image"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
@@ -27,6 +28,8 @@ type Source struct {
 	Title    func(key string) string
 	Settings toolchain.Settings // the main config's main section
 	Android  *android.Project   // nil on other platforms
+	// Image works out all of a container image but the package's files.
+	Image func() (*image.Recipe, error)
 
 	Variant         string // for a kind with one artifact for each program, the stem of that program's AppDir
 	AppImageRuntime []byte
