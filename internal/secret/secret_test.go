@@ -28,6 +28,7 @@ func TestSecretsAreKnownByKeyAndByValue(t *testing.T) {
 		assert.True(t, Rule{"own"}.Holds(key, value), line)
 		assert.NotContains(t, Rule{"own"}.Shown(key, value), "hunter2", line)
 	}
+	assert.Equal(t, "GET https://a.example/?token="+Mask+" failed", Hide("GET https://a.example/?token=hunter2 failed"))
 	assert.True(t, Rule{}.Holds("Stats.DbPass", "1234"))
 	assert.Equal(t, "mongodb://"+Mask+"@db/game", Hide("mongodb://admin:hunter2@db/game"))
 }

@@ -46,7 +46,10 @@ func shapesIn(text string) []span {
 			continue
 		}
 		signs := inQuery && len(value) >= 16 && (name == "key" || name == "sig" || name == "auth" || strings.HasSuffix(name, "signature"))
-		// No rule says where a password ends, so the rest of the line goes with it.
+		// No rule says where a password ends, so the rest of the line goes with it. A URL ends at a space.
+		if inQuery && value != "" {
+			rest, _, _ = strings.Cut(rest, " ")
+		}
 		if signs || Rule(nil).names(name, value) || name == "pwd" && value != "" && value[0] != '/' {
 			found = append(found, span{at[1], at[1] + len(rest)})
 		}
