@@ -28,7 +28,7 @@ func planInstaller(_ Kind, source Source) (Writer, error) {
 			err = fault.In(settings.Path, settings.Section.Problemf(iconKey, "cannot be read: %w", err))
 		}
 	}
-	return installerWriter(product), err
+	return installerWriter(product.WithFlavor(source.Flavor)), err
 }
 
 func installerWriter(product msi.Product) Writer {
