@@ -3,11 +3,9 @@ package msi
 import (
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,8 +36,8 @@ func TestCabextractGivesBackEveryFile(t *testing.T) {
 		"hex.txt": fmt.Sprintf("%x", string(testtool.Noise(3, 100_000))), "runs.bin": strings.Repeat("\x07", 100_000), "pairs.bin": strings.Repeat("ab", 100_000),
 	})
 	want := tree{}
-	for i, name := range slices.Sorted(maps.Keys(client.installed())) {
-		want[fileKey(i)] = client.installed()[name]
+	for i, file := range inCabinetOrder(client.installed().files()) {
+		want[fileKey(i)] = client.installed()[file.Path]
 	}
 	for _, level := range []int{0, 1, 6, 9} {
 		path, dir := writeInstaller(t, testProduct(), client.files(), Options{Level: level}), t.TempDir()

@@ -43,7 +43,7 @@ func Write(ctx context.Context, dst *os.File, p Product, files []Input, options 
 	if files = slices.Clone(files); p.HasMarker() {
 		files = append(files, Marker())
 	}
-	content.Sort(files)
+	files = inCabinetOrder(files)
 	for i, f := range files {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -74,6 +74,14 @@ func Write(ctx context.Context, dst *os.File, p Product, files []Input, options 
 		return err
 	}
 	return cabinet.patchSize(dst)
+}
+
+// inCabinetOrder sorts files by name, with the packs last. A pack that grows would otherwise shift the
+// programs after it into other blocks, and a registry would have to store them anew.
+func inCabinetOrder(files []Input) []Input {
+	content.Sort(files)
+	unpacked := slices.DeleteFunc(slices.Clone(files), func(f Input) bool { return f.Packed })
+	return append(unpacked, slices.DeleteFunc(files, func(f Input) bool { return !f.Packed })...)
 }
 
 // databaseStreams returns every stream of the installer but its cabinet.
