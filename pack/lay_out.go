@@ -89,7 +89,7 @@ func (p *plan) containers(filesOf fileLists) ([]container, error) {
 	for _, pkg := range p.packages {
 		for _, writer := range pkg.artifacts {
 			switch kind := writer.Kind; {
-			case !kind.Name.IsFile():
+			case writer.Stream == nil && writer.Make == nil:
 			case kind.Name.IsShared():
 				shared.Writer, shared.owners = writer, append(shared.owners, pkg.name)
 			default:
@@ -132,6 +132,9 @@ func (build *builder) writeLoose(planned ownedItem) error {
 
 func (build *builder) writeContainer(box container) error {
 	files, err := build.files(itemsOf(box.members))
+	if err == nil {
+		files, err = build.arrange(box, files)
+	}
 	if err != nil {
 		return err
 	}
@@ -152,7 +155,12 @@ func (build *builder) writeContainer(box container) error {
 	}
 	written.Packages, written.Members = box.owners, box.describeMembers(files)
 	build.note(written)
-	return nil
+	if !box.Kind.HasChecksum {
+		return nil
+	}
+	checksum := artifact.Checksum(written)
+	build.note(describe(checksum, box.owners))
+	return build.staging.Add(build.ctx, checksum)
 }
 
 func (box container) describeMembers(files []content.File) []manifests.File {
@@ -161,7 +169,9 @@ func (box container) describeMembers(files []content.File) []manifests.File {
 	}
 	members := make([]manifests.File, len(files))
 	for i, file := range files {
-		members[i] = describe(file.Named(path.Join(box.topDir, file.Path)), box.members[i].owners)
+		if members[i] = describe(file.Named(path.Join(box.topDir, file.Path)), nil); box.Kind.Name.IsShared() {
+			members[i].Packages = box.members[i].owners
+		}
 	}
 	if box.Kind.Installer && (msi.Product{Flavor: box.flavor}).HasMarker() {
 		members = append(members, describe(msi.Marker(), nil))
@@ -199,6 +209,7 @@ func (build *builder) makeAside(box container, files []content.File, options arc
 	}
 	file, err := content.StatHashed(box.Path, made)
 	if err == nil {
+		file.Executable = box.Kind.Executable
 		file, err = build.moveIn(file)
 	}
 	return describe(file, nil), err
@@ -223,6 +234,6 @@ func (build *builder) moveIn(file content.File) (content.File, error) {
 		return file, err
 	}
 	moved, err := content.Stat(file.Path, dest)
-	moved.SHA256, moved.Packed = file.SHA256, file.Packed
+	moved.SHA256, moved.Packed, moved.Executable = file.SHA256, file.Packed, file.Executable
 	return moved, err
 }

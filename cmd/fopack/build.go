@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -31,7 +32,7 @@ Example:
 }
 
 func buildFlags() []cli.Flag {
-	return append([]cli.Flag{
+	return slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "profile", Value: project.DefaultProfile, Usage: "use profile `P` of fopack.yaml"},
 		&cli.StringFlag{Name: "output", Usage: "write the release to `DIR`", DefaultText: "the profile's output"},
 		&cli.StringSliceFlag{Name: "input", Usage: "read the build's output from `DIR`, in place of inputs; may be repeated", KeepSpace: true},
@@ -43,7 +44,7 @@ func buildFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "no-cache", Usage: "neither read nor fill the cache", DisableDefaultText: true},
 		forceFlag(),
 		jobsFlag(),
-	}, finishedFlags("--binaries-from")...)
+	}, linuxFlags(), finishedFlags("--binaries-from"))
 }
 
 func projectRequest(ui *console, projectPath, profileName string) (pack.Request, error) {
@@ -69,6 +70,7 @@ func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 	if c.IsSet("input") {
 		request.Project.Inputs = c.StringSlice("input")
 	}
+	applyLinuxFlags(c, &request.Profile.Linux)
 	request.BuildHash, request.Compatibility = c.String("build-hash"), c.String("compatibility")
 	request.Unsigned, request.NoCache, request.Jobs = c.Bool("unsigned"), c.Bool("no-cache"), c.Int("jobs")
 	request.Only = c.StringSlice("package")
