@@ -228,21 +228,29 @@ func (p *signPlanner) mayBeCode(file content.File, owners []string) bool {
 			return false
 		}
 	}
-	return slices.Contains([]string{".exe", ".dll", ".dylib"}, strings.ToLower(path.Ext(file.Path))) || platform == postfix.MacOS && file.Runs
+	return isNamedAsCode(file.Path) || platform == postfix.MacOS && file.Runs
+}
+
+func isNamedAsCode(name string) bool {
+	return slices.Contains([]string{".exe", ".dll", ".dylib"}, strings.ToLower(path.Ext(name)))
 }
 
 // finishedProgram returns nil for a file that takes no signature.
 func (p *signPlanner) finishedProgram(file content.File) *programRecipe {
 	var read *contents.Program
-	if p.fail(file.Read(func(r *content.Reader) error {
+	err := file.Read(func(r *content.Reader) error {
 		read = contents.ReadProgram(file.Path, r.SectionReader, contents.KnownOf(file, p.approved.Manifest))
 		return nil
-	})) || read.Image == nil || read.Image.Format != binpatch.PE && read.Image.Format != binpatch.MachO {
+	})
+	if p.fail(err) || read.Image == nil || read.Image.Format != binpatch.PE && read.Image.Format != binpatch.MachO {
 		return nil
 	}
 	name := path.Base(file.Path)
 	program := &programRecipe{input: &binary{file: file, image: read.Image}, name: name, shipped: &shipped{file: file, signature: p.approved.ownSignature(file)}}
 	isOwn := read.Role != contents.Companion || read.HasMarkers() || strings.HasPrefix(name, p.Project.DevName+"_")
+	if !isOwn && !isNamedAsCode(name) {
+		return nil
+	}
 	program.foreign = !isOwn && program.shipped.signature == nil
 	p.programs = append(p.programs, program)
 	return program
@@ -263,6 +271,7 @@ func (p *signPlanner) planBox(box *finishedBox) {
 		program, isCode := member.recipe.(*programRecipe)
 		return isCode && p.signs(program)
 	})
+	changes = changes || box.Kind.Sealed && p.signers.macOS != nil
 	if !changes && (!box.Kind.Installer || p.signers.code == nil || p.wouldSignAlike(p.approved.ownSignature(box.file))) {
 		box.kept = &takenRecipe{box.file}
 		return
@@ -302,25 +311,37 @@ func (p *signPlanner) layOut(build *builder) {
 func (p *signPlanner) signedManifest(build *builder) (*manifests.Release, error) {
 	approved := p.approved.Manifest
 	signed := *approved
-	signed.Profile, signed.Files, signed.Binaries = p.Profile.Name, build.written, slices.Clone(approved.Binaries)
+	signed.Profile, signed.Files = p.Profile.Name, build.written
+	signed.Binaries, signed.IDs = slices.Clone(approved.Binaries), slices.Clone(approved.IDs)
 	signed.Signers.Release, signed.Approved = nil, nil
 	if p.approved.Signed {
 		signed.Approved = slices.Clone(approved.Approved)
 	}
 	signed.Approved = append(signed.Approved, p.approved.Identity)
 	signed.Signers.Authenticode = cmp.Or(build.pinned, approved.Signers.Authenticode)
-	for i, described := range signed.Binaries {
-		program := p.code[described.SHA256]
-		if program == nil || !p.signs(program) {
+	made := map[content.Digest]content.File{} // by the digest that it had
+	for _, program := range p.programs {
+		if !p.signs(program) {
 			continue
 		}
-		made, err := build.start(program)()
+		file, err := build.start(program)()
 		if err != nil {
 			return nil, err
 		}
-		signed.Binaries[i].SHA256 = made.SHA256
+		made[program.shipped.file.SHA256] = file
+	}
+	for i, id := range signed.IDs {
+		signed.IDs[i].SHA256 = cmp.Or(made[id.SHA256].SHA256, id.SHA256)
+	}
+	signed.IDs = manifests.SortIDs(signed.IDs)
+	for i, described := range signed.Binaries {
+		file, isCode := made[described.SHA256]
+		if !isCode {
+			continue
+		}
+		signed.Binaries[i].SHA256 = file.SHA256
 		// A signing hook may do more than sign.
-		if err := made.Read(func(r *content.Reader) error {
+		if err := file.Read(func(r *content.Reader) error {
 			return contents.ReadProgram(described.Name, r.SectionReader, contents.Known{Record: &signed.Binaries[i]}).Problem
 		}); err != nil {
 			return nil, fault.Inputf("%s: once signed, it %w", described.Name, err)
