@@ -27,15 +27,22 @@ func newVerifyCommand() *cli.Command {
 of checks with a verdict. RELEASE is a directory, an archive of one, or an oci:// reference.
 It defaults to the profile's output. Nothing is unpacked to disk.
 
+RELEASE may also be one version of a download site, by its directory or URL, or with
+--manifest one downloaded file. Those are compared with the signed release.json, and the
+verdict says PARTIAL.
+
 Exits 0 if every check passed, 1 if the release is wrong, and 3 if something could not be
 checked, as when no key is trusted.
 
 Example:
    fopack verify
    fopack verify downloads/1.4.0 --key release.pub --authenticode-roots root.pem
+   fopack verify https://example.com/mygame/1.4.0 --key release.pub
+   fopack verify MyGame-1.4.0-windows-win64.msi --manifest release.json --key release.pub
    fopack verify --client-dir Game-Client --server-dir Game-Server --unsigned`,
 		Flags: slices.Concat(trustFlags(), selectionFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "rebuild", Usage: "also prove that the release `OTHER` differs in signatures only"},
+			&cli.StringFlag{Name: "manifest", Usage: "check one download against the release.json in `FILE`, whose signature lies beside it"},
 			&cli.StringSliceFlag{Name: "client-dir", Usage: "check the client package in `DIR`, which has no release.json; may be repeated"},
 			&cli.StringSliceFlag{Name: "server-dir", Usage: "check the server package in `DIR`, which has no release.json"},
 		}, endpointFlags(), registryFlags()),
@@ -61,6 +68,11 @@ func runVerify(c *cli.Context, ui *console) error {
 	}
 	if options.Policy, err = trustPolicy(c, ui, name); err != nil {
 		return err
+	}
+	if source, isSite, err := siteVersion(name); err != nil {
+		return err
+	} else if isSite || c.IsSet("manifest") {
+		return verifyDownloads(c, ui, source, options)
 	}
 	if c.IsSet("rebuild") {
 		if options.Rebuild, err = openRelease(c, ui, c.String("rebuild")); err != nil {
@@ -105,13 +117,13 @@ func verifyRelease(c *cli.Context, ui *console, name string, options verify.Opti
 	}
 	defer r.Close()
 	if err := r.NeedManifest(); err != nil && fault.HintOf(err) == "" {
-		return nil, fault.Inputf("%w", err).Hintf("check packages that have none with --client-dir and --server-dir")
+		return nil, fault.Inputf("%w", err).Hintf("check a download with --manifest, and packages that have none with --client-dir and --server-dir")
 	}
 	return verify.Release(c.Context, r, options)
 }
 
 func verifyPackages(c *cli.Context, ui *console, options verify.Options) (err error) {
-	for _, flag := range []string{"profile", "key", "identity", "expect", "rebuild", "package", "without-server"} {
+	for _, flag := range []string{"profile", "key", "identity", "expect", "rebuild", "manifest", "package", "without-server"} {
 		if c.IsSet(flag) {
 			return fault.Usagef("--%s needs a release.json, and --client-dir and --server-dir are for packages without one", flag)
 		}

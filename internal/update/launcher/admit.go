@@ -1,0 +1,143 @@
+package launcher
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/internal/release/versions"
+	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/internal/update/install"
+	"github.com/fopack/fopack/internal/update/site"
+	"github.com/fopack/fopack/manifests"
+)
+
+const memoryFile = ".fopack-launcher.json"
+
+// memory is the release that a launcher last took the client to. A client's own files name no profile.
+type memory struct {
+	Version string `json:"version"`
+	Profile string `json:"profile"`
+	// Hosts are the programs that it is about. A new install over the old one starts afresh.
+	Hosts []content.Digest `json:"hosts"`
+}
+
+// admit refuses to take the client back or to another profile, and then notes where it is going.
+func (l *launcher) admit(ctx context.Context, in *install.Install) error {
+	host, err := content.StatHashed(l.exePath, l.exePath)
+	if err != nil {
+		return err
+	}
+	var last memory
+	path, goal, config := in.NativePath(memoryFile), l.goal.Manifest, in.Settings().Config
+	old, _ := os.ReadFile(path)
+	if json.Unmarshal(old, &last) != nil || !slices.Contains(last.Hosts, host.SHA256) {
+		last = memory{}
+	}
+	l.result.From = config.Get(fomain.GameVersionKey)
+	if order, _ := versions.Compare(last.Version, l.result.From); order > 0 || l.result.From == "" {
+		l.result.From = last.Version
+	}
+	if err := l.checkProfile(ctx, last.Profile, host.SHA256, contents.ServerAddress(config)); err != nil {
+		return err
+	}
+	switch order, known := versions.Compare(goal.Version, l.result.From); {
+	case l.AllowOlder || l.result.From == "":
+	case !known:
+		return fault.Inputf("%s: is at version %s, and nothing tells that %s of channel %s is newer", l.exePath, l.result.From, goal.Version, l.Channel).
+			Hintf("nothing was changed; --allow-older takes it anyway")
+	case order < 0:
+		return fault.Inputf("%s: is at version %s, and channel %s has the older %s", l.exePath, l.result.From, l.Channel, goal.Version).
+			Hintf("nothing was changed; --allow-older goes back")
+	}
+	data, err := json.Marshal(memory{goal.Version, goal.Profile, l.hosts(host.SHA256)})
+	if err != nil || string(data) == string(old) {
+		return err
+	}
+	return safefile.WriteFile(path, data, 0o644)
+}
+
+// hosts returns the digests of the programs that share the client's packs.
+func (l *launcher) hosts(own content.Digest) []content.Digest {
+	hosts := []content.Digest{own}
+	for _, program := range l.wanted.Programs {
+		if program.BuildName == l.client.Name {
+			continue
+		}
+		if file, err := content.StatHashed(program.BuildName, l.exeOf(program)); err == nil {
+			hosts = append(hosts, file.SHA256)
+		}
+	}
+	return hosts
+}
+
+func (l *launcher) checkProfile(ctx context.Context, last string, host content.Digest, address string) error {
+	goal := l.goal.Manifest
+	if l.Profile != "" {
+		if l.Profile != goal.Profile {
+			return fault.Inputf("channel %s has profile %s, expected %s", l.Channel, goal.Profile, l.Profile)
+		}
+		return nil
+	}
+	refuse := func(format string, args ...any) error {
+		return fault.In(l.exePath, fault.Inputf(format, args...).Hintf("nothing was changed; --profile %s moves the client to this channel's", goal.Profile))
+	}
+	sameAddress := func(manifest *manifests.Release) bool {
+		return manifest.ServerAddress == "" || address == "" || manifest.ServerAddress == address
+	}
+	if last == "" {
+		// No update replaces the host, so it tells which release was installed.
+		hostVersion := l.client.Host.Config.Get(fomain.GameVersionKey)
+		origin := release.ManifestAbove(l.exePath)
+		if origin == nil || !lists(origin, host) {
+			origin = l.manifestOf(ctx, hostVersion)
+		}
+		switch {
+		case origin != nil && !lists(origin, host):
+			return refuse("is not from the release that this site has as version %s, so it may be of another profile", hostVersion)
+		case origin != nil && sameAddress(origin):
+			last = origin.Profile
+		case !sameAddress(goal):
+			if current := l.manifestOf(ctx, l.result.From); current == nil || current.Profile != goal.Profile || !sameAddress(current) {
+				return refuse("calls the server %s, and the clients of channel %s call %s, so it may be of another profile", address, l.Channel, goal.ServerAddress)
+			}
+		}
+	}
+	if last != "" && last != goal.Profile {
+		return refuse("has profile %s, and channel %s has %s", last, l.Channel, goal.Profile)
+	}
+	return nil
+}
+
+// manifestOf returns the signed manifest that the site has for a version, or nil.
+func (l *launcher) manifestOf(ctx context.Context, version string) *manifests.Release {
+	if version == l.goal.Manifest.Version {
+		return l.goal.Manifest
+	}
+	dir, err := release.VersionDir(version)
+	if err != nil {
+		return nil
+	}
+	records, err := l.signedRecords(ctx, dir)
+	if err != nil {
+		l.reporter.Debugf("%v", err)
+		return nil
+	}
+	return records.Manifest
+}
+
+func lists(manifest *manifests.Release, digest content.Digest) bool {
+	matches := func(file manifests.File) bool { return file.SHA256 == digest }
+	return slices.ContainsFunc(manifest.Files, func(file manifests.File) bool { return matches(file) || slices.ContainsFunc(file.Members, matches) })
+}
+
+func (l *launcher) exeOf(program site.Program) string {
+	return filepath.Join(l.client.Dir, program.BuildName+l.client.Platform().ExecutableExt())
+}

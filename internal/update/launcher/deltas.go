@@ -1,0 +1,143 @@
+package launcher
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/release/versions"
+	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/internal/update/delta"
+	"github.com/fopack/fopack/internal/update/install"
+	"github.com/fopack/fopack/signing"
+)
+
+const deltasDir = ".fopack-deltas"
+
+type fetchedDelta struct {
+	name, path string
+	bytes      int64
+}
+
+func removeDeltas(in *install.Install) error { return safefile.RemoveAll(in.NativePath(deltasDir)) }
+
+// prepareRoute picks the cheapest route, and fetches all that must be there before its deltas are applied.
+func (l *launcher) prepareRoute(ctx context.Context, in *install.Install) ([]fetchedDelta, error) {
+	held, err := l.survey(ctx, in)
+	if err != nil || len(l.goal.Manifest.IDs) == 0 {
+		return nil, err
+	}
+	program, _ := l.wanted.Program(in.Host.BuildName)
+	p := position{
+		packs: held, wanted: l.wanted.Packs, hashOf: l.contentHash,
+		runtime: program.Runtime().Path, nativeBytes: content.TotalSize(l.staleNatives(in)),
+	}
+	whole := content.TotalSize(l.stalePacks(in, held)) + p.nativeBytes
+	if whole == 0 {
+		return nil, nil
+	}
+	if in.Program != in.Host {
+		runtime := *in.Program
+		if runtime.File, err = content.Stat(p.runtime, in.RuntimePath); err == nil {
+			if code, err := runtime.Code(); err == nil {
+				p.code = code.String()
+			}
+		}
+	}
+	best := l.cheapest(ctx, p, whole)
+	l.reporter.Debugf("the stale files have %d bytes, and the cheapest route, of %d deltas, has %d", whole, len(best.hops), best.cost)
+	deltas, err := l.fetchDeltas(ctx, in, best.hops)
+	if err != nil {
+		return nil, l.giveUpDeltas(ctx, err)
+	}
+	return deltas, l.replaceWhole(ctx, in, best.first, nil)
+}
+
+// giveUpDeltas leaves to whole files what a delta that is missing, wrong or unfit cannot do. A failing link or disk ends the run.
+func (l *launcher) giveUpDeltas(ctx context.Context, cause error) error {
+	if ctx.Err() != nil || fault.KindOf(cause) != fault.Input {
+		return cause
+	}
+	l.reporter.Warnf("taking whole files in place of a delta: %v", fault.Split(cause)[0])
+	return nil
+}
+
+func (l *launcher) fetchDeltas(ctx context.Context, in *install.Install, hops []hop) (deltas []fetchedDelta, err error) {
+	if len(hops) == 0 {
+		return nil, nil
+	}
+	var total int64
+	for _, h := range hops {
+		total += h.Size
+	}
+	dir := in.NativePath(deltasDir)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	task := l.reporter.Start("downloading deltas", total)
+	defer task.Done()
+	for _, h := range hops {
+		d := fetchedDelta{name: h.Name, path: filepath.Join(dir, h.SHA256.String()+".fodelta")}
+		if d.bytes, err = l.fetchDelta(ctx, h, d.path, task); err != nil {
+			return nil, err
+		}
+		deltas = append(deltas, d)
+	}
+	return deltas, nil
+}
+
+// fetchDelta accepts only a delta that leads to a signed release on the way. Apply then checks the header's signature.
+func (l *launcher) fetchDelta(ctx context.Context, h hop, path string, task progress.Task) (fetched int64, err error) {
+	end, goal := l.goal, l.goal.Manifest
+	if h.directory != l.index.Directory {
+		if end, err = l.signedRecords(ctx, h.directory); err != nil {
+			return 0, err
+		}
+		ahead, knownAhead := versions.Compare(end.Manifest.Version, goal.Version)
+		behind, _ := versions.Compare(end.Manifest.Version, l.result.From)
+		if end.Manifest.Profile != goal.Profile || !l.AllowOlder && (!knownAhead || ahead > 0 || behind < 0) {
+			return 0, fault.Inputf("%s: leads to version %s of profile %s, which is not on the way", h.Name, end.Manifest.Version, end.Manifest.Profile)
+		}
+	}
+	file, err := safefile.OpenToResume(path)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if fetched, err = l.root.Sub(h.directory).Resume(ctx, h.File, h.partSize, file, task.Add); err != nil {
+		return 0, err
+	}
+	header, err := delta.ReadHeader(file, h.Size)
+	if err == nil && header.Release != end.Identity {
+		err = fault.Inputf("was not made for the release that the site has as version %s", end.Manifest.Version)
+	}
+	return fetched, fault.In(h.Name, err)
+}
+
+func (l *launcher) applyDeltas(ctx context.Context, deltas []fetchedDelta) error {
+	for i, d := range deltas {
+		if err := l.applyDelta(ctx, d.path); err != nil {
+			for _, unused := range deltas[i:] {
+				l.result.Fetched += unused.bytes
+			}
+			return l.giveUpDeltas(ctx, err)
+		}
+		l.record(Step{d.name, "delta", d.bytes})
+	}
+	return nil
+}
+
+func (l *launcher) applyDelta(ctx context.Context, path string) error {
+	options := delta.ApplyOptions{Root: l.Install.Root, Jobs: l.Jobs, Reporter: l.reporter, Disk: l.Install.Disk, KeepOtherRuntime: true}
+	var err error = fault.Inputf("no key is trusted for deltas")
+	for _, options.Key = range l.Keys { // there are several while a key is being rotated
+		if _, err = delta.Apply(ctx, path, l.exePath, options); !errors.Is(err, signing.ErrBadSignature) {
+			break
+		}
+	}
+	return err
+}

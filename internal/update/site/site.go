@@ -1,0 +1,150 @@
+// Package site writes and reads the download site: a tree of plain files for any static host.
+//
+//	index.html      the download page
+//	<channel>.json  the channel's version
+//	<version>/      the downloads, the deltas that lead to them, and the signed manifest
+//	files/          each pack and runtime by its SHA-256, for launchers
+//
+// A site is untrusted. Only release.json is signed, and all that matters follows from it; the rest says where to look.
+package site
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/safefile"
+)
+
+const (
+	// Format is the version of the layout and of its JSON files.
+	Format = 1
+	// DefaultChannel is the channel that players are on.
+	DefaultChannel = "stable"
+	// IndexFile describes the directory of a version.
+	IndexFile = "downloads.json"
+
+	pageFile = "index.html"
+	filesDir = "files"
+
+	maxJSON  = 16 << 20
+	maxParts = 999 // so that their names sort
+)
+
+// Index describes a version. It is the IndexFile, and each channel's file is a copy of that of its version.
+type Index struct {
+	Format int `json:"fopack_site"`
+	// Channel is set in a channel's file only.
+	Channel  string         `json:"channel,omitempty"`
+	Game     string         `json:"game"`
+	Version  string         `json:"version"`
+	Profile  string         `json:"profile"`
+	Identity content.Digest `json:"identity"`
+	// Directory holds the version's files. It lies beside the channel's file.
+	Directory string `json:"directory"`
+	// PartSize, if not zero, is the size at which each larger file is cut.
+	PartSize  int64      `json:"part_size,omitempty"`
+	Downloads []Download `json:"downloads"`
+	Deltas    []Delta    `json:"deltas,omitempty"`
+}
+
+// File is a file as a reader puts it together.
+type File struct {
+	Name   string         `json:"name"`
+	Size   int64          `json:"size"`
+	SHA256 content.Digest `json:"sha256"`
+}
+
+// Parts returns the names under which the file is stored, in order.
+func (f File) Parts(partSize int64) []string {
+	if partSize == 0 || f.Size <= partSize {
+		return []string{f.Name}
+	}
+	names := make([]string, min((f.Size-1)/partSize+1, maxParts+1))
+	for i := range names {
+		names[i] = fmt.Sprintf("%s.%03d", f.Name, i+1)
+	}
+	return names
+}
+
+// Whole returns where a pack or a native file lies for launchers, from the site's root. Versions share it unless they cut it differently.
+func Whole(file content.File, partSize int64) File {
+	whole := File{filesDir + "/" + file.SHA256.String(), file.Size, file.SHA256}
+	if len(whole.Parts(partSize)) > 1 {
+		whole.Name += fmt.Sprintf("-%d", partSize)
+	}
+	return whole
+}
+
+// Delta leads from an earlier version of one package to that of the Index. All of this is a hint: the delta's own header is signed.
+type Delta struct {
+	File
+	Package       string `json:"package"`
+	From          string `json:"from"`
+	FromDirectory string `json:"from_directory"`
+	// Packs has the content hash of each pack, and Runtimes the digest of the code of each runtime, by file name.
+	Packs    map[string]Change `json:"packs"`
+	Runtimes map[string]Change `json:"runtimes"`
+}
+
+// Change is what a file is before and after a delta. From is empty for a new one.
+type Change struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to"`
+}
+
+var channelName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+
+// CheckChannel refuses a name that could not be a file's on every host.
+func CheckChannel(name string) error {
+	if !channelName.MatchString(name) || safefile.CheckName(name, safefile.Windows) != nil {
+		return fault.Usagef("%q is no name for a channel", name).Hintf("use lower-case letters, digits, dashes and underscores, as in beta")
+	}
+	return nil
+}
+
+func channelFile(name string) string { return name + ".json" }
+
+func (x *Index) encode() []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(x) // it holds nothing that could fail
+	return out.Bytes()
+}
+
+func decodeIndex(data []byte) (*Index, error) {
+	text, err := content.DecodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	var x Index
+	switch err := json.Unmarshal([]byte(text), &x); {
+	case x.Format > Format:
+		return nil, fault.Inputf("has format %d, and this fopack reads format %d", x.Format, Format).Hintf("use a newer fopack")
+	case err != nil:
+		return nil, fault.Inputf("was not written by 'fopack export site': %w", err)
+	case x.Format < 1 || x.PartSize < 0:
+		return nil, fault.Inputf("was not written by 'fopack export site'")
+	}
+	names := []string{x.Directory}
+	for _, download := range x.Downloads {
+		names = append(names, download.Name)
+	}
+	for _, delta := range x.Deltas {
+		if names = append(names, delta.Name, delta.FromDirectory); delta.Size <= 0 || delta.Size > 1<<48 {
+			return nil, fault.Inputf("gives a delta the size %d", delta.Size)
+		}
+	}
+	for _, name := range names {
+		if name == "" || name != release.PortableName(name) {
+			return nil, fault.Inputf("names %.100q, which is no file of a site", name)
+		}
+	}
+	return &x, nil
+}
