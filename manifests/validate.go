@@ -81,7 +81,7 @@ func (r *Release) validatePackage(p Package, kinds map[string]ArtifactKind) erro
 		switch {
 		case artifact.Kind == "" || strings.Trim(string(artifact.Kind), "abcdefghijklmnopqrstuvwxyz0123456789.-") != "":
 			return fmt.Errorf("%.80q is no artifact kind", artifact.Kind)
-		case slices.ContainsFunc(p.Artifacts[:i], func(other Artifact) bool { return other.Kind == artifact.Kind }):
+		case !artifact.Kind.IsPerProgram() && slices.ContainsFunc(p.Artifacts[:i], func(other Artifact) bool { return other.Kind == artifact.Kind }):
 			return fmt.Errorf("has two %s artifacts", artifact.Kind)
 		case artifact.Kind == Root && artifact.Path != ".":
 			return fmt.Errorf(`the root artifact has the path %.80q, expected "."`, artifact.Path)

@@ -19,6 +19,7 @@ import (
 	"sync"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/macapp"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
@@ -238,7 +239,7 @@ func (r *Release) Package(ctx context.Context, name string) (Tree, error) {
 				continue
 			}
 			var err error
-			if holder, err = r.members(ctx, file); err != nil {
+			if holder, err = r.held(ctx, p, form, file); err != nil {
 				return Tree{}, err
 			}
 		}
@@ -279,6 +280,8 @@ func (r *Release) Extract(p manifests.Package, form manifests.Artifact, holder T
 			listed, _ := shared.Member(file.Path)
 			return slices.Contains(listed.Packages, p.Name)
 		})
+	case kind.Sealed:
+		tree.Files, _ = macapp.Unwrap(holder.Files)
 	case kind.HasTopDir:
 		tree = holder.WithoutTopDirectory()
 	}
