@@ -78,6 +78,9 @@ func startScript(p *contents.Package, program string) []byte {
 
 // headlessProgram finds the server that needs no window, and is no profiling build.
 func headlessProgram(p *contents.Package) (string, error) {
+	if p.Wrapped {
+		return "", notPortable(p.Tree.Name)
+	}
 	suffix := postfix.Variant{Target: postfix.Server, Role: postfix.Headless}.Input(postfix.Names{})
 	for _, program := range p.WithRole(contents.Server) {
 		if name := program.File.Path; program.Patched != nil && strings.HasSuffix(path.Base(name), suffix) {
@@ -85,6 +88,11 @@ func headlessProgram(p *contents.Package) (string, error) {
 		}
 	}
 	return "", needsHeadless(p.Tree.Name)
+}
+
+func notPortable(name string) error {
+	return fault.Inputf("%s: is a Portable package, whose launcher runs the server inside it", name).
+		Hintf("deploy a package without Portable and AppImage; the Image token also bundles the system's libraries")
 }
 
 func needsHeadless(name string) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
@@ -83,13 +84,10 @@ func listedFiles(r *release.Release, p manifests.Package) release.Tree {
 }
 
 func choosePackage(m *manifests.Release, name string) (manifests.Package, error) {
-	runs := func(p manifests.Package) bool {
-		return slices.Contains(p.Tokens, "Headless") && !slices.Contains(p.Tokens, "NoRes")
-	}
 	var servers, runnable []string
 	for _, p := range m.Packages {
 		if p.Target == string(postfix.Server) && p.Platform == string(postfix.Linux) {
-			if servers = append(servers, p.Name); runs(p) {
+			if servers = append(servers, p.Name); checkRunnable(p) == nil {
 				runnable = append(runnable, p.Name)
 			}
 		}
@@ -105,10 +103,18 @@ func choosePackage(m *manifests.Release, name string) (manifests.Package, error)
 		name = slices.Concat(runnable, servers)[0]
 	}
 	p, _ := m.Package(name)
-	if !runs(p) {
-		return p, needsHeadless(name)
+	return p, checkRunnable(p)
+}
+
+// checkRunnable goes by the tokens, which saves fetching a package that cannot be used.
+func checkRunnable(p manifests.Package) error {
+	switch has := func(token project.Token) bool { return slices.Contains(p.Tokens, string(token)) }; {
+	case has(project.Portable) || has(project.AppImage):
+		return notPortable(p.Name)
+	case !has(project.Headless) || has(project.NoRes):
+		return needsHeadless(p.Name)
 	}
-	return p, nil
+	return nil
 }
 
 // openBare takes a package that has no release.json for what its own bytes say.
