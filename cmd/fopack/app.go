@@ -19,7 +19,7 @@ func commands() []*cli.Command {
 		newDemoCommand(), newInitCommand(), newKeygenCommand(),
 		newCheckCommand(), newBuildCommand(), newSignCommand(), newVerifyCommand(), newInspectCommand(),
 		newDiffCommand(), newRehearseCommand(),
-		newPublishCommand(), newPromoteCommand(), newPullCommand(), newListCommand(), newDeployCommand(),
+		newPublishCommand(), newPromoteCommand(), newPullCommand(), newListCommand(), newExportCommand(), newDeployCommand(),
 		newServeCommand(), newUpdateCommand(), newDeltaCommand(), newApplyCommand(),
 		newPackageCommand(), newPackCommand(), newCacheCommand(), newCompletionCommand(),
 	}

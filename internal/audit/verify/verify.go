@@ -82,7 +82,7 @@ func Release(ctx context.Context, r *release.Release, options Options) (*Report,
 		report.Partial = true
 		report.add(skip{NotChecked, "only the digest of " + strings.Join(unknown, ", ") + ": use a newer fopack to look inside"}.check("other artifacts"))
 	}
-	report.add(v.checkContents()...)
+	report.add(append(v.checkContents(), v.checkIDs())...)
 	if v.Rebuild != nil {
 		report.add(v.checkRebuild())
 	}
