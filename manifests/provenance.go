@@ -91,10 +91,12 @@ type provenance struct {
 }
 
 type buildParameters struct {
-	Profile       string `json:"profile"`
-	Config        string `json:"config"`
-	BuildHash     string `json:"buildHash"`
-	Compatibility string `json:"compatibility,omitempty"`
+	Profile       string   `json:"profile"`
+	Config        string   `json:"config"`
+	BuildHash     string   `json:"buildHash"`
+	Compatibility string   `json:"compatibility,omitempty"`
+	Approved      []Digest `json:"approved,omitempty"`
+	BinariesFrom  Digest   `json:"binariesFrom,omitzero"`
 }
 
 // EncodeProvenance returns the in-toto statement, with SLSA provenance, of the release whose
@@ -102,7 +104,12 @@ type buildParameters struct {
 func EncodeProvenance(release *Release, identity Digest, inputs []Input, run CIRun) ([]byte, error) {
 	var predicate provenance
 	predicate.Definition.BuildType = buildType
-	predicate.Definition.Parameters = buildParameters{release.Profile, release.Config, release.BuildHash, release.Compatibility}
+	predicate.Definition.Parameters = buildParameters{
+		Profile: release.Profile, Config: release.Config, BuildHash: release.BuildHash, Compatibility: release.Compatibility, Approved: release.Approved,
+	}
+	if release.BinariesFrom != nil {
+		predicate.Definition.Parameters.BinariesFrom = release.BinariesFrom.Identity
+	}
 	predicate.Definition.Dependencies = dependencies(inputs, run)
 	predicate.Run.Builder.ID = cmp.Or(run.Builder, localBuilder)
 	predicate.Run.Builder.Version.Fopack = release.Tool

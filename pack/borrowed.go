@@ -142,7 +142,7 @@ func (p *planner) settleSignatures() {
 		default:
 			old.keep = nothingToSign || p.wouldSignAlike(old.signature)
 		}
-		if old != nil && old.signature != nil && !old.keep && !p.signs(program) {
+		if old != nil && old.signature != nil && !old.keep {
 			program.shipped = nil
 		}
 	}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -21,6 +22,9 @@ func (r *programRecipe) make(build *builder) (content.File, error) {
 	switch {
 	case r.shipped != nil:
 		patched.diskPath, err = build.take(r.shipped.file)
+		if err == nil && build.signs(r) && r.input.image.Format == binpatch.PE && r.input.image.Signature != binpatch.Unsigned {
+			patched, err = build.unsign(r, patched)
+		}
 	case !build.signs(r) && !r.isPatched():
 		return r.input.file, nil
 	default:
@@ -72,6 +76,20 @@ func (build *builder) patch(input *binary, name string, patch binpatch.Patch) (p
 	return patchedFile{diskPath}, safefile.WriteInPlace(diskPath, func(out *os.File) error {
 		return input.file.Read(func(in *content.Reader) error { return fault.In(name, input.image.Write(out, in, patch)) })
 	})
+}
+
+// unsign removes a signature, since some signing tools add theirs to one that is there.
+func (build *builder) unsign(r *programRecipe, signed patchedFile) (patchedFile, error) {
+	diskPath, err := build.scratchFile(r.name)
+	if err != nil {
+		return patchedFile{}, err
+	}
+	in, err := os.Open(signed.diskPath)
+	if err != nil {
+		return patchedFile{}, err
+	}
+	err = safefile.WriteInPlace(diskPath, func(out *os.File) error { return fault.In(r.name, r.input.image.Restore(out, in, nil, true)) })
+	return patchedFile{diskPath}, errors.Join(err, in.Close(), os.Remove(signed.diskPath))
 }
 
 // signs reports whether this build gives a program a new signature.

@@ -96,8 +96,11 @@ func (p *signPlanner) planSigning() error {
 	p.checkApart(from)
 	p.checkDestination()
 	p.fail(unlocked())
-	_, err = p.finish()
-	return err
+	if len(p.problems) == 0 {
+		size := content.TotalSize(from.Files)
+		p.needSpace(func(func(recipe) int64) int64 { return size })
+	}
+	return errors.Join(p.foldedProblems(), p.ctx.Err())
 }
 
 // checkProfile keeps one profile's keys from vouching for a release that is configured as another.
@@ -109,6 +112,22 @@ func (p *signPlanner) checkProfile() error {
 				p.approved.Name, manifest.Profile, field[0], field[1], p.Profile.Name, field[2]).
 				Hintf("choose its own profile with --profile; 'fopack build --binaries-from' turns it into a release of another")
 		}
+	}
+	if manifest.Profile == p.Profile.Name {
+		return nil
+	}
+	// The result is a release of this profile, so it must be one that this profile could have built.
+	hint := "build it with 'fopack build --unsigned --profile " + p.Profile.Name + "'"
+	declared := make([]string, len(p.Profile.Packages))
+	for i, pkg := range p.Profile.Packages {
+		declared[i] = p.packageName(pkg, p.Profile.Config)
+	}
+	if built := slices.Concat(manifest.PackageNames(), manifest.Omitted); !slices.Equal(slices.Sorted(slices.Values(built)), slices.Sorted(slices.Values(declared))) {
+		return fault.Inputf("%s: was built by the profile %.80s with the packages %.400s, and the profile %s has %s",
+			p.approved.Name, manifest.Profile, strings.Join(built, ", "), p.Profile.Name, strings.Join(declared, ", ")).Hintf("%s", hint)
+	}
+	if len(manifest.Updater.ServerKeys) == 0 && p.anyPackage(hasResources) {
+		return fault.Inputf("%s: its clients pin no key in %s, so they could never connect", p.approved.Name, fomain.PinsKey).Hintf("%s", hint)
 	}
 	return nil
 }

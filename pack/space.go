@@ -11,16 +11,19 @@ import (
 	"github.com/fopack/fopack/internal/safefile"
 )
 
-func (p *planner) checkSpace() {
+func (p *planner) checkSpace() { p.needSpace(p.spaceNeeded) }
+
+// needSpace takes a sum that goes by the size of each made file.
+func (p *planner) needSpace(spaceNeeded func(sizeOf func(recipe) int64) int64) {
 	free, err := safefile.FreeSpace(p.Profile.Output)
 	if err != nil {
 		p.Report.Debugf("free space is unknown: %v", err)
 		return
 	}
-	if p.spaceNeeded(recipe.inputSize) <= free {
+	if spaceNeeded(recipe.inputSize) <= free {
 		return
 	}
-	if needed := p.spaceNeeded(p.estimate); needed > free {
+	if needed := spaceNeeded(p.estimate); needed > free {
 		p.fail(fault.Unavailablef("%s: the release needs about %s of disk space, and %s is free",
 			p.Profile.Output, humanize.Bytes(uint64(needed)), humanize.Bytes(uint64(free))).
 			Hintf("free some space; the previous release stays on disk until the new one is whole"))

@@ -60,13 +60,17 @@ func openFinished(c *cli.Context, ui *console, name string, profile *project.Pro
 		return nil, withOldKeyHint(name, err, policy.Trust != nil && r.Manifest.Signers.Release != nil && policy.Expect.IsZero())
 	}
 	report, err := verify.Release(c.Context, r, verify.Options{Policy: policy, Reporter: ui})
-	if err == nil {
-		err = fault.In(name, report.Err())
-	}
 	if err != nil {
 		return nil, err
 	}
-	ui.Infof("%s: %s", name, printable(report.Headline()))
+	// A code certificate that has expired is a reason to sign again.
+	if profile.Sign != nil && profile.Sign.Authenticode != nil {
+		report.Checks = slices.DeleteFunc(report.Checks, func(check verify.Check) bool { return check.Name == "certificate chains" })
+	}
+	if err := report.Err(); err != nil {
+		return nil, fault.In(name, err)
+	}
+	ui.Infof("verified %s: %s %s, profile %s, identity sha256:%s", name, printable(report.Game), printable(report.Version), printable(report.Profile), r.Identity)
 	return &pack.Finished{Release: r, Signed: policy.Trust != nil}, nil
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/signingtest"
 )
 
@@ -41,7 +42,7 @@ func scriptIcon(ts *testscript.TestScript, _ bool, args []string) {
 
 // scriptIdentity is "identity NAME": the variable gets the identity that the last command printed.
 func scriptIdentity(ts *testscript.TestScript, _ bool, args []string) {
-	found := regexp.MustCompile(`Identity (sha256:\w+)`).FindStringSubmatch(ts.ReadFile("stdout"))
+	found := regexp.MustCompile(`Identity sha256:(\w+)`).FindStringSubmatch(ts.ReadFile("stdout"))
 	if found == nil {
 		ts.Fatalf("no identity was printed")
 	}
@@ -66,6 +67,14 @@ func scriptSameFiles(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	require.Len(t, second, len(first))
+}
+
+// scriptProvenance is "provenance RELEASE": it prints the statement in the release's bundle.
+func scriptProvenance(ts *testscript.TestScript, _ bool, args []string) {
+	statement, err := signing.UnverifiedStatement([]byte(ts.ReadFile(filepath.Join(args[0], manifests.ProvenanceFile))))
+	ts.Check(err)
+	_, err = ts.Stdout().Write(statement)
+	ts.Check(err)
 }
 
 // scriptJudged is "judged RELEASE PUB ROOT FILE...": cosign accepts the release, and osslsigncode those of its files.

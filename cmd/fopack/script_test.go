@@ -27,7 +27,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "need": scriptNeed, "sample": scriptSample, "serve": scriptServe, "predicted": scriptPredicted,
 			"flip": scriptFlip,
-			"codekey": scriptCodeKey, "icon": scriptIcon, "identity": scriptIdentity, "samefiles": scriptSameFiles, "judged": scriptJudged,
+			"codekey": scriptCodeKey, "icon": scriptIcon, "identity": scriptIdentity, "samefiles": scriptSameFiles, "judged": scriptJudged, "provenance": scriptProvenance,
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FOPACK_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
