@@ -46,6 +46,9 @@ func Build(ctx context.Context, request Request) (_ *Result, err error) {
 	}
 	release := build.manifest(build.written)
 	release.Binaries, release.Signers.Authenticode = build.binaries, build.pinned
+	if err := build.recordIDs(release); err != nil {
+		return nil, err
+	}
 	return build.commit(ctx, release, request.BinariesFrom)
 }
 
