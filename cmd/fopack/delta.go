@@ -12,7 +12,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/update/delta"
-	"github.com/fopack/fopack/signing"
+	"github.com/fopack/fopack/signing/remote"
 )
 
 func newDeltaCommand() *cli.Command {
@@ -61,7 +61,7 @@ func runDelta(c *cli.Context, ui *console) error {
 			return err
 		}
 	}
-	key, err := signing.LoadKey(c.String("key"), func() ([]byte, error) { return askKeyPassword(ui, "Password of "+c.String("key")) })
+	key, err := remote.LoadKey(c.Context, c.String("key"), func() ([]byte, error) { return askKeyPassword(ui, "Password of "+c.String("key")) })
 	if err != nil {
 		return err
 	}
