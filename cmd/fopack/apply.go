@@ -14,19 +14,23 @@ import (
 func newApplyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "apply",
-		Usage:     "update a client from a .fodelta file",
-		ArgsUsage: "FILE.fodelta CLIENT_EXE",
+		Usage:     "update a client from a download site or a .fodelta file",
+		ArgsUsage: "SITE|FILE.fodelta CLIENT_EXE",
 		Description: `Checks the signature, the client and every result before it changes a file, and then
 writes what the engine's updater would. If it is interrupted, run it again.
 
+SITE is the URL or the directory of what 'fopack export site' wrote. The client gets the
+channel's version, whichever it has now, by the cheapest of deltas and whole files.
+
 Example:
+   fopack apply https://example.com/mygame MyGame/MyGame.exe --key release.pub
    fopack apply v1-v2.fodelta MyGame/MyGame.exe --key release.pub`,
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "key", Usage: "trust deltas signed by the public key `PUB` (required)"},
+		Flags: append([]cli.Flag{
+			&cli.StringFlag{Name: "key", Usage: "trust what is signed by the public key `PUB` (required)"},
 			&cli.StringFlag{Name: "root", Usage: "the client's writable `DIR`, as for 'fopack update'"},
 			jobsFlag(),
-		},
-		Action: action(2, 2, runApply),
+		}, launcherFlags()...),
+		Action: action(2, 2, orSite(runApply)),
 	}
 }
 
