@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 )
@@ -69,7 +70,9 @@ func (p *planner) draftFiles() (files []manifests.File, _ error) {
 		p.fail(fault.In(box.Path, archive.CheckNames(members, archive.Options{TopDir: box.topDir})))
 		draft := describe(content.Bytes(box.Path, []byte(box.Path)), box.owners)
 		draft.Size, draft.Members = content.TotalSize(members), box.describeMembers(members)
-		files = append(files, draft)
+		if files = append(files, draft); box.Kind.HasChecksum {
+			files = append(files, describe(artifact.Checksum(draft), box.owners))
+		}
 	}
 	return files, errors.Join(looseErr, sharedErr)
 }

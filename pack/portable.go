@@ -98,7 +98,7 @@ func (p *planner) planAppDir(pkg *plannedPackage, variant postfix.Variant, sourc
 			if planned.path == base {
 				at = 0
 			}
-			source.Own, recipes[input.Disk()] = slices.Insert(source.Own, at, input), planned.recipe
+			source.Own, recipes[input.Where] = slices.Insert(source.Own, at, input), planned.recipe
 			manifest.own, planned.path = append(manifest.own, planned.path), appdir.BinDir+"/"+planned.path
 		}
 		items = append(items, planned)
@@ -111,7 +111,7 @@ func (p *planner) planAppDir(pkg *plannedPackage, variant postfix.Variant, sourc
 	p.fail(fault.In(pkg.name, err))
 	for _, file := range added {
 		// The recipe is named by the path in the AppDir, which is the same on every host.
-		items = append(items, item{file.Path, file.Executable, cmp.Or[recipe](recipes[file.Disk()], &copyRecipe{file, file.Path})})
+		items = append(items, item{file.Path, file.Executable, cmp.Or[recipe](recipes[file.Where], &copyRecipe{file, file.Path})})
 	}
 	manifest.items = items
 	return append(slices.Clip(items), item{path: appdir.ManifestFile, recipe: manifest})
