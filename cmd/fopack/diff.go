@@ -31,6 +31,8 @@ Example:
 			&cli.StringFlag{Name: "link", Value: "10mbit", Usage: "give times for a connection of `SPEED`, such as 56k, 10mbit or 5KB/s"},
 			&cli.StringFlag{Name: "max-download", Usage: "fail if any client fetches more than `SIZE`, such as 50MB or 2GiB"},
 			&cli.BoolFlag{Name: "strict", Usage: "fail if a change would strand players", DisableDefaultText: true},
+			acceptFlag(),
+			&cli.StringFlag{Name: "key", Usage: "take it for a rotation if the trust file `PUB` has the keys of both releases", DefaultText: "the profile's"},
 			showServerValuesFlag(),
 			&cli.StringFlag{Name: "html", Usage: "also write the report as one page to `FILE`"},
 		}, registryFlags()...),
@@ -43,6 +45,11 @@ func runDiff(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
+	accepted, err := acceptedIDs(c)
+	if err != nil {
+		return err
+	}
+	options.Trust = signersTrusted(c, ui, c.Args().Get(1))
 	var sides [2]*release.Release
 	for i := range sides {
 		if sides[i], err = openDiffSide(c, ui, i); err != nil {
@@ -54,6 +61,7 @@ func runDiff(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
+	acceptFindings(ui, report.Findings, accepted)
 	if page := c.String("html"); page != "" {
 		if err := report.WriteHTML(page); err != nil {
 			return err
@@ -106,9 +114,7 @@ func diffGate(report *diff.Report, strict bool) error {
 		}
 	}
 	if strict {
-		for _, risk := range report.Risks {
-			problems = append(problems, fault.Inputf("%s", risk))
-		}
+		problems = append(problems, report.Findings.Err())
 	}
 	return errors.Join(problems...)
 }

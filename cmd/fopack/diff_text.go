@@ -33,12 +33,7 @@ func printDiff(w io.Writer, report *diff.Report) {
 		printDownload(line, client, report.Link)
 	}
 	line(0, "")
-	for _, note := range report.Notes {
-		line(0, "note: %s", note)
-	}
-	for _, risk := range report.Risks {
-		line(0, "STRANDS PLAYERS: %s", risk)
-	}
+	printFindings(w, report.Notes, report.Findings)
 	line(0, "%s", report.Verdict())
 }
 

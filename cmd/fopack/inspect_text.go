@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/audit/inspect"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/update/delta"
@@ -127,7 +130,24 @@ func (s sheet) binary(path string, d *inspect.Binary) {
 		percent := 100 * region.Used / max(1, region.Capacity)
 		s.row("  "+region.Name, fmt.Sprintf("%d of %d bytes", region.Used, region.Capacity), fmt.Sprintf("%d%%", percent))
 	}
+	s.expectations("needs", d.Expects)
 	s.config("config", d.Config)
+}
+
+func (s sheet) expectations(title string, d loader.Expectations) {
+	if len(d.Versions)+len(d.Libraries) > 0 {
+		s.heading(title)
+	}
+	for _, version := range d.Versions {
+		s.row("  "+version.String(), "or newer, for "+version.NeededBy)
+	}
+	for _, library := range d.Libraries {
+		if library.Delayed {
+			s.row("  "+library.Name, "at the first call, for "+library.NeededBy)
+		} else {
+			s.row("  "+library.Name, "for "+library.NeededBy)
+		}
+	}
 }
 
 func (s sheet) config(title string, d *inspect.Config) {
@@ -199,6 +219,7 @@ func (s sheet) barePackage(path string, d *inspect.Package) {
 	for _, program := range d.Programs {
 		s.row("  "+program.Path, string(program.Role), cmp.Or(program.BuildName, "not patched"))
 	}
+	s.expectations("expects of the system", d.Expects)
 }
 
 func (s sheet) release(path string, d *inspect.Release) {
@@ -223,5 +244,8 @@ func (s sheet) release(path string, d *inspect.Release) {
 	s.heading("packages")
 	for _, artifact := range d.Artifacts {
 		s.row("  "+artifact.Package, string(artifact.Kind), formatSize(artifact.Size), artifact.Path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.Expects)) {
+		s.expectations(name+" expects of the system", d.Expects[name])
 	}
 }

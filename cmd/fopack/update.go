@@ -23,7 +23,7 @@ name for the result. After BinariesStaged, run it again for the resources. An in
 update carries on where it stopped.
 
 Example:
-   fopack update MyGame/MyGame.exe --server 127.0.0.1:4000 --server-key "$(cat keys/channel.pub)"`,
+   fopack update MyGame/MyGame.exe --server 127.0.0.1:4000`,
 		Flags: append(append(endpointFlags(),
 			&cli.StringFlag{Name: "compatibility", Usage: "the `STRING` of the client's runtime", DefaultText: "from its config"}),
 			installFlags()...),

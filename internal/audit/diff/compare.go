@@ -7,13 +7,17 @@ import (
 	"io"
 	"slices"
 
+	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
+	"github.com/fopack/fopack/signing"
 )
 
 // Options are the settings of Compare.
@@ -22,38 +26,62 @@ type Options struct {
 	MaxDownload *int64 // nil for no limit
 	// ShowServerValues prints the values of settings that players do not get. Known secrets stay masked.
 	ShowServerValues bool
+	// RequireRuntime makes it a finding that a runtime's code changed and players would not be sent it.
+	RequireRuntime bool
+	// The compatibility strings, for releases that do not tell theirs.
+	OldCompatibility, NewCompatibility string
+	// Trust, which may be nil or give nil, is asked only if the release signer changed. If it accepts both, that is a rotation.
+	Trust func() (*signing.Trust, error)
 }
 
 // A comparison is one run of Compare.
 type comparison struct {
-	old, new *side
-	pairs    []pairing
-	values   valueRule
-	report   *Report
+	old, new    *side
+	pairs       []pairing
+	values      valueRule
+	options     Options
+	routes      []route
+	directories map[*contents.Package]*loader.Directory
+	report      *Report
 }
 
 // Compare reports on the update from old to updated.
 func Compare(ctx context.Context, old, updated *release.Release, options Options) (*Report, error) {
+	c, err := newComparison(ctx, old, updated, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.pairs) == 0 {
+		return nil, fault.Inputf("%s and %s have no package in common", old.Name, updated.Name)
+	}
+	c.values = newValueRule(c.old, c.new, options.ShowServerValues)
+	return c.run(ctx, c.comparePackages, c.findRoutes, c.predict, c.judge)
+}
+
+func newComparison(ctx context.Context, old, updated *release.Release, options Options) (*comparison, error) {
 	before, oldErr := openSide(ctx, old)
 	after, newErr := openSide(ctx, updated)
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return nil, err
 	}
-	c := &comparison{old: before, new: after, pairs: pairPackages(before, after), values: newValueRule(before, after, options.ShowServerValues)}
-	if len(c.pairs) == 0 {
-		return nil, fault.Inputf("%s and %s have no package in common", old.Name, updated.Name)
-	}
-	c.report = &Report{
-		Old: before.describe(), New: after.describe(), Link: options.Link, MaxDownload: options.MaxDownload,
-		Packs: []*Pack{}, Clients: []Client{}, Risks: []string{}, Notes: []string{},
-	}
-	for _, step := range []func(context.Context) error{c.comparePackages, c.predict, c.checkInstallers} {
+	return &comparison{
+		old: before, new: after, pairs: pairPackages(before, after), options: options, directories: map[*contents.Package]*loader.Directory{},
+		report: &Report{
+			Old: before.describe(), New: after.describe(), Link: options.Link, MaxDownload: options.MaxDownload,
+			Packs: []*Pack{}, Clients: []Client{}, Findings: finding.List{}, Risks: []string{}, Notes: []string{},
+		},
+	}, nil
+}
+
+func (c *comparison) run(ctx context.Context, steps ...func(context.Context) error) (*Report, error) {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
-	c.checkSigners()
-	c.checkHashClashes()
+	for _, found := range c.report.Findings {
+		c.report.Risks = append(c.report.Risks, found.Problem)
+	}
 	return c.report, nil
 }
 

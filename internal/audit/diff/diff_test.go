@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/dev/testtool"
@@ -92,10 +93,10 @@ func TestAChangedAuthenticodeSigner(t *testing.T) {
 	for _, c := range []struct {
 		old, new *manifests.CodeSigner
 		risks    int
-	}{{first, first, 0}, {nil, first, 0}, {first, second, 1}, {first, nil, 1}} {
+	}{{first, first, 0}, {nil, first, 0}, {first, second, 0}, {first, &manifests.CodeSigner{Subject: "CN=Other"}, 1}, {first, nil, 1}} {
 		run := comparison{old: signedBy(c.old), new: signedBy(c.new), report: &Report{}}
-		run.checkSigners()
-		require.Len(t, run.report.Risks, c.risks)
+		require.NoError(t, run.checkSigners())
+		require.Len(t, run.report.Findings, c.risks)
 	}
 }
 
@@ -131,7 +132,10 @@ func writeHostilePage(t *testing.T) string {
 		updated[name] = name
 	}
 	report, _ := comparePacks(t, entries{"dir/stays": "same"}, updated)
-	report.New.Name, report.Risks = hostileNames[1], hostileNames
+	report.New.Name = hostileNames[1]
+	for _, name := range hostileNames {
+		report.Findings.Add(finding.New(finding.MissingLibrary, name, name, "%s", name))
+	}
 	page := filepath.Join(t.TempDir(), "diff.html")
 	require.NoError(t, report.WriteHTML(page))
 	return page

@@ -2,10 +2,10 @@ package diff
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
@@ -39,31 +39,25 @@ type route struct {
 }
 
 func (c *comparison) predict(ctx context.Context) error {
-	routes, err := c.routes()
-	if err != nil {
+	if err := parallel.Each(ctx, 0, len(c.routes), func(i int) error { return c.routes[i].predict(ctx) }); err != nil {
 		return err
 	}
-	if err := parallel.Each(ctx, 0, len(routes), func(i int) error { return routes[i].predict(ctx) }); err != nil {
-		return err
-	}
-	for _, r := range routes {
-		client := c.client(r)
-		c.checkRoute(r.player, r.source, client.Runtime, r.forecast)
-		c.addClient(client)
+	for _, r := range c.routes {
+		c.addClient(c.client(r))
 	}
 	return nil
 }
 
-func (c *comparison) routes() (routes []route, err error) {
+func (c *comparison) findRoutes(context.Context) error {
 	players, err := c.players()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var servers []source
 	for _, server := range c.new.servers() {
 		offer, err := updater.OfferOf(server.Package)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		servers = append(servers, source{server, offer})
 	}
@@ -71,14 +65,14 @@ func (c *comparison) routes() (routes []route, err error) {
 		sources := servers
 		if len(sources) == 0 {
 			if sources, err = c.successor(p); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		for _, s := range sources {
-			routes = append(routes, route{player: p, source: s})
+			c.routes = append(c.routes, route{player: p, source: s})
 		}
 	}
-	return routes, nil
+	return nil
 }
 
 func (r *route) predict(ctx context.Context) (err error) {
@@ -107,9 +101,10 @@ func (c *comparison) addClient(client Client) {
 
 // players lists the programs of the old client packages, and then any others that the old server kept up to date.
 func (c *comparison) players() (players []player, err error) {
-	for _, pair := range c.pairs {
-		switch p := pair.old; {
-		case p == nil || p.name == looseFiles:
+	for _, p := range c.old.packages {
+		// A server updates every client, whichever packages are compared.
+		switch paired := slices.ContainsFunc(c.pairs, func(pair pairing) bool { return pair.old == p }); {
+		case p.name == looseFiles || !paired && len(c.new.servers()) == 0:
 		case p.Main == nil && len(p.Tree.Files) == 1 && postfix.IsPack(p.Tree.Files[0].Path):
 			players = append(players, player{p, contents.Player{Package: p.Package, Host: &contents.Program{}}})
 		case slices.Contains(c.old.clients(), p):
@@ -164,38 +159,23 @@ func playersOf(server *pkg, offer *updater.Offer) (players []player) {
 func (c *comparison) successor(p player) ([]source, error) {
 	next := c.pairs[slices.IndexFunc(c.pairs, func(pair pairing) bool { return pair.old == p.owner })].new
 	if next == nil {
-		c.risk("%s: %s has neither this package nor a server, so nothing updates it", p.label(), c.new.Name)
+		c.find(finding.NoUpdate, subjectOf(p.Player), p.label(), "%s has neither the package of %s nor a server, so nothing updates it", c.new.Name, p.label())
 		return nil, nil
 	}
 	if next.Main == nil {
 		packs := next.Tree.Filter(func(file content.File) bool { return postfix.IsPack(file.Path) })
 		return []source{{next, &updater.Offer{Packs: packs.Files}}}, nil
 	}
-	packs, err := next.Packs()
-	for i := range packs {
-		packs[i].Path = strings.TrimPrefix(packs[i].Path, next.Directories.Client+"/")
-	}
-	runtimes := next.WithRole(contents.Runtime)
-	natives := next.Tree.Filter(func(file content.File) bool {
-		isRuntime := slices.ContainsFunc(runtimes, func(r *contents.Program) bool { return r.File.Path == file.Path })
-		return !strings.Contains(file.Path, "/") && (isRuntime || path.Ext(file.Path) == postfix.SymbolsExtension)
-	})
-	offer := &updater.Offer{Packs: packs, Own: map[string][]content.File{}}
-	if slices.Contains(next.Main.UpdateTargets, p.Target) {
-		offer.Own[p.Target] = natives.Files
-	}
+	offer, err := updater.OfferLike(next.Package)
 	return []source{{next, offer}}, err
 }
 
 // client picks the figures that the compatibility strings call for.
 func (c *comparison) client(r route) Client {
-	client := Client{Package: r.player.owner.name, BuildName: r.Host.BuildName, Target: r.Target, Runtime: RuntimeSent}
+	client := Client{Package: r.player.owner.name, BuildName: r.Host.BuildName, Target: r.Target, Runtime: c.rule(r)}
 	forecast := r.forecast
-	switch before, after := c.old.compatibility(r.player.owner), c.new.compatibility(r.source.owner); {
-	case r.Host.BuildName == "" || before != "" && before == after:
-		client.Runtime, forecast = RuntimeKept, r.settled
-	case before == "" || after == "":
-		client.Runtime = RuntimeUnknown
+	if client.Runtime == RuntimeKept {
+		forecast = r.settled
 	}
 	for _, transfer := range forecast.Transfers {
 		fetch := Fetch{transfer.Name, Method(transfer.Method), transfer.Bytes}

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/content"
 )
 
@@ -38,9 +39,10 @@ type Report struct {
 	Packs   []*Pack  `json:"packs"`
 	Link    Link     `json:"link_bits_per_second"`
 	Clients []Client `json:"clients"`
-	// Risks would strand players. Notes are worth knowing and strand nobody.
-	Risks []string `json:"risks"`
-	Notes []string `json:"notes"`
+	// Findings would strand players, and Risks has the Problem of each. Notes are worth knowing and strand nobody.
+	Findings finding.List `json:"findings"`
+	Risks    []string     `json:"risks"`
+	Notes    []string     `json:"notes"`
 	// MaxDownload is the limit that clients were held to, if any.
 	MaxDownload *int64 `json:"max_download,omitempty"`
 }
@@ -216,7 +218,7 @@ func (r *Report) Verdict() string {
 	largest := r.Largest()
 	verdict := fmt.Sprintf("The update costs a player at most %s, %s at %s", largest.Size(), largest.Time(), r.Link)
 	switch {
-	case len(r.Risks) == 0 && !slices.ContainsFunc(r.Packages, func(p Package) bool { return p.Kind != Unchanged }):
+	case len(r.Findings) == 0 && !slices.ContainsFunc(r.Packages, func(p Package) bool { return p.Kind != Unchanged }):
 		return "Nothing changed."
 	case len(r.Clients) == 0:
 		verdict = "There is no client to update"
@@ -225,8 +227,11 @@ func (r *Report) Verdict() string {
 	case r.OverLimit():
 		verdict += ": OVER the limit of " + Cost{Bytes: *r.MaxDownload}.Size()
 	}
-	if len(r.Risks) > 0 {
-		verdict += fmt.Sprintf(". %s would STRAND players", english.Plural(len(r.Risks), "change", ""))
+	if open := r.Findings.IDs(false); len(open) > 0 {
+		verdict += fmt.Sprintf(". %s would STRAND players", english.Plural(len(open), "change", ""))
+	}
+	if accepted := r.Findings.IDs(true); len(accepted) > 0 {
+		verdict += ". Accepted: " + strings.Join(accepted, ", ")
 	}
 	return verdict + "."
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/format/binpatch"
@@ -43,6 +44,8 @@ type Binary struct {
 	PDBName        string           `json:"pdb_name,omitempty"`
 	PDBID          string           `json:"pdb_id,omitempty"`
 	Signature      *Signature       `json:"signature"` // nil if it is not signed
+	// Expects is what it needs, of the system or of its package.
+	Expects loader.Expectations `json:"expects,omitzero"`
 
 	// The rest is known of a packaged binary only.
 	Role      contents.Role `json:"role,omitempty"`
@@ -95,6 +98,10 @@ func describeBinary(ctx context.Context, diskPath string, r *io.SectionReader) (
 		Format: image.Format, Platform: image.Platform(), Archs: image.Archs(), Managed: image.Managed.Size > 0,
 		Library: image.Library, Size: image.Size,
 		State: Foreign, ExportsRuntime: program.ExportsRuntime,
+	}
+	if file, err := content.Stat(filepath.Base(diskPath), diskPath); err == nil {
+		// A damaged table does not hide the rest.
+		d.Expects, _ = loader.NewDirectory([]content.File{file}).Expectations([]loader.Program{{Path: file.Path}})
 	}
 	if record := image.CodeView; record != nil {
 		d.PDBName, d.PDBID = record.Path, record.ID.String()

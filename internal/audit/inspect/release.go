@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
@@ -28,6 +29,8 @@ type Release struct {
 	Files         int               `json:"files"`
 	Size          int64             `json:"size"`
 	Artifacts     []Artifact        `json:"artifacts"`
+	// Expects has what each package needs of the system, for those that are on this disk.
+	Expects map[string]loader.Expectations `json:"expects,omitempty"`
 }
 
 // Artifact is one form of one package.
@@ -46,6 +49,8 @@ type Package struct {
 	ServedTargets   []string  `json:"served_targets,omitempty"`
 	Compatibility   string    `json:"compatibility,omitempty"`
 	MetadataVersion string    `json:"metadata_version,omitempty"`
+	// Expects is what its programs need of the system that they run on.
+	Expects loader.Expectations `json:"expects,omitzero"`
 }
 
 // Program is a binary of a package.
@@ -55,10 +60,12 @@ type Program struct {
 	BuildName string        `json:"build_name,omitempty"`
 }
 
-// Opened describes a release from its manifest alone, or a bare package from its files.
+// Opened describes a release from its manifest, or a bare package from its files.
 func Opened(ctx context.Context, r *release.Release) (*Description, error) {
 	if r.Manifest != nil {
-		return &Description{Path: r.Name, Release: describeRelease(r.Manifest, r.Identity)}, nil
+		described := describeRelease(r.Manifest, r.Identity)
+		described.Expects = expectationsOf(ctx, r)
+		return &Description{Path: r.Name, Release: described}, ctx.Err()
 	}
 	tree, err := r.Package(ctx, r.Name)
 	if err != nil {
@@ -66,6 +73,25 @@ func Opened(ctx context.Context, r *release.Release) (*Description, error) {
 	}
 	described, err := describePackage(tree)
 	return &Description{Path: r.Name, Package: described}, err
+}
+
+// expectationsOf leaves out a package that cannot be read, and does not download any.
+func expectationsOf(ctx context.Context, r *release.Release) map[string]loader.Expectations {
+	if r.Dir == "" {
+		return nil
+	}
+	all := map[string]loader.Expectations{}
+	for _, name := range r.PackageNames() {
+		tree, err := r.Package(ctx, name)
+		if err != nil {
+			continue
+		}
+		p, _ := contents.Open(tree)
+		if expects, _ := p.Directory().Expectations(p.Started()); len(expects.Libraries)+len(expects.Versions) > 0 {
+			all[name] = expects
+		}
+	}
+	return all
 }
 
 func describeRelease(m *manifests.Release, identity content.Digest) *Release {
@@ -105,8 +131,8 @@ func describePackage(tree release.Tree) (*Package, error) {
 	for _, program := range p.Programs {
 		d.Programs = append(d.Programs, Program{program.File.Path, program.Role, program.BuildName})
 	}
-	if p.Main == nil {
-		return d, nil
+	if d.Expects, err = p.Directory().Expectations(p.Started()); err != nil || p.Main == nil {
+		return d, err
 	}
 	packs, missing := p.Packs()
 	for _, pack := range packs {

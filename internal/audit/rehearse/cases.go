@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fopack/fopack/internal/audit/diff"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/update/install"
 	"github.com/fopack/fopack/internal/update/updater"
@@ -72,6 +73,11 @@ func (t *trial) runCase(ctx context.Context, scenario scenario) error {
 			return err
 		}
 	}
+	return t.visit(ctx, t.play)
+}
+
+// visit lets the client, as it lies, meet the server.
+func (t *trial) visit(ctx context.Context, play func(context.Context) error) error {
 	before, err := snapshot(t.client.Dir)
 	if err != nil {
 		return err
@@ -82,7 +88,7 @@ func (t *trial) runCase(ctx context.Context, scenario scenario) error {
 	}
 	defer stop()
 
-	err = t.play(ctx)
+	err = play(ctx)
 	if after, _ := snapshot(t.client.Dir); err == nil && t.Installed && !slices.Equal(before, after) {
 		err = errors.New("the update wrote to the install directory")
 	}
@@ -92,8 +98,8 @@ func (t *trial) runCase(ctx context.Context, scenario scenario) error {
 	return cmp.Or(ctx.Err(), err)
 }
 
-// play launches the client until it is ready, checks its files, and launches it once more.
-func (t *trial) play(ctx context.Context) error {
+// catchUp launches the client until it is ready, or can get no further.
+func (t *trial) catchUp(ctx context.Context) error {
 	for ready := false; !ready; {
 		outcome, err := t.launch(ctx)
 		again := slices.Contains(t.Results, outcome.Result)
@@ -101,6 +107,9 @@ func (t *trial) play(ctx context.Context) error {
 		t.Fetched, t.received = t.Fetched+outcome.Fetched, t.received+outcome.Received
 		switch {
 		case outcome.Result == updater.PlatformUnsupported:
+			return nil
+		case outcome.Result == updater.ServerMissingNativeUpdate && t.findings.Has(diff.NoRuntimeID(t.Player)):
+			t.Finding = diff.NoRuntimeID(t.Player)
 			return nil
 		case outcome.Result == updater.ConnectionFailed && t.cutAfter > 0 && !again:
 			if err := t.checkReadable(ctx); err != nil {
@@ -115,6 +124,14 @@ func (t *trial) play(ctx context.Context) error {
 		default:
 			ready = true
 		}
+	}
+	return nil
+}
+
+// play brings the client up to date, launches it once more, and checks its files.
+func (t *trial) play(ctx context.Context) error {
+	if err := t.catchUp(ctx); err != nil || t.Finding != "" || slices.Contains(t.Results, updater.PlatformUnsupported) {
+		return err
 	}
 	last, err := t.launch(ctx)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/fores"
+	"github.com/fopack/fopack/internal/audit/diff"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release/contents"
@@ -74,20 +75,23 @@ func (t *trial) checkPack(ctx context.Context, held *install.Install, due conten
 	if t.proven[key] {
 		return nil
 	}
-	err := contents.ReadPack(due, func(want *fores.Pack) error { return comparePacks(ctx, pair.Pack, want, t.options.Jobs) })
+	err := contents.ReadPack(due, func(want *fores.Pack) error { return t.comparePacks(ctx, due.Path, pair.Pack, want) })
 	t.proven[key] = err == nil
 	return err
 }
 
-func comparePacks(ctx context.Context, got, want *fores.Pack, jobs int) error {
+func (t *trial) comparePacks(ctx context.Context, name string, got, want *fores.Pack) error {
 	if len(got.Entries) != len(want.Entries) {
 		return fmt.Errorf("has %d files, and the updated client's has %d", len(want.Entries), len(got.Entries))
 	}
-	return parallel.Each(ctx, jobs, len(want.Entries), func(i int) error {
+	return parallel.Each(ctx, t.options.Jobs, len(want.Entries), func(i int) error {
 		g, w := got.Entries[i], want.Entries[i]
 		// Equal payloads need no decoding.
 		if g.Path == w.Path && (g.Codec == w.Codec && sameBytes(got.Payload(g), want.Payload(w)) || sameBytes(got.Open(g), want.Open(w))) {
 			return nil
+		}
+		if t.findings.Has(diff.HashClashID(name, w.Path)) {
+			return nil // the finding fails the release, unless it is accepted
 		}
 		return fmt.Errorf("%.300q differs in the updated client", w.Path)
 	})

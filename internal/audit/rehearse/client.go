@@ -1,32 +1,32 @@
 package rehearse
 
 import (
-	"cmp"
 	"context"
-	"io"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/engine/channelkey"
-	"github.com/fopack/fopack/internal/engine/fomain"
-	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/update/install"
 	"github.com/fopack/fopack/manifests"
-	"github.com/fopack/fopack/signing"
 )
 
 // rehearsal is every case of one old client.
 type rehearsal struct {
 	player
+	origin    *origin
+	alsoFor   []string  // the other packages that have these very files
+	later     []*origin // the old releases to walk through, if this is the client's first
+	history   *history
+	findings  finding.List
 	successor *player // the same variant in the new release, or nil
 	server    *server
 	options   Options
 	dir       string
-	releases  []*manifests.Release // the old one and the new
+	releases  []*manifests.Release // the new one and the old
 
 	client install.Client
 	// shipped is what players of the old release have, and lies in pristineDir.
@@ -40,7 +40,7 @@ func (r *rehearsal) run(ctx context.Context) (Client, error) {
 	r.client = install.ClientOf(r.Player, filepath.Join(r.dir, "client"))
 	r.shipped, r.proven = r.Package.Resources, map[provenPack]bool{}
 	r.findRuntimes()
-	report := Client{Package: r.name, Program: r.Host.File.Path, Target: r.client.Target}
+	report := Client{Package: r.name, Program: r.Host.File.Path, Target: r.client.Target, From: r.origin.label, AlsoFor: r.alsoFor}
 	task := r.options.Reporter.Start("rehearsing "+report.Package+"/"+report.Program, 0)
 	defer task.Done()
 
@@ -48,16 +48,26 @@ func (r *rehearsal) run(ctx context.Context) (Client, error) {
 		return report, err
 	}
 	assumptions := r.assumptions(&report)
-	if err := r.judgeRuntime(&report, assumptions); err != nil {
-		return report, err
+	if !r.Host.IsDesktop() && slices.Contains(assumptions, true) {
+		report.note("no server can replace a client on %s: when the compatibility string changes, players must get the new one themselves",
+			r.client.Platform())
 	}
-	r.judgeChannel(&report)
 	for _, outdated := range assumptions {
 		cases, err := r.matrix(ctx, outdated, task.Add)
 		if err != nil {
 			return report, err
 		}
 		report.Cases = append(report.Cases, cases...)
+	}
+	if len(r.later) == 0 {
+		return report, nil
+	}
+	for _, installed := range []bool{false, true} {
+		walked, err := r.walk(ctx, &report, installed)
+		if err != nil {
+			return report, err
+		}
+		report.Cases = append(report.Cases, walked)
 	}
 	return report, nil
 }
@@ -104,69 +114,12 @@ func (r *rehearsal) duePacks() ([]content.File, error) {
 
 // assumptions lists, for each matrix to run, whether the client is outdated.
 func (r *rehearsal) assumptions(report *Client) []bool {
-	old, next := cmp.Or(r.compatibility(), r.options.OldCompatibility), r.server.known
+	old, next := r.compatibility(), r.server.known
 	if old != "" && next != "" {
 		return []bool{old != next}
 	}
 	report.note("a compatibility string is unknown, so both cases are rehearsed")
 	return []bool{false, true}
-}
-
-func (r *rehearsal) judgeRuntime(report *Client, assumptions []bool) error {
-	mayStay, mayChange := slices.Contains(assumptions, false), slices.Contains(assumptions, true)
-	switch {
-	case !r.Host.IsDesktop() && mayChange:
-		report.note("no server can replace a client on %s: when the compatibility string changes, players must get the new one themselves",
-			r.client.Platform())
-	case r.Host.IsDesktop() && r.newRuntime == nil && !mayChange:
-		report.note("the new release has no runtime for this client: its players are stranded once the compatibility string changes")
-	}
-	if !mayStay || r.oldRuntime == nil || r.newRuntime == nil {
-		return nil
-	}
-	if same, err := release.Equal(*r.oldRuntime, *r.newRuntime); same || err != nil || differInSignatureOnly(*r.oldRuntime, *r.newRuntime) {
-		return err
-	}
-	problem := fault.Inputf("the runtime changed and the compatibility string did not: players keep the old runtime").
-		Hintf("change the engine's compatibility string, or set Network.ForceCompatibilityVersion")
-	if mayChange {
-		problem = fault.Unavailablef("the runtime changed: unless the compatibility string did too, players keep the old runtime").
-			Hintf("build with --compatibility, or pass --old-compatibility and --new-compatibility")
-	}
-	if r.options.RequireRuntime {
-		report.fail(problem)
-	} else {
-		report.note("%v", problem)
-	}
-	return nil
-}
-
-// differInSignatureOnly is for Windows, where each build signs the same code anew.
-func differInSignatureOnly(a, b content.File) bool {
-	codeOf := func(file content.File) (digest content.Digest) {
-		_ = file.Examine(func(r *io.SectionReader) (err error) {
-			digest, err = signing.CodeDigest(r, r.Size())
-			return err
-		})
-		return digest // zero for other formats
-	}
-	code := codeOf(a)
-	return !code.IsZero() && code == codeOf(b)
-}
-
-// judgeChannel finds what would keep the engine's client from connecting at
-// all. The cases cannot: their key is a throwaway, and ours detects compression.
-func (r *rehearsal) judgeChannel(report *Client) {
-	offer := r.server.offer
-	if r.Package.Config.Bool(fomain.UncompressedKey) != offer.Uncompressed {
-		report.fail(fault.Inputf("%s differs from the new server's, so the client cannot read its answers", fomain.UncompressedKey))
-	}
-	pins, _ := channelkey.ParsePins(r.Package.Config.Get(fomain.PinsKey))
-	shared := slices.ContainsFunc(pins, func(pin channelkey.Public) bool { return slices.Contains(offer.Pins, pin) })
-	if len(pins) > 0 && len(offer.Pins) > 0 && !shared {
-		report.fail(fault.Inputf("%s shares no key with the new release, so no server can admit both", fomain.PinsKey).
-			Hintf("pin the old and the new key together for one release"))
-	}
 }
 
 // packToDamage returns the path of the smallest shipped pack that is still due, or "".

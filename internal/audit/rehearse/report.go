@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/update/updater"
@@ -16,9 +18,12 @@ import (
 
 // Report is what a rehearsal found.
 type Report struct {
-	Old     Side     `json:"old"`
-	New     Side     `json:"new"`
-	Clients []Client `json:"clients"`
+	Old      Side         `json:"old"` // the last of Olds
+	Olds     []Side       `json:"olds"`
+	New      Side         `json:"new"`
+	Findings finding.List `json:"findings"`
+	Notes    []string     `json:"notes"`
+	Clients  []Client     `json:"clients"`
 }
 
 // Side names a release. A bare package has only a Name.
@@ -49,21 +54,17 @@ type Client struct {
 	Package string `json:"package"`
 	Program string `json:"program"`
 	Target  string `json:"target"`
-	// Notes are what a release manager should know, and Problems what fails
-	// the rehearsal apart from its cases.
-	Notes    []string `json:"notes,omitempty"`
-	Problems []string `json:"problems,omitempty"`
-	Cases    []Case   `json:"cases"`
-
-	problems []error
+	// From names the old release, if there are several. AlsoFor lists the packages that have the same files.
+	From    string   `json:"from,omitempty"`
+	AlsoFor []string `json:"also_for,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+	Cases   []Case   `json:"cases"`
 }
 
 func (c *Client) note(format string, args ...any) {
-	c.Notes = append(c.Notes, fmt.Sprintf(format, args...))
-}
-
-func (c *Client) fail(problem error) {
-	c.problems, c.Problems = append(c.problems, problem), append(c.Problems, problem.Error())
+	if text := fmt.Sprintf(format, args...); !slices.Contains(c.Notes, text) {
+		c.Notes = append(c.Notes, text)
+	}
 }
 
 // Case is one update of a fresh copy.
@@ -76,6 +77,8 @@ type Case struct {
 	Results []updater.Result `json:"results"`
 	Fetched int64            `json:"fetched_bytes"`
 	Problem string           `json:"problem,omitempty"`
+	// Finding is the ID of the one that stops the update.
+	Finding string `json:"finding,omitempty"`
 
 	received int64
 }
@@ -95,11 +98,11 @@ func compatibilityLabel(outdated bool) string {
 	return "compatibility unchanged"
 }
 
-// Err returns the problems found, each cause once for a client.
+// Err returns the findings that are not accepted, and the problems of the cases, each cause once for a client.
 func (r *Report) Err() error {
-	var problems []error
+	problems := []error{r.Findings.Err()}
 	for _, client := range r.Clients {
-		name, own := client.Package+"/"+client.Program, slices.Clone(client.problems)
+		var own []error
 		seen := map[string]bool{"": true}
 		for _, c := range client.Cases {
 			if !seen[c.Problem] {
@@ -107,17 +110,23 @@ func (r *Report) Err() error {
 				own = append(own, fault.Inputf("%s: %s", c, c.Problem))
 			}
 		}
-		problems = append(problems, fault.In(name, errors.Join(own...)))
+		problems = append(problems, fault.In(from(client.Package+"/"+client.Program, client.From), errors.Join(own...)))
 	}
 	return errors.Join(problems...)
 }
 
 // Print writes a matrix for each client.
 func (r *Report) Print(w io.Writer) {
-	_, _ = fmt.Fprintf(w, "from  %s\nto    %s\n", r.Old, r.New)
+	for _, old := range r.Olds {
+		_, _ = fmt.Fprintf(w, "from  %s\n", old)
+	}
+	_, _ = fmt.Fprintf(w, "to    %s\n", r.New)
 	for _, client := range r.Clients {
-		_, _ = fmt.Fprintf(w, "\n%s/%s (%s)\n", client.Package, client.Program, client.Target)
-		for _, note := range slices.Concat(client.Notes, client.Problems) {
+		_, _ = fmt.Fprintf(w, "\n%s\n", from(fmt.Sprintf("%s/%s (%s)", client.Package, client.Program, client.Target), client.From))
+		if len(client.AlsoFor) > 0 {
+			_, _ = fmt.Fprintf(w, "  the same as in %s\n", strings.Join(client.AlsoFor, ", "))
+		}
+		for _, note := range client.Notes {
 			_, _ = fmt.Fprintf(w, "  ! %s\n", note)
 		}
 		table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
@@ -139,6 +148,8 @@ func (c Case) cell() string {
 	switch {
 	case c.Problem != "":
 		return "FAILED"
+	case c.Finding != "":
+		return "STRANDED"
 	case slices.Contains(c.Results, updater.PlatformUnsupported):
 		return "told to update by hand"
 	}

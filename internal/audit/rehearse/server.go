@@ -21,7 +21,7 @@ import (
 	"github.com/fopack/fopack/internal/update/updater"
 )
 
-// server is the new release, served under a throwaway key.
+// server is a release, served under a throwaway key.
 type server struct {
 	*updater.Server
 	offer *updater.Offer
@@ -31,7 +31,7 @@ type server struct {
 	copies []*release.Release // nil for a file that is served from where it lies
 }
 
-func startServer(ctx context.Context, next *release.Release, dir string, options Options) (s *server, err error) {
+func serveNew(ctx context.Context, next *release.Release, dir string, options Options) (*server, error) {
 	offer, err := updater.OpenOffer(ctx, next)
 	if err != nil {
 		return nil, err
@@ -39,9 +39,14 @@ func startServer(ctx context.Context, next *release.Release, dir string, options
 	if err := checkGiven("new", options.NewCompatibility, offer.Compatibility); err != nil {
 		return nil, err
 	}
-	s = &server{offer: offer, known: cmp.Or(offer.Compatibility, options.NewCompatibility)}
+	return startServer(ctx, offer, options.NewCompatibility, dir, options.Jobs)
+}
+
+// startServer takes the compatibility string for an offer that does not tell its own.
+func startServer(ctx context.Context, offer *updater.Offer, compatibility, dir string, jobs int) (s *server, err error) {
+	s = &server{offer: offer, known: cmp.Or(offer.Compatibility, compatibility)}
 	offer.Compatibility = cmp.Or(s.known, "the new string")
-	if err := s.prepareOffer(ctx, dir, options.Jobs); err != nil {
+	if err := s.prepareOffer(ctx, dir, jobs); err != nil {
 		s.close()
 		return nil, err
 	}

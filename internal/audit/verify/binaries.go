@@ -38,7 +38,7 @@ func (v *verifier) checkBinaries() Check {
 			}
 			t.fail(errors.Join(checkImage(program), view.checkPlatform(program)))
 		}
-		t.fail(v.newRule(errors.Join(view.checkCompanions(), v.checkPaths(view))))
+		t.fail(v.newRule(errors.Join(view.checkCompanions(), view.checkImports(), v.checkPaths(view))))
 		if view.is(fomain.Server) {
 			view.checkPayloadDirectories(&t)
 		}
@@ -141,6 +141,13 @@ func (w *view) checkCompanions() error {
 		problems = append(problems, fault.In(companion.File.Where, contents.CheckCompanion(companion.File.Path, companion, platform, archs...)))
 	}
 	return errors.Join(problems...)
+}
+
+func (w *view) checkImports() error {
+	if len(w.WithRole(contents.Companion)) == 0 {
+		return nil
+	}
+	return fault.In(cmp.Or(w.declared.Name, w.Tree.Name), w.Directory().CheckSymbols(w.Started()))
 }
 
 func (v *verifier) checkPaths(w *view) error {

@@ -36,7 +36,14 @@ func (v *verifier) checkLiveServer(approved bool) Check {
 			}
 		}
 	}
-	audited, err := updater.Audit(v.ctx, *v.Live, offer, targets, v.Reporter)
+	server := *v.Live
+	if len(server.Keys) == 0 {
+		pinning := append(v.viewsOf(fomain.Client), servers...)[0]
+		if server.Keys, err = updater.PinsOf(pinning.Main.File.Where, pinning.Config); err != nil {
+			return judged(name, "", err)
+		}
+	}
+	audited, err := updater.Audit(v.ctx, server, offer, targets, v.Reporter)
 	return judged(name, fmt.Sprintf("%s hands out the release's bytes: %s, %s, for %s", v.Live.Address,
 		count(audited.Files, "file"), humanize.Bytes(uint64(audited.Bytes)), count(audited.Targets, "target")), err)
 }

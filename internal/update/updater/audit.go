@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
@@ -74,9 +75,26 @@ func (a *audit) differs(target string, problem *fault.Error) {
 	}
 }
 
+// dial waits out ServerNetwork.NewConnectionRatePerSec, which counts a host's connections in whole seconds.
+// A server turns the excess away just as it does a wrong key, so only trying again tells the two apart.
+func (a *audit) dial(ctx context.Context, hello wire.Handshake) (*session, error) {
+	const attempts, pause = 3, 1050 * time.Millisecond
+	for attempt := 1; ; attempt++ {
+		s, err := dial(ctx, a.server, hello)
+		if _, refused := errors.AsType[turnedAway](err); !refused || attempt == attempts {
+			return s, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
 // checkTarget returns an error only if the check could not be made.
 func (a *audit) checkTarget(ctx context.Context, target string, download bool) error {
-	s, err := dial(ctx, a.server, wire.Handshake{Compatibility: a.approved.Compatibility, UpdaterVersion: wire.Version, Target: target})
+	s, err := a.dial(ctx, wire.Handshake{Compatibility: a.approved.Compatibility, UpdaterVersion: wire.Version, Target: target})
 	if err != nil {
 		return err
 	}

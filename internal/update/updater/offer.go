@@ -91,6 +91,28 @@ func OfferOf(server *contents.Package) (*Offer, error) {
 	return offer, errors.Join(err, server.CheckNoSubdirectories())
 }
 
+// OfferLike returns what a server that was built with a client package would offer its players.
+func OfferLike(client *contents.Package) (*Offer, error) {
+	packs, err := client.Packs()
+	offer := &Offer{Compatibility: client.Compatibility, SelfDescribed: client.Compatibility != "", Own: map[string][]content.File{}}
+	if err == nil {
+		offer.MetadataVersion, _, err = client.MetadataVersion(fomain.Client, packs)
+	}
+	for _, pack := range packs {
+		pack.Path = strings.TrimPrefix(pack.Path, client.Directories.Client+"/")
+		offer.Packs = append(offer.Packs, pack)
+	}
+	runtimes := client.WithRole(contents.Runtime)
+	natives := client.Tree.Filter(func(file content.File) bool {
+		isRuntime := slices.ContainsFunc(runtimes, func(r *contents.Program) bool { return r.File.Path == file.Path })
+		return !strings.Contains(file.Path, "/") && (isRuntime || path.Ext(file.Path) == postfix.SymbolsExtension)
+	})
+	for _, target := range client.Main.UpdateTargets {
+		offer.Own[target] = slices.Clone(natives.Files)
+	}
+	return offer, err
+}
+
 func agreedMetadata(server *contents.Package, served []content.File) (string, error) {
 	own, err := server.Packs()
 	if err != nil {

@@ -105,7 +105,7 @@ func (s *Server) attend(ctx context.Context, socket net.Conn) {
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	v := &visit{
 		server: s,
-		socket: &meteredConn{Conn: socket, writeTimeout: s.options.IdleTimeout},
+		socket: &meteredConn{Conn: socket, writeTimeout: s.options.IdleTimeout, opened: time.Now()},
 		opened: time.Now(),
 	}
 	err := v.run()
@@ -138,7 +138,7 @@ func (v *visit) run() error {
 		_, _ = io.CopyN(io.Discard, v.socket, defaultPortion)
 	}
 	for err == nil {
-		_ = v.socket.SetReadDeadline(time.Now().Add(v.server.options.IdleTimeout))
+		_ = v.socket.SetReadDeadline(v.socket.deadline())
 		err = v.answerNext()
 	}
 	return err

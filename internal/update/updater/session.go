@@ -59,7 +59,7 @@ func dial(ctx context.Context, endpoint Endpoint, hello wire.Handshake) (*sessio
 	}
 	s := &session{
 		endpoint:  endpoint,
-		socket:    &meteredConn{Conn: socket, writeTimeout: endpoint.Timeout},
+		socket:    &meteredConn{Conn: socket, writeTimeout: endpoint.Timeout, opened: time.Now()},
 		opened:    time.Now(),
 		unwatch:   context.AfterFunc(ctx, func() { _ = socket.Close() }),
 		chunkSize: minChunk,
@@ -94,6 +94,9 @@ func (s *session) start(hello wire.Handshake) error {
 
 func (s *session) greet(hello wire.Handshake) (descriptor []byte, err error) {
 	if s.conn, err = wire.Connect(s.socket, s.endpoint.Keys); err != nil {
+		if s.socket.received.Load() == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
+			err = turnedAway{err}
+		}
 		return nil, err
 	}
 	if err := s.conn.Send(hello); err != nil {
@@ -105,6 +108,11 @@ func (s *session) greet(hello wire.Handshake) (descriptor []byte, err error) {
 	data, err := expect[wire.InitData](s)
 	return data.Descriptor, err
 }
+
+// turnedAway is a connection that the server closed before it said anything.
+type turnedAway struct{ error }
+
+func (t turnedAway) Unwrap() error { return t.error }
 
 // expect returns the next message that concerns an update, which must be a T.
 func expect[T wire.Message](s *session) (T, error) {
@@ -159,6 +167,21 @@ type meteredConn struct {
 	net.Conn
 	writeTimeout   time.Duration
 	received, sent atomic.Int64
+	// readBy is when the slowest reader will have had all that was written, in nanoseconds after opened.
+	readBy atomic.Int64
+	opened time.Time
+}
+
+// A write returns once the system has the bytes, which may be minutes before a peer on a modem does.
+// So the peer is given one more timeout for each slowestRead bytes: about 1 kB/s, at the default of a server.
+const (
+	slowestRead = 128 << 10
+	maxBacklog  = 2 << 20
+)
+
+// deadline is when a peer that does nothing from now on has been idle for the timeout.
+func (c *meteredConn) deadline() time.Time {
+	return c.opened.Add(max(time.Duration(c.readBy.Load()), time.Since(c.opened))).Add(c.writeTimeout)
 }
 
 func (c *meteredConn) Read(p []byte) (int, error) {
@@ -168,8 +191,10 @@ func (c *meteredConn) Read(p []byte) (int, error) {
 }
 
 func (c *meteredConn) Write(p []byte) (int, error) {
-	_ = c.SetWriteDeadline(time.Now().Add(c.writeTimeout))
+	_ = c.SetWriteDeadline(c.deadline())
 	n, err := c.Conn.Write(p)
+	now, perByte := time.Since(c.opened), min(c.writeTimeout, 24*time.Hour)/slowestRead
+	c.readBy.Store(int64(min(max(time.Duration(c.readBy.Load()), now)+time.Duration(n)*perByte, now+maxBacklog*perByte)))
 	c.sent.Add(int64(n))
 	return n, err
 }

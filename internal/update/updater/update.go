@@ -26,7 +26,7 @@ import (
 
 // Options are the settings of Update.
 type Options struct {
-	Server Endpoint
+	Server Endpoint // without keys, those that the client pins
 	// Compatibility replaces the string in the client's config. If neither has
 	// one, a client counts as outdated when its runtime differs from the server's.
 	Compatibility string
@@ -96,7 +96,13 @@ func (u *update) run(ctx context.Context, client install.Client) (result Result,
 		UpdaterVersion:  wire.Version,
 		Target:          client.Target,
 	}
-	if u.session, err = dial(ctx, u.options.Server, hello); err != nil {
+	server := u.options.Server
+	if len(server.Keys) == 0 {
+		if server.Keys, err = PinsOf(client.Name, settings.Config); err != nil {
+			return "", err
+		}
+	}
+	if u.session, err = dial(ctx, server, hello); err != nil {
 		return "", err
 	}
 	defer u.hangUp()
@@ -198,11 +204,7 @@ func (u *update) judgeSettings(before, after install.Settings) (Result, error) {
 	if before.Packed && !after.Packed {
 		return "", fault.Inputf("the server's %s pack holds no config for this client's runtime", fomain.MetadataPack)
 	}
-	// The config in the binary is the only list of the engine's own settings at hand.
-	changed := slices.ContainsFunc(u.install.Program.Config.Settings, func(engine fomain.Setting) bool {
-		return before.Config.Get(engine.Key) != after.Config.Get(engine.Key)
-	})
-	if changed || !slices.Equal(before.Packs, after.Packs) {
+	if needsRestart(u.install.Program.Config, before.Config, after.Config) || !slices.Equal(before.Packs, after.Packs) {
 		return SettingsRestartRequired, nil
 	}
 	return ResourcesReady, nil

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/audit/finding"
+	"github.com/fopack/fopack/internal/audit/trust"
+	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/signing"
+)
+
+func acceptFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "accept", Usage: "let the finding with this `ID` pass, or all of its kind; may be repeated"}
+}
+
+// acceptedIDs also takes a list with commas, but for one in a finding's subject.
+func acceptedIDs(c *cli.Context) (ids []string, err error) {
+	for _, value := range c.StringSlice("accept") {
+		for i, id := range strings.Split(value, ",") {
+			if err := finding.CheckID(strings.TrimSpace(id)); err == nil {
+				ids = append(ids, strings.TrimSpace(id))
+			} else if i > 0 && strings.Contains(ids[len(ids)-1], ":") {
+				ids[len(ids)-1] += "," + id
+			} else {
+				return nil, fault.In("--accept", err)
+			}
+		}
+	}
+	return ids, nil
+}
+
+func acceptFindings(ui *console, findings finding.List, ids []string) {
+	for _, id := range ids {
+		if !findings.Accept(id) {
+			ui.Warnf("--accept %s: this release has no such finding; take it out, or it lets a later one pass", id)
+		}
+	}
+}
+
+// signersTrusted looks up the trusted keys even under --unsigned, since they tell a rotation.
+func signersTrusted(c *cli.Context, ui *console, releaseName string) func() (*signing.Trust, error) {
+	return sync.OnceValues(func() (*signing.Trust, error) {
+		policy, err := trust.Wishes{Profile: c.String("profile"), Trust: project.Trust{Key: c.String("key")}}.Policy(releaseName, ui)
+		return policy.Trust, err
+	})
+}
+
+func printFindings(w io.Writer, notes []string, findings finding.List) {
+	line := func(format string, args ...any) { _, _ = fmt.Fprintln(w, printable(fmt.Sprintf(format, args...))) }
+	for _, note := range notes {
+		line("note: %s", note)
+	}
+	for _, f := range findings {
+		label := "STRANDS PLAYERS"
+		if f.Accepted {
+			label = "accepted"
+		}
+		line("%s: %s", label, f.Problem)
+		line("  id       %s", f.ID)
+		line("  hits     %s", strings.Join(f.Players, ", "))
+		if f.Uncertain {
+			line("  unsure   a compatibility string is unknown")
+		}
+		line("  way out  %s", f.WayOut)
+	}
+}

@@ -1,0 +1,22 @@
+package contents
+
+import "github.com/fopack/fopack/internal/engine/loader"
+
+// Directory is the package as a loader sees it.
+func (p *Package) Directory() *loader.Directory { return loader.NewDirectory(p.Tree.Files) }
+
+// Started lists the game's own programs, each with its runtime. Only what they load counts for a package's
+// needs: a library that lies unused, or is opened if it is there, stops nothing.
+func (p *Package) Started() (programs []loader.Program) {
+	for _, program := range p.Programs {
+		if program.Role == Companion || program.Role == Runtime && p.HostOf(program) != nil {
+			continue
+		}
+		started := loader.Program{Path: program.File.Path}
+		if runtime := p.RuntimeOf(program); runtime != nil && runtime != program {
+			started.Runtime = runtime.File.Path
+		}
+		programs = append(programs, started)
+	}
+	return programs
+}
