@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/postfix"
 )
 
 // Findings works out only what would strand players. The Findings and Notes of its report are those of Compare.
@@ -82,7 +83,12 @@ func (c *comparison) wasServed(p player) bool {
 // checkPayload covers a variant that only the old server's payloads show.
 func (c *comparison) checkPayload(p player) {
 	for _, server := range c.new.servers() {
-		if p.Host.BuildName != "" && !hasPayload(server, p) {
+		switch name := p.Host.BuildName; {
+		case name == "" || hasPayload(server, p):
+		// A server stages these for every build, whether or not they were ever shipped.
+		case strings.Contains(name, "_"+string(postfix.Headless)) || strings.Contains(name, "_OpenGL"):
+			c.note("%s: is no longer served, which strands its players if another release shipped it", p.label())
+		default:
 			c.missingPayload(p, server)
 		}
 	}

@@ -2,8 +2,10 @@ package updater
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -233,9 +235,60 @@ func TestServerDropsClientsThatHoldAConnectionIdle(t *testing.T) {
 	requireDropped(t, silent)
 	requireDropped(t, halfway.socket)
 	requireDropped(t, idle.socket)
-	time.Sleep(time.Second)
+	time.Sleep((maxBacklog/slowestRead + 8) * 300 * time.Millisecond)
 	received, _ := io.Copy(io.Discard, deaf.socket)
 	assert.Less(t, received, requests*art.Size)
+}
+
+func TestServerWaitsForAClientThatReadsSlowly(t *testing.T) {
+	t.Parallel()
+	const idle, requests = time.Second, 5 // a portion in all
+	modem := dialRaw(t, serve(t, firstVersion(false).offer(t), ServerOptions{IdleTimeout: idle}))
+	art := modem.greet(windows)[1]
+	for range requests {
+		require.NoError(t, modem.Send(request(art, 0, uint64(art.Size))))
+	}
+	// At 6 kB/s a portion takes 1.4 times the default timeout.
+	for range requests {
+		time.Sleep(2 * idle / requests)
+		_, err := io.Copy(io.Discard, modem.next().(wire.FileData).Data)
+		require.NoError(t, err)
+	}
+	require.NoError(t, modem.Send(request(art, 0, 1)))
+	assert.Equal(t, 1, modem.next().(wire.FileData).Size)
+}
+
+// rationed closes the connections beyond a number in each second, as ServerNetwork.NewConnectionRatePerSec does.
+type rationed struct {
+	net.Listener
+	perSecond map[int64]int
+	closed    int
+}
+
+func (r *rationed) Accept() (net.Conn, error) {
+	for {
+		socket, err := r.Listener.Accept()
+		second := time.Now().Unix()
+		if r.perSecond[second]++; err != nil || r.perSecond[second] <= 4 {
+			return socket, err
+		}
+		r.closed++
+		_ = socket.Close()
+	}
+}
+
+func TestAuditKeepsToTheRateOfNewConnections(t *testing.T) {
+	t.Parallel()
+	secret, offer, listener := channelkey.Generate(), firstVersion(false).offer(t), &rationed{Listener: listen(t), perSecond: map[int64]int{}}
+	server, err := NewServer(offer, ServerOptions{Secret: secret})
+	require.NoError(t, err)
+	defer server.Close()
+	var serving sync.WaitGroup
+	serving.Go(func() { server.Serve(t.Context(), listener) })
+	_, err = Audit(t.Context(), Endpoint{Address: listener.Addr().String(), Keys: []channelkey.Public{secret.Public()}}, offer, nil, progress.Silent{})
+	require.NoError(t, errors.Join(err, listener.Close()))
+	serving.Wait()
+	t.Logf("%d connections were turned away", listener.closed)
 }
 
 func TestServerTurnsAwayConnectionsOverItsLimit(t *testing.T) {

@@ -37,7 +37,7 @@ func needsRestart(builtIn, before, after *fomain.Config) bool {
 func PinsOf(owner string, config *fomain.Config) ([]channelkey.Public, error) {
 	pins, err := channelkey.ParsePins(config.Get(fomain.PinsKey))
 	if err != nil {
-		return nil, fault.Usagef("%s: %s: %w", owner, fomain.PinsKey, err).Hintf("name the server's key with --server-key")
+		return nil, fault.Unavailablef("%s: %s: %w", owner, fomain.PinsKey, err).Hintf("name the server's key with --server-key")
 	}
 	return pins, nil
 }

@@ -99,7 +99,7 @@ func (u *update) run(ctx context.Context, client install.Client) (result Result,
 	server := u.options.Server
 	if len(server.Keys) == 0 {
 		if server.Keys, err = PinsOf(client.Name, settings.Config); err != nil {
-			return "", err
+			return "", connectionFailed(server.Address, err)
 		}
 	}
 	if u.session, err = dial(ctx, server, hello); err != nil {

@@ -33,7 +33,7 @@ func Library(t testing.TB, path, source string, link ...string) string {
 	case ".dylib":
 		linker = []string{"lld", "-flavor", "darwin", "-dylib", "-arch", "x86_64", "-platform_version", "macos", "11.0", "11.0", "-install_name", "@rpath/" + name, "-o", path}
 	}
-	compile := []string{"--target=" + triple, "-DEXPORT=" + export, "-w", "-ffreestanding", "-fno-stack-protector", "-c", file, "-o", object}
+	compile := []string{"--target=" + triple, "-DEXPORT=" + export, "-w", "-std=gnu89", "-ffreestanding", "-fno-stack-protector", "-c", file, "-o", object}
 	if filepath.Ext(path) != ".dll" {
 		compile = append(compile, "-fPIC")
 	}
