@@ -15,7 +15,7 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
-// An update replaces the runtime and no other library. So the new runtime is loaded three times, on paper.
+// An update replaces the runtime and no other library. So its imports are resolved among the files that players have.
 
 // A loading is a player's host with one runtime, among the files of one package.
 type loading struct {
@@ -44,7 +44,7 @@ func (c *comparison) load(p player, runtime *loader.Binary, machine binpatch.Mac
 		}
 	}
 	_, installed := p.Package.Tree.Find(postfix.InstalledMarker)
-	l.added, err = l.Load(runtime, updated && installed)
+	l.added, err = l.Load(runtime, updated && (installed || p.Package.Wrapped))
 	return l, err
 }
 
@@ -138,7 +138,7 @@ func (l *loadCheck) checkSystem() {
 
 func (l *loadCheck) checkPaths() {
 	isUnreachable := func(module *loader.Module) bool { return module.Unreachable }
-	if slices.ContainsFunc(l.before.Modules, isUnreachable) {
+	if len(l.Package.Bundled) > 0 || slices.ContainsFunc(l.before.Modules, isUnreachable) {
 		return // the game only ever started with a launcher that sets the path
 	}
 	for _, module := range l.after.added {

@@ -12,6 +12,7 @@ import (
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/update/install"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
 )
 
 // rehearsal is every case of one old client.
@@ -38,7 +39,9 @@ type rehearsal struct {
 
 func (r *rehearsal) run(ctx context.Context) (Client, error) {
 	r.client = install.ClientOf(r.Player, filepath.Join(r.dir, "client"))
-	r.shipped, r.proven = r.Package.Resources, map[provenPack]bool{}
+	// With the marker of an installed client, a portable copy would write to this user's own directory.
+	r.shipped = r.Package.Resources.Filter(func(file content.File) bool { return !strings.EqualFold(file.Path, postfix.InstalledMarker) })
+	r.proven = map[provenPack]bool{}
 	r.findRuntimes()
 	report := Client{Package: r.name, Program: r.Host.File.Path, Target: r.client.Target, From: r.origin.label, AlsoFor: r.alsoFor}
 	task := r.options.Reporter.Start("rehearsing "+report.Package+"/"+report.Program, 0)

@@ -11,6 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/android"
 	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/archive"
 	"github.com/fopack/fopack/internal/format/binpatch"
@@ -147,7 +148,7 @@ func (w *view) checkImports() error {
 	if len(w.WithRole(contents.Companion)) == 0 {
 		return nil
 	}
-	return fault.In(cmp.Or(w.declared.Name, w.Tree.Name), w.Directory().CheckSymbols(w.Started()))
+	return fault.In(cmp.Or(w.declared.Name, w.Tree.Name), loader.NewDirectory(w.Tree.Files).CheckSymbols(w.Started()))
 }
 
 func (v *verifier) checkPaths(w *view) error {

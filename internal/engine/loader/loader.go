@@ -15,6 +15,9 @@ import (
 // maxModules bounds the work on a package of made-up libraries.
 const maxModules = 1000
 
+// LauncherDir is where, apart from the programs' own directory, a launcher is taken to let the loader search.
+const LauncherDir = "lib"
+
 // Directory holds the files of a package, by their paths from its programs. It reads each binary once,
 // and is not safe for concurrent use.
 type Directory struct {
@@ -187,7 +190,7 @@ func (p *Process) candidates(module *Module, name string) (reachable, byLauncher
 	if module.Format == binpatch.MachO && slices.ContainsFunc(reachable, func(name string) bool { return strings.HasPrefix(name, "../") }) {
 		reachable = append(reachable, path.Base(name))
 	}
-	return reachable, []string{path.Base(name), "lib/" + path.Base(name)}
+	return reachable, []string{path.Base(name), path.Join(LauncherDir, path.Base(name))}
 }
 
 // expand gives the path in the package that a path of a module stands for, if there is one.

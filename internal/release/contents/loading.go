@@ -1,9 +1,20 @@
 package contents
 
-import "github.com/fopack/fopack/internal/engine/loader"
+import (
+	"path"
+	"slices"
 
-// Directory is the package as a loader sees it.
-func (p *Package) Directory() *loader.Directory { return loader.NewDirectory(p.Tree.Files) }
+	"github.com/fopack/fopack/internal/engine/loader"
+)
+
+// Directory is the package as a loader sees it, with the libraries that an AppDir's launcher adds.
+func (p *Package) Directory() *loader.Directory {
+	files := slices.Clone(p.Tree.Files)
+	for _, file := range p.Bundled {
+		files = append(files, file.Named(path.Join(loader.LauncherDir, path.Base(file.Path))))
+	}
+	return loader.NewDirectory(files)
+}
 
 // Started lists the game's own programs, each with its runtime. Only what they load counts for a package's
 // needs: a library that lies unused, or is opened if it is there, stops nothing.

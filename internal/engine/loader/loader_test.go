@@ -1,0 +1,44 @@
+package loader
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool/native"
+)
+
+func TestOnlyWhatAMachineMayLackIsBeyond(t *testing.T) {
+	old := Expectations{
+		Libraries: []SystemLibrary{{Name: "libc.so.6"}, {Name: "api-ms-win-crt-heap-l1-1-0.dll"}, {Name: "d3d12.dll", Delayed: true}},
+		Versions:  []Version{{Of: "GLIBC", Least: "2.9"}, {Of: "GLIBCXX", Least: "3.4.30"}, {Of: "macOS", Least: "11.0"}},
+	}
+	more := Expectations{
+		Libraries: []SystemLibrary{{Name: "libm.so.6"}, {Name: "api-ms-win-crt-math-l1-1-0.dll"}, {Name: "kernel32.dll"}, {Name: "d3d12.dll"}, {Name: "libz.so.1"}},
+		Versions: []Version{
+			{Of: "GLIBC", Least: "2.10"}, {Of: "GLIBCXX", Least: "3.4.9"}, {Of: "macOS", Least: "11"}, {Of: "ZLIB", Least: "1.2", library: "libz.so.1"},
+		},
+	}.Beyond(old)
+	assert.Equal(t, Expectations{[]SystemLibrary{{Name: "d3d12.dll"}, {Name: "libz.so.1"}}, []Version{{Of: "GLIBC", Least: "2.10"}}}, more)
+}
+
+// An ELF file does not say which library a symbol is from.
+func TestALibraryIsBlamedOnlyForItsOwnSymbols(t *testing.T) {
+	dir := t.TempDir()
+	graphics := native.Library(t, filepath.Join(dir, "libGL.so.1"), "EXPORT int glClear(void) { return 1; }")
+	shipped := native.Library(t, filepath.Join(dir, "libSDL3.so"), "EXPORT int SDL_Init(void) { return 1; }")
+	check := func(calls string) error {
+		var files []content.File
+		for _, path := range []string{shipped, native.Library(t, filepath.Join(dir, "game.so"), "EXPORT int play(void) { return "+calls+"; }", shipped, graphics)} {
+			file, err := content.Stat(filepath.Base(path), path)
+			require.NoError(t, err)
+			files = append(files, file)
+		}
+		return NewDirectory(files).CheckSymbols([]Program{{Path: "game.so"}})
+	}
+	require.NoError(t, check("SDL_Init() + glClear()"))
+	require.EqualError(t, check("SDL_Init() + glClear() + SDL_Later()"), "game.so: imports SDL_Later, which the package's libSDL3.so lacks")
+}
