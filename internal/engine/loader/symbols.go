@@ -29,6 +29,8 @@ func (p *Process) Unresolved(modules []*Module) (unresolved []Unresolved) {
 				if !library.offers(symbol.Symbol, 0) {
 					unresolved = append(unresolved, Unresolved{symbol.Symbol, module, []*Module{library}})
 				}
+			// The functions of libdl and libpthread have moved into the C library.
+			case partOf(symbol.Library) == glibc && module.found["libc.so.6"] == nil:
 			case library != nil:
 				if p.Definer(symbol.Symbol) == nil || len(library.Versions) > 0 && !slices.Contains(library.Versions, symbol.Version) {
 					unresolved = append(unresolved, Unresolved{symbol.Symbol, module, []*Module{library}})
