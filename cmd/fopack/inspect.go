@@ -46,7 +46,8 @@ func runInspect(c *cli.Context, ui *console) error {
 }
 
 func describe(c *cli.Context, ui *console, name string) (*inspect.Description, error) {
-	if info, err := os.Stat(name); err == nil && !info.IsDir() && filepath.Base(name) != manifests.ReleaseFile {
+	kind, _ := artifact.ByFileName(name) // an AppImage is a program too, and what it holds matters more
+	if info, err := os.Stat(name); err == nil && !info.IsDir() && !kind.Executable && filepath.Base(name) != manifests.ReleaseFile {
 		description, err := inspect.File(c.Context, name)
 		if !errors.Is(err, inspect.ErrUnknown) || !artifact.IsContainer(name) {
 			return description, err
