@@ -24,15 +24,16 @@ without a login. Credentials are those of 'docker login'.
 
 Example:
    fopack publish dist/release oci://registry.example/mygame/client:1.4.0
-   fopack publish dist/release oci://registry.example/mygame/private:1.4.0 --with-server`,
+   fopack publish dist/release oci://registry.example/mygame/private:1.4.0 --with-server
+   fopack publish dist/release --image registry.example/mygame/server:1.4.0`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.BoolFlag{Name: "with-server", Usage: "upload the whole release: servers, tools and included files too", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "without-server", Usage: "accept a RELEASE that has only its client packages", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "allow-public", Usage: "send servers even to a repository that can be read without a login", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "whole-files", Usage: "store each file as one layer, which other OCI clients can pull", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "no-reuse", Usage: "build on no earlier release, so that deleting one removes all of its bytes", DisableDefaultText: true},
-		}, trustFlags(), registryFlags()),
-		Action: action(2, 2, runPublish),
+		}, imageFlags(), trustFlags(), registryFlags()),
+		Action: action(1, 2, withImage(runPublish, publishOptions)),
 	}
 }
 
@@ -53,10 +54,7 @@ func runPublish(c *cli.Context, ui *console) error {
 		return err
 	}
 	defer source.Close()
-	result, err := oci.Registry{Reporter: ui}.Publish(c.Context, source, tag, oci.PublishOptions{
-		Judge: judge, Check: manifests.Selection{WithoutServer: c.Bool("without-server")}, WithServer: c.Bool("with-server"),
-		AllowPublic: c.Bool("allow-public"), WholeFiles: c.Bool("whole-files"), NoReuse: c.Bool("no-reuse"),
-	})
+	result, err := oci.Registry{Reporter: ui}.Publish(c.Context, source, tag, publishOptions(c, judge))
 	if err != nil {
 		return err
 	}
@@ -64,4 +62,11 @@ func runPublish(c *cli.Context, ui *console) error {
 		ui.Infof("only client packages were published; --with-server publishes everything")
 	}
 	return judge.printTransfer("PUBLISHED", result)
+}
+
+func publishOptions(c *cli.Context, judge oci.Judge) oci.PublishOptions {
+	return oci.PublishOptions{
+		Judge: judge, Check: manifests.Selection{WithoutServer: c.Bool("without-server")}, WithServer: c.Bool("with-server"),
+		AllowPublic: c.Bool("allow-public"), WholeFiles: c.Bool("whole-files"), NoReuse: c.Bool("no-reuse"),
+	}
 }

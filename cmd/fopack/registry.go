@@ -63,7 +63,7 @@ func (j policyJudge) printTransfer(done string, result *oci.Result) error {
 	}
 	return printResult(j.ui, value, func(w io.Writer) {
 		for _, row := range [][2]string{
-			{"reference", result.Reference}, {"pinned", result.Pinned}, {"replaced", result.Replaced},
+			{"reference", result.Reference}, {"pinned", result.Pinned}, {"replaced", result.Replaced}, {"image", result.Image},
 			{"packages", strings.Join(result.Packages, ", ")},
 			{"transferred", humanize.Bytes(uint64(result.TransferredBytes)) + " of " + humanize.Bytes(uint64(result.Bytes))},
 		} {

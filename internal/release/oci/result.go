@@ -32,6 +32,8 @@ type Result struct {
 	Unchanged bool `json:"unchanged"`
 	// Replaced is the pinned reference that a promoted tag had before.
 	Replaced string `json:"replaced,omitempty"`
+	// Image names the container image that was pushed, by its digest and as container engines take it.
+	Image string `json:"image,omitempty"`
 
 	Bytes            int64 `json:"bytes"` // of all files, equal ones counted each time
 	TransferredBytes int64 `json:"transferred_bytes"`
