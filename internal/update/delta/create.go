@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"io"
 	"os"
@@ -123,7 +122,7 @@ func (c *comparison) writeBody(ctx context.Context, body io.Writer, scratch *os.
 	out := bufio.NewWriter(io.MultiWriter(body, hash))
 	for i := range c.header.Units {
 		if unit := &c.header.Units[i]; unit.hasResult() {
-			if err := sections[i].write(ctx, &countingWriter{out, &unit.Size}, unit.Kind, encoder); err != nil {
+			if err := sections[i].write(ctx, &countingWriter{out, &unit.Size}, *unit, encoder); err != nil {
 				return fault.In(unit.FileName(), err)
 			}
 		}
@@ -133,14 +132,11 @@ func (c *comparison) writeBody(ctx context.Context, body io.Writer, scratch *os.
 	return err
 }
 
-func (s section) write(ctx context.Context, out io.Writer, kind Kind, encoder *bytediff.Encoder) error {
-	var start []byte
-	if kind == Pack {
-		start = encoder.AppendStream(encoder.AppendStream(nil, s.bits), s.text)
-	} else {
-		start = binary.AppendUvarint(nil, uint64(s.changes[0].New.Size))
+func (s section) write(ctx context.Context, out io.Writer, unit Unit, encoder *bytediff.Encoder) error {
+	if unit.Kind == Native {
+		return writeNative(ctx, out, unit, s.changes[0], encoder)
 	}
-	if _, err := out.Write(start); err != nil {
+	if _, err := out.Write(encoder.AppendStream(encoder.AppendStream(nil, s.bits), s.text)); err != nil {
 		return err
 	}
 	return encoder.Encode(ctx, out, s.changes)

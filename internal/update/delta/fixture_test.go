@@ -28,11 +28,23 @@ func (v view) listing() string {
 // Users keep deltas, so this one must apply for good and is never made again.
 // It uses every state of a unit, event of a head, step of a rule and kind of instruction.
 func TestVersion1StillApplies(t *testing.T) {
-	fixture, dir := filepath.Join("testdata", "version1"), t.TempDir()
+	applyFixture(t, "version1", "update.fodelta")
+}
+
+// The client has a signed runtime of an earlier version. The first delta makes the next from its code and
+// its embedded resources, in blocks, and the second from its code alone, as machine code.
+func TestVersion2StillApplies(t *testing.T) {
+	applyFixture(t, "version2", "first.fodelta", "second.fodelta")
+}
+
+func applyFixture(t *testing.T, name string, deltas ...string) {
+	fixture, dir := filepath.Join("testdata", name), t.TempDir()
 	require.NoError(t, treeOf(t, filepath.Join(fixture, "client.zip")).CopyTo(t.Context(), dir))
 	key, err := signing.LoadPublicKey(filepath.Join(fixture, "signer.pub"))
 	require.NoError(t, err)
-	_, err = made{path: filepath.Join(fixture, "update.fodelta")}.try(t, dir, ApplyOptions{Key: key})
-	require.NoError(t, err)
+	for _, delta := range deltas {
+		_, err = made{path: filepath.Join(fixture, delta)}.try(t, dir, ApplyOptions{Key: key})
+		require.NoError(t, err)
+	}
 	require.Equal(t, string(testtool.ReadFile(t, fixture, "result.txt")), viewOf(t, dir, "").listing())
 }

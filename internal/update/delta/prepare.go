@@ -134,7 +134,7 @@ func (a *application) prepareNative(ctx context.Context, u *update, spool *spool
 		if err != nil {
 			return err
 		}
-		digest, err := rebuildNative(a.header.section(a.delta, u.index), from, io.NewOffsetWriter(u.temp, 0))
+		digest, err := rebuildNative(ctx, a.header.section(a.delta, u.index), a.header.Version, from, io.NewOffsetWriter(u.temp, 0))
 		if err == nil && digest != u.Result {
 			return errWrongResult
 		}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 
@@ -92,15 +91,6 @@ func rebuildPack(ctx context.Context, section *bufio.Reader, items []head.Item, 
 		}
 	}
 	return files, nil
-}
-
-// rebuildNative writes a native file and returns its digest.
-func rebuildNative(section *bufio.Reader, old *io.SectionReader, out io.Writer) (content.Digest, error) {
-	size, err := binary.ReadUvarint(section)
-	if err != nil || size > fores.MaxFileSize {
-		return content.Digest{}, bytediff.ErrCorrupt
-	}
-	return content.DigestOf(io.TeeReader(bytediff.NewDecoder(section).File(old, int64(size)), out))
 }
 
 var errWrongResult = errors.New("the result does not have the SHA-256 that was signed")

@@ -2,6 +2,7 @@ package bytediff
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -29,6 +30,27 @@ type matcher struct {
 	heads       []uint32 // by hash: the last seed's number plus one
 	chain       []uint32 // by seed: the previous seed with that hash
 	spans       []span
+
+	// Where they are not 0, these replace maxSeeds and switchGain.
+	seeds, gain int
+}
+
+// A Span is a stretch of a new file that resembles the old bytes at From.
+type Span struct{ Start, From, Length int }
+
+// A Matcher compares files that are whole in memory.
+type Matcher struct{ matcher }
+
+// NewMatcher returns one that indexes at most so many places of an old file, and
+// starts a span only where that explains more than gain bytes.
+func NewMatcher(seeds, gain int) *Matcher { return &Matcher{matcher{seeds: seeds, gain: gain}} }
+
+// Match covers target with spans in ascending order; the gaps are new bytes.
+func (m *Matcher) Match(old, target []byte) (spans []Span) {
+	for _, s := range m.match(old, target, 0) {
+		spans = append(spans, Span{s.start, s.start + s.offset, s.length})
+	}
+	return spans
 }
 
 // match covers target with spans in ascending order; the gaps are new bytes.
@@ -36,7 +58,7 @@ type matcher struct {
 // leaves it only for an exact match that explains clearly more.
 func (m *matcher) match(old, target []byte, offset int) []span {
 	m.old, m.target, m.indexed, m.spans = old, target, false, m.spans[:0]
-	start, misses := 0, 0
+	start, misses, gain := 0, 0, cmp.Or(m.gain, switchGain)
 	for at := 0; at+seedLength <= len(target); {
 		if from := at + offset; from >= 0 && from < len(old) && old[from] == target[at] {
 			run := commonPrefix(old[from:], target[at:])
@@ -46,7 +68,7 @@ func (m *matcher) match(old, target []byte, offset int) []span {
 			continue
 		}
 		from, length := m.longest(at, offset)
-		if length <= switchGain || length <= m.agreement(at, length, offset)+switchGain {
+		if length <= gain || length <= m.agreement(at, length, offset)+gain {
 			// Hurry through new data. An odd step meets every phase of the stride.
 			misses++
 			at += min(misses>>7, 32) | 1
@@ -160,7 +182,7 @@ func (m *matcher) longest(at, offset int) (from, length int) {
 func (m *matcher) index() {
 	m.indexed = true
 	m.stride = 1
-	for len(m.old)/m.stride > maxSeeds || m.stride < 4 && len(m.old)/m.stride > maxSeeds/16 {
+	for len(m.old)/m.stride > cmp.Or(m.seeds, maxSeeds) || m.seeds == 0 && m.stride < 4 && len(m.old)/m.stride > maxSeeds/16 {
 		m.stride *= 2
 	}
 	seeds := max(0, len(m.old)-seedLength+m.stride) / m.stride
