@@ -1,8 +1,6 @@
 package pack
 
 import (
-	"slices"
-
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/release/contents"
@@ -33,19 +31,4 @@ func (build *builder) recordIDs(release *manifests.Release) error {
 		release.ServerAddress = contents.ServerAddress(client.Full.Config)
 	}
 	return nil
-}
-
-// signedIDs are those of the approved release. Signing changes a file's digest, and not its ID.
-func (p *signPlanner) signedIDs(build *builder) ([]manifests.FileID, error) {
-	ids := slices.Clone(p.approved.Manifest.IDs)
-	for i, id := range ids {
-		if program := p.code[id.SHA256]; program != nil && p.signs(program) {
-			made, err := build.start(program)()
-			if err != nil {
-				return nil, err
-			}
-			ids[i].SHA256 = made.SHA256
-		}
-	}
-	return manifests.SortIDs(ids), nil
 }
