@@ -72,7 +72,7 @@ func runDeploy(c *cli.Context, ui *console) error {
 	if err := policy.Check(); err != nil {
 		return err
 	}
-	r, err := openRelease(c, ui, c.Args().First())
+	r, fetched, err := openForDeploy(c, ui, dir)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,23 @@ func runDeploy(c *cli.Context, ui *console) error {
 	if err != nil {
 		return err
 	}
+	if fetched != nil {
+		result.TransferredBytes = fetched()
+	}
 	return printDeployed(ui, "DEPLOYED", dir, result)
+}
+
+// openForDeploy reads of a registry only what the current version lacks. fetched is nil for a release on disk.
+func openForDeploy(c *cli.Context, ui *console, dir string) (r *release.Release, fetched func() int64, err error) {
+	if !oci.IsReference(c.Args().First()) {
+		r, err = openRelease(c, ui, c.Args().First())
+		return r, nil, err
+	}
+	ref, err := parseReference(c, c.Args().First())
+	if err != nil {
+		return nil, nil, err
+	}
+	return oci.Registry{Reporter: ui}.OpenBeside(c.Context, ref, deploy.CurrentFiles(dir))
 }
 
 func authenticateServer(r *release.Release, policy verify.Policy) error {

@@ -76,6 +76,7 @@ func runPublishImage(c *cli.Context, ui *console, options optionsOfPublish) erro
 			return err
 		}
 	}
+	result.Image = pinned
 	return judge.printTransfer("PUBLISHED", result)
 }
 

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/safefile"
@@ -132,6 +133,21 @@ func (s *site) readCurrent() error {
 	}
 	s.current = filepath.Base(target)
 	return nil
+}
+
+// CurrentFiles lists the files of the version in use in dir, as far as they can be read. Nothing is checked.
+func CurrentFiles(dir string) (files []content.File) {
+	current, err := content.RealPath(filepath.Join(dir, currentLink))
+	if err != nil {
+		return nil
+	}
+	_ = filepath.WalkDir(current, func(path string, _ fs.DirEntry, _ error) error {
+		if file, err := content.Stat(filepath.ToSlash(path), path); err == nil {
+			files = append(files, file)
+		}
+		return nil
+	})
+	return files
 }
 
 func (s *site) find(name string) *version {
