@@ -1,0 +1,165 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/update/deploy"
+)
+
+// awkwardDir has all that a careless script would trip over.
+const awkwardDir = `my site's "$HOME"`
+
+func (g *serverGame) deploy(args ...string) (result deploy.Result) {
+	g.Helper()
+	require.NoError(g, json.Unmarshal([]byte(g.fopack(append([]string{"deploy", "--json"}, args...)...).exits(g, 0).stdout), &result))
+	return result
+}
+
+// runOnce returns the version that DIR/run starts.
+func (g *serverGame) runOnce(dir string) string {
+	g.Helper()
+	command := exec.CommandContext(g.Context(), g.path(dir, "run"))
+	command.Dir = "/"
+	return strings.Fields(runCommand(command).exits(g, 0).stdout)[1]
+}
+
+// installed lists all that is in DIR/releases, without the identities.
+func (g *serverGame) installed(dir string) (versions []string) {
+	entries, err := os.ReadDir(g.path(dir, "releases"))
+	require.NoError(g, err)
+	for _, entry := range entries {
+		versions = append(versions, strings.Split(entry.Name(), "-")[0])
+	}
+	return versions
+}
+
+func TestDeployUnderARunningServer(t *testing.T) {
+	t.Parallel()
+	for name, layout := range map[string]sample.Layout{"classic": sample.Classic, "current": sample.Current} {
+		t.Run(name, func(t *testing.T) {
+			g := newServerGame(t, layout, "pack: Raw+Headless")
+			g.build("1.0", "1.1", "1.2")
+			g.deploy("v1.0", awkwardDir)
+			server, ready := startServer(t, exec.CommandContext(t.Context(), g.path(awkwardDir, "run")))
+			require.Contains(t, ready, "serving 1.0")
+
+			next := g.deploy("v1.1", awkwardDir, "--keep", "1")
+			assert.Less(t, next.TransferredBytes, int64(serverArtSize/2))
+			assert.Equal(t, []string{next.Previous}, next.Running)
+			assert.Contains(t, server.work(), "serving 1.0")
+			server.stop()
+			assert.Equal(t, "1.1", g.runOnce(awkwardDir))
+			assert.True(t, g.deploy("v1.1", awkwardDir).Unchanged)
+
+			require.NoError(t, os.RemoveAll(g.path("v1.0")))
+			assert.Equal(t, "1.0", g.deploy("--rollback", awkwardDir).Version)
+			assert.Equal(t, "1.0", g.runOnce(awkwardDir))
+			assert.Contains(t, g.fopack("deploy", "--rollback", awkwardDir).exits(t, 1).stderr, "no earlier version")
+
+			// The version that was rolled back is never the way back, and is the first to go.
+			g.deploy("v1.2", awkwardDir, "--keep", "2")
+			assert.Equal(t, []string{"1.0", "1.2"}, g.installed(awkwardDir))
+			assert.Equal(t, "1.0\n1.0\n1.1\n1.0\n", string(testtool.ReadFile(t, g.path(awkwardDir, "state/Storage/records"))))
+			assert.FileExists(t, g.path(awkwardDir, "state/Server.log"))
+			assert.FileExists(t, g.path(awkwardDir, "state/Server_Health.txt"))
+			g.fopack("verify", "--unsigned", "--server-dir", awkwardDir+"/current", "--client-dir", "v1.2/Game-Client-PublicGame-Linux").exits(t, 0)
+		})
+	}
+}
+
+func TestDeployKeepsWhatIsNotItsOwn(t *testing.T) {
+	g := newServerGame(t, sample.Current, "pack: Raw+Headless")
+	g.build("1", "2", "3")
+	first := g.deploy("v1", awkwardDir)
+	byHand := exec.CommandContext(t.Context(), "./Game_ServerHeadless")
+	byHand.Dir = g.path(awkwardDir, "current")
+	server, _ := startServer(t, byHand)
+	assert.Equal(t, []string{first.Current}, g.deploy("v2", awkwardDir, "--keep", "1").Running)
+	server.stop()
+	assert.Contains(t, g.fopack("deploy", "v2", awkwardDir, "--keep", "1").exits(t, 0).stderr, "files that fopack did not write")
+	assert.FileExists(t, g.path(awkwardDir, "releases", first.Current, "Storage/records"))
+
+	// A log in the package does not stop a rollback. A changed pack does, and is not copied into the next version.
+	g.deploy("--rollback", awkwardDir)
+	g.deploy("v3", awkwardDir)
+	for _, version := range []string{"1", "2", "3"} {
+		packs, _ := filepath.Glob(g.path("*", "releases", version+"-*", "Resources/Client/Art.fores"))
+		data := testtool.ReadFile(t, packs[0])
+		data[len(data)/2]++
+		require.NoError(t, os.WriteFile(packs[0], data, 0o644))
+	}
+	assert.Contains(t, g.fopack("deploy", "--rollback", awkwardDir).exits(t, 1).stderr, "Art.fores: has changed since it was deployed")
+	assert.Contains(t, g.fopack("deploy", "v1", awkwardDir).exits(t, 1).stderr, "--allow-older")
+	assert.Equal(t, "3", g.runOnce(awkwardDir))
+	mended := g.deploy("v1", awkwardDir, "--allow-older")
+	assert.Equal(t, first.Current+".2", mended.Current)
+	assert.Greater(t, mended.TransferredBytes, int64(serverArtSize))
+}
+
+func TestDeploySources(t *testing.T) {
+	g := newServerGame(t, sample.Classic, "pack: TarGz+Zip+Headless")
+	g.build("1")
+	testtool.Run(t, "tar", "-cf", g.path("v1.tar"), "-C", g.dir, "v1")
+	for i, args := range [][]string{{"v1"}, {"v1.tar"}, {"v1/" + serverPackage + ".zip", "--unsigned"}, {"v1/" + serverPackage + ".tar.gz", "--unsigned"}} {
+		dir := fmt.Sprint("site", i)
+		assert.Equal(t, i > 1, g.deploy(append(args, dir)...).Unsigned)
+		assert.Equal(t, "1", g.runOnce(dir))
+	}
+	testtool.WriteFile(t, g.dir, "taken/run", "mine")
+	for _, refused := range []struct {
+		args, says string
+		exit       int
+	}{
+		{"v1/" + serverPackage + ".zip new", "no signature", 3},
+		{"v1 new --expect " + strings.Repeat("1", 64), "identity", 1},
+		{"v1 new --package Game-Client-PublicGame-Linux", "no Linux server package", 2},
+		{"v1 new --keep 0", "at least 1", 2},
+		{"v1 v1/new", "only reads", 2},
+		{"v1 taken", "did not write", 1},
+		{"--rollback new", "nothing has been deployed", 1},
+		{"--rollback site0 --keep 1", "does not go with", 2},
+	} {
+		assert.Contains(t, g.fopack(strings.Fields("deploy "+refused.args)...).exits(t, refused.exit).stderr, refused.says)
+	}
+	assert.NoDirExists(t, g.path("new"))
+}
+
+func TestDeployRefusesAChangedPackage(t *testing.T) {
+	g := newServerGame(t, sample.Classic, "pack: Raw+Headless")
+	g.build("1", "2")
+	g.deploy("v1", awkwardDir)
+	pack := g.path("v2", serverPackage, "ServerResources/ServerData.fores")
+	require.NoError(t, os.WriteFile(pack, make([]byte, len(testtool.ReadFile(t, pack))), 0o644))
+	assert.Contains(t, g.fopack("deploy", "v2", awkwardDir).exits(t, 1).stderr, "ServerData.fores: has SHA-256")
+	require.NoError(t, os.Remove(pack))
+	assert.Contains(t, g.fopack("deploy", "v2", awkwardDir).exits(t, 1).stderr, "ServerData.fores: is missing")
+	assert.Equal(t, []string{"1"}, g.installed(awkwardDir))
+}
+
+func TestDeployFetchesOnlyWhatIsNew(t *testing.T) {
+	t.Parallel()
+	for name, published := range map[string][]string{"Raw+Zip": {"--whole-files"}, "Zip": nil, "TarGz": nil, "Image": nil} {
+		t.Run(name, func(t *testing.T) {
+			g := newServerGame(t, sample.Current, "pack: Headless+"+name)
+			repository := "oci://" + g.startRegistry().Host + "/game:"
+			for _, version := range []string{"1", "2"} {
+				g.build(version)
+				g.fopack(append([]string{"publish", "v" + version, repository + version, "--with-server"}, published...)...).exits(t, 0)
+			}
+			assert.Greater(t, g.deploy(repository+"1", awkwardDir).TransferredBytes, int64(serverArtSize))
+			assert.Less(t, g.deploy(repository+"2", awkwardDir).TransferredBytes, int64(serverArtSize/2))
+			assert.Equal(t, "2", g.runOnce(awkwardDir))
+		})
+	}
+}
