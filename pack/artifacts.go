@@ -17,6 +17,7 @@ import (
 func (p *planner) finishPackages() {
 	for _, pkg := range p.packages {
 		p.checkExtras(pkg)
+		p.checkImports(pkg)
 		merged, err := merge([]contribution{{items: pkg.items}})
 		p.fail(fault.In(pkg.name, err))
 		pkg.items = itemsOf(merged)
