@@ -10,6 +10,7 @@ import (
 	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 )
@@ -29,7 +30,7 @@ type Release struct {
 	Files         int               `json:"files"`
 	Size          int64             `json:"size"`
 	Artifacts     []Artifact        `json:"artifacts"`
-	// Expects has what each package needs of the system, for those that are on this disk.
+	// Expects has what each package needs of the system, for those that lie on this disk as a directory or a ZIP.
 	Expects map[string]loader.Expectations `json:"expects,omitempty"`
 }
 
@@ -75,13 +76,17 @@ func Opened(ctx context.Context, r *release.Release) (*Description, error) {
 	return &Description{Path: r.Name, Package: described}, err
 }
 
-// expectationsOf leaves out a package that cannot be read, and does not download any.
+// expectationsOf leaves out a package that cannot be read, or only by downloading or unpacking all of it.
 func expectationsOf(ctx context.Context, r *release.Release) map[string]loader.Expectations {
 	if r.Dir == "" {
 		return nil
 	}
 	all := map[string]loader.Expectations{}
 	for _, name := range r.PackageNames() {
+		listed, _ := r.Manifest.Package(name)
+		if forms := artifact.Readable(listed.Artifacts); len(forms) == 0 || forms[0].Kind.IsFile() && path.Ext(forms[0].Path) != ".zip" {
+			continue
+		}
 		tree, err := r.Package(ctx, name)
 		if err != nil {
 			continue
