@@ -52,6 +52,10 @@ func suites() []suite {
 			tools: []string{"docker-registry", "oras"}, run: benchRepublish,
 		},
 		{
+			name: "deploy", about: "deploy a server, deploy the next version, and roll back",
+			tools: []string{"sha256sum"}, run: benchDeploy,
+		},
+		{
 			name: "memory", about: "peak memory with a 5 GiB file and with 500,000 files; needs 25 GB of disk",
 			onRequest: true, run: benchMemory,
 		},
