@@ -10,6 +10,7 @@ import (
 
 	"github.com/fopack/fopack/internal/cache"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/appdir"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/binpatch"
@@ -90,6 +91,7 @@ func (p *signPlanner) planSigning() error {
 	p.planFiles()
 	p.openCodeSigners()
 	p.keepSignatures()
+	p.checkAppDirs(p.loose)
 	for i := range p.boxes {
 		p.planBox(&p.boxes[i])
 	}
@@ -285,7 +287,18 @@ func (p *signPlanner) keepSignatures() {
 	}
 }
 
+// checkAppDirs refuses to sign a file whose digest an AppDir lists.
+func (p *signPlanner) checkAppDirs(items []ownedItem) {
+	for _, planned := range items {
+		if program, isCode := planned.recipe.(*programRecipe); isCode && p.signs(program) && strings.Contains(planned.path, appdir.Suffix+"/") {
+			p.fail(fault.Inputf("%s: is to be signed, and fopack cannot make its AppDir again without the game's inputs", planned.path).
+				Hintf("make this release with a 'fopack build' that signs"))
+		}
+	}
+}
+
 func (p *signPlanner) planBox(box *finishedBox) {
+	p.checkAppDirs(box.members)
 	changes := slices.ContainsFunc(box.members, func(member ownedItem) bool {
 		program, isCode := member.recipe.(*programRecipe)
 		return isCode && p.signs(program)

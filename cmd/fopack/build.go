@@ -85,7 +85,11 @@ func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 	if c.String("binaries-from") == "" { // an unset variable in a script
 		return request, fault.Usagef("--binaries-from is empty")
 	}
-	request.BinariesFrom, err = openFinished(c, ui, c.String("binaries-from"), request.Profile, request.Unsigned || request.Profile.Sign == nil)
+	leniency := vouchedOnly
+	if request.Unsigned || request.Profile.Sign == nil {
+		leniency = unlessSigned
+	}
+	request.BinariesFrom, err = openFinished(c, ui, c.String("binaries-from"), request.Profile, leniency)
 	return request, err
 }
 

@@ -31,9 +31,18 @@ func finishedFlags(what string) []cli.Flag {
 	}, registryFlags())
 }
 
+// leniency says which releases pass that no trusted signer vouches for, besides one that --expect names
+// and the output of a profile that does not sign.
+type leniency int
+
+const (
+	vouchedOnly  leniency = iota
+	unlessSigned          // one with no signature
+	anySigner
+)
+
 // openFinished opens and verifies a release that a profile's release is to be made from. The caller closes it.
-// One that has no signature passes if the command allows that, if --expect names it, or if it is the output of a profile that does not sign.
-func openFinished(c *cli.Context, ui *console, name string, profile *project.Profile, allowUnsigned bool) (_ *pack.Finished, err error) {
+func openFinished(c *cli.Context, ui *console, name string, profile *project.Profile, allowed leniency) (_ *pack.Finished, err error) {
 	wishes := trust.Wishes{Trust: project.Trust{
 		Key: c.String("key"), Identity: c.String("identity"), Issuer: c.String("issuer"), TrustedRoot: c.String("trusted-root"),
 	}}
@@ -52,7 +61,7 @@ func openFinished(c *cli.Context, ui *console, name string, profile *project.Pro
 	if err := r.NeedManifest(); err != nil {
 		return nil, err
 	}
-	policy, err := finishedPolicy(ui, wishes, r, profile, allowUnsigned)
+	policy, err := finishedPolicy(ui, wishes, r, profile, allowed)
 	if err != nil {
 		return nil, err
 	}
@@ -89,11 +98,11 @@ func checkFinishedFlags(c *cli.Context, flagged project.Trust) error {
 	return nil
 }
 
-func finishedPolicy(ui *console, wishes trust.Wishes, r *release.Release, profile *project.Profile, allowUnsigned bool) (policy verify.Policy, err error) {
+func finishedPolicy(ui *console, wishes trust.Wishes, r *release.Release, profile *project.Profile, allowed leniency) (policy verify.Policy, err error) {
 	_, hasBundle := r.Find(manifests.BundleFile)
 	signed, namesSigner := hasBundle || r.Manifest.Signers.Release != nil, wishes.Key != "" || wishes.Identity != ""
 	switch {
-	case !namesSigner && (!signed && allowUnsigned || wishes.Expect == r.Identity):
+	case !namesSigner && (allowed == anySigner || allowed == unlessSigned && !signed || wishes.Expect == r.Identity):
 		// An identity fixes every byte, whoever signed them.
 		policy.Unsigned = true
 		if signed {

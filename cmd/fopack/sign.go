@@ -31,6 +31,7 @@ Example:
 			&cli.StringFlag{Name: "profile", Value: project.DefaultProfile, Usage: "sign with the keys of profile `P` of fopack.yaml"},
 			&cli.StringFlag{Name: "output", Usage: "write the signed release to `DIR`", DefaultText: "the profile's output"},
 			&cli.BoolFlag{Name: "no-cache", Usage: "neither reuse nor keep signatures", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "unsigned", Usage: "ask for no signature on RELEASE, even if it has one", DisableDefaultText: true},
 			forceFlag(), jobsFlag(),
 		}, finishedFlags("RELEASE")),
 		Action: action(1, 1, runSign),
@@ -47,7 +48,11 @@ func runSign(c *cli.Context, ui *console) error {
 		request.Profile.Output = filepath.Clean(output)
 	}
 	request.Force, request.NoCache, request.Jobs = c.Bool("force"), c.Bool("no-cache"), c.Int("jobs")
-	approved, err := openFinished(c, ui, c.Args().First(), request.Profile, true)
+	leniency := unlessSigned
+	if c.Bool("unsigned") {
+		leniency = anySigner
+	}
+	approved, err := openFinished(c, ui, c.Args().First(), request.Profile, leniency)
 	if err != nil {
 		return err
 	}
