@@ -26,7 +26,7 @@ func TestScripts(t *testing.T) {
 		Dir: filepath.Join("..", "..", "testdata", "script"),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "need": scriptNeed, "sample": scriptSample, "serve": scriptServe, "predicted": scriptPredicted,
-			"flip": scriptFlip, "link": scriptLink, "join": scriptJoin,
+			"flip": scriptFlip, "web": scriptWeb, "link": scriptLink, "join": scriptJoin,
 			"codekey": scriptCodeKey, "icon": scriptIcon, "identity": scriptIdentity, "samefiles": scriptSameFiles, "judged": scriptJudged, "provenance": scriptProvenance,
 		},
 		Setup: func(env *testscript.Env) error {
