@@ -31,7 +31,7 @@ func (t Tree) List() ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := walker{boundary: realDir, skip: t.Skip}
+	w := walker{boundary: realDir, skip: t.Skip, visits: map[string]int{}}
 	if t.Boundary != "" {
 		if w.boundary, err = RealPath(t.Boundary); err != nil {
 			return nil, err
@@ -79,7 +79,11 @@ type walker struct {
 	skip     func(string) bool
 	paths    []string
 	problems []error
+	visits   map[string]int // by a directory's real path
 }
+
+// maxVisits stops links that double the tree at each level.
+const maxVisits = 32
 
 // walk lists one directory. ancestors holds the real path of it and of each directory above it.
 func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
@@ -103,7 +107,11 @@ func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
 			w.problems = append(w.problems, err)
 		case realDir == "":
 			w.paths = append(w.paths, path)
-		default:
+		case w.visits[realDir] == maxVisits:
+			w.visits[realDir]++
+			w.problems = append(w.problems, fault.Inputf("%s: links lead to this directory in more than %d ways", realDir, maxVisits))
+		case w.visits[realDir] < maxVisits:
+			w.visits[realDir]++
 			w.walk(disk+separator, path+"/", append(ancestors, realDir))
 		}
 	}

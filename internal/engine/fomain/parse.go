@@ -20,7 +20,8 @@ type Section struct {
 	Line     int
 	Settings []Setting // in order of first appearance, each key once
 
-	index map[string]int
+	index   map[string]int
+	growing map[string]*strings.Builder // the values that "+=" has added to
 }
 
 // Setting is one key with its final value.
@@ -112,7 +113,18 @@ func (s *Section) assign(key, value string, line int) {
 		return
 	}
 	if old, exists := s.Lookup(key); appends && exists {
-		value = trim(old + " " + value)
+		// A copy for each line would make a long run of them quadratic.
+		if s.growing[key] == nil || s.growing[key].String() != old {
+			if s.growing == nil {
+				s.growing = map[string]*strings.Builder{}
+			}
+			s.growing[key] = new(strings.Builder)
+			s.growing[key].WriteString(old)
+		}
+		if value != "" {
+			s.growing[key].WriteString(" " + value)
+		}
+		value = trim(s.growing[key].String())
 	}
 	s.set(Setting{Key: key, Value: value, Line: line})
 }
