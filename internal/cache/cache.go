@@ -1,4 +1,4 @@
-// Package cache keeps finished packs and signatures between builds.
+// Package cache keeps finished packs, compressed chunks and signatures between builds.
 //
 // Nothing in it is trusted. A pack is compared with its source files, byte for
 // byte, before it is used, so a build gives the same output with the cache and
@@ -23,6 +23,7 @@ const (
 
 	packsDir      = "packs"
 	signaturesDir = "signatures"
+	chunksDir     = "chunks"
 	// ClientsDir holds what updates have found out about players' installs.
 	ClientsDir = "clients"
 	// partsDir was written by 0.1.0.
@@ -43,6 +44,7 @@ type Cache struct {
 	helper   *helper // nil when there is none
 	reporter progress.Reporter
 	warnOnce sync.Once
+	index    index
 }
 
 // Open reads the cache's settings from the environment. It writes nothing.

@@ -3,12 +3,16 @@ package cache
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/fopack/fopack/postfix"
 )
 
 const (
@@ -27,7 +31,7 @@ type entry struct {
 	lastUsed time.Time
 }
 
-// listEntries returns the entries in the named subdirs of a cache, the last used first.
+// listEntries returns the entries in the named subdirs of a cache.
 func listEntries(dir string, subdirs ...string) (entries []entry) {
 	for _, subdir := range subdirs {
 		files, _ := os.ReadDir(filepath.Join(dir, subdir))
@@ -37,27 +41,82 @@ func listEntries(dir string, subdirs ...string) (entries []entry) {
 			}
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return b.lastUsed.Compare(a.lastUsed) })
 	return entries
 }
 
-// trim removes the entries that were used longest ago until the rest fit.
+// index is the cache's entries, listed once for a build. What other builds add meanwhile is left to the next.
+type index struct {
+	sync.Mutex
+	entries map[string]entry // by path
+	shapes  map[string][]string
+	total   int64
+}
+
+// locked returns the index, which the caller unlocks.
+func (c *Cache) locked() *index {
+	x := &c.index
+	if x.Lock(); x.entries == nil {
+		x.entries, x.shapes = map[string]entry{}, map[string][]string{}
+		for _, e := range listEntries(c.dir, packsDir, chunksDir, signaturesDir) {
+			if !strings.HasSuffix(e.path, temporarySuffix) {
+				x.put(e)
+			} else if time.Since(e.lastUsed) > abandonedAfter {
+				_ = os.Remove(e.path)
+			}
+		}
+	}
+	return x
+}
+
+func (x *index) put(e entry) {
+	old, known := x.entries[e.path]
+	if shape, _, _ := strings.Cut(filepath.Base(e.path), "-"); !known && postfix.IsPack(e.path) {
+		x.shapes[shape] = append(x.shapes[shape], e.path)
+	}
+	x.entries[e.path], x.total = e, x.total+e.size-old.size
+}
+
+func (x *index) remove(path string) {
+	_ = os.Remove(path)
+	x.total -= x.entries[path].size
+	delete(x.entries, path)
+}
+
+// used makes a new or an old entry the last to be evicted.
+func (c *Cache) used(path string, size int64) {
+	if c != nil {
+		now := time.Now()
+		_ = os.Chtimes(path, time.Time{}, now)
+		x := c.locked()
+		defer x.Unlock()
+		x.put(entry{path, size, now})
+	}
+}
+
+func (c *Cache) remove(path string) {
+	x := c.locked()
+	defer x.Unlock()
+	x.remove(path)
+}
+
+// trim removes the entries that were used longest ago until the rest fit. It frees a little more, so that it seldom has to sort.
 func (c *Cache) trim() {
-	if c.dir == "" {
+	if c == nil || c.dir == "" {
 		return
 	}
-	var total int64
-	for _, e := range listEntries(c.dir, packsDir, signaturesDir) {
-		evict := time.Since(e.lastUsed) > abandonedAfter
-		if !strings.HasSuffix(e.path, temporarySuffix) {
-			total += e.size
-			evict = total > c.maxSize
-		}
-		if evict {
-			_ = os.Remove(e.path)
+	x := c.locked()
+	defer x.Unlock()
+	if x.total <= c.maxSize {
+		return
+	}
+	for _, e := range slices.Backward(slices.SortedFunc(maps.Values(x.entries), lastUsedFirst)) {
+		if x.total > c.maxSize-c.maxSize/50 {
+			x.remove(e.path)
 		}
 	}
 }
+
+func lastUsedFirst(a, b entry) int { return b.lastUsed.Compare(a.lastUsed) }
 
 // Cleaned is what Clean removed.
 type Cleaned struct {
@@ -74,7 +133,7 @@ func Clean() (Cleaned, error) {
 	}
 	cleaned := Cleaned{Dir: dir}
 	var problems []error
-	all := []string{packsDir, signaturesDir, ClientsDir, partsDir}
+	all := []string{packsDir, chunksDir, signaturesDir, ClientsDir, partsDir}
 	for _, subdir := range all {
 		if _, err := os.ReadDir(filepath.Join(dir, subdir)); !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)

@@ -9,8 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
@@ -45,11 +44,14 @@ func packName(shape string, digest content.Digest) string {
 
 // packsOf lists the cached packs of a shape, the last used first.
 func (c *Cache) packsOf(shape string) (packs []entry) {
-	for _, e := range listEntries(c.dir, packsDir) {
-		if name := filepath.Base(e.path); strings.HasPrefix(name, shape) && postfix.IsPack(name) {
+	x := c.locked()
+	defer x.Unlock()
+	for _, path := range x.shapes[shape] {
+		if e, present := x.entries[path]; present && !slices.Contains(packs, e) {
 			packs = append(packs, e)
 		}
 	}
+	slices.SortFunc(packs, lastUsedFirst)
 	return packs
 }
 
@@ -67,13 +69,13 @@ func (c *Cache) restore(ctx context.Context, r request) (content.File, bool) {
 		pack, err := r.hashDuring(func() error { return r.check(ctx) })
 		if !pack.SHA256.IsZero() && filepath.Base(candidate.path) != packName(shape, pack.SHA256) {
 			err = errors.New("it is damaged")
-			_ = os.Remove(candidate.path)
+			c.remove(candidate.path)
 		}
 		if err != nil {
 			c.reporter.Debugf("%s: not using a cached pack: %v", filepath.Base(r.dest), err)
 			continue
 		}
-		_ = os.Chtimes(candidate.path, time.Time{}, time.Now())
+		c.used(candidate.path, candidate.size)
 		c.reporter.Debugf("%s: taken from the cache", filepath.Base(r.dest))
 		r.reportRestored()
 		return pack, true
@@ -116,10 +118,12 @@ func (c *Cache) hashAndStore(ctx context.Context, r request) (content.File, erro
 		return pack, nil
 	}
 	// This fails only if another build has just stored the same pack, or cleaned the cache.
-	_ = os.Rename(temporary, filepath.Join(dir, packName(shape, pack.SHA256)))
+	if path := filepath.Join(dir, packName(shape, pack.SHA256)); os.Rename(temporary, path) == nil {
+		c.used(path, pack.Size)
+	}
 	for i, old := range c.packsOf(shape) {
 		if i >= packsPerShape {
-			_ = os.Remove(old.path)
+			c.remove(old.path)
 		}
 	}
 	return pack, nil

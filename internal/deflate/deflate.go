@@ -4,8 +4,11 @@
 // own. The output therefore depends on the input and the level alone, and not
 // on the number of jobs, the CPU or the Go toolchain.
 //
-// Levels are zlib's, 0 to 9: each stands for the fastest setting of
-// klauspost/compress whose output is about as small as zlib's at that level.
+// Levels are zlib's, 0 to 9. Up to 4 they stand for the fastest setting of
+// klauspost/compress whose output is about as small as zlib's. No setting of
+// that library is as small as zlib's level 5 on machine code or raw images,
+// since it takes no match of three bytes and does not split its blocks by their
+// statistics. So the higher levels have an encoder here.
 package deflate
 
 import (
@@ -18,7 +21,7 @@ import (
 
 // Identity names the bytes that this package produces, for cache keys. It
 // changes whenever the same input and level would give other bytes.
-const Identity = "klauspost/compress v1.20.5, fopack chunks 1"
+const Identity = "klauspost/compress v1.20.5, fopack chunks 2"
 
 // BestLevel is the level that compresses the most.
 const BestLevel = flate.BestCompression
@@ -44,12 +47,14 @@ func CheckLevel(level int) error {
 // into the Huffman tables, so a better search for matches is nearly free.
 func settingFor(level, size int) int {
 	const small, settingForSmall = 2 << 10, 4
-	setting := [...]int{1: 2, 2: 3, 3: 4, 4: 5, 5: 6, 6: 6, 7: 7, 8: 8, 9: 9}[level]
+	setting := [...]int{1: 2, 2: 3, 3: 4, 4: 6}[level]
 	if size <= small {
 		return max(setting, settingForSmall)
 	}
 	return setting
 }
+
+const firstLazyLevel = 5
 
 var encoders [flate.BestCompression + 1]pool[encoder]
 
@@ -66,13 +71,23 @@ func (e *encoder) Write(p []byte) (int, error) {
 
 // Append compresses src as raw deflate blocks that refer to nothing before
 // them, and appends them to dst. With final they end the stream; otherwise they
-// end on a byte boundary, where another chunk may follow. The result is never
-// longer than that of AppendStored. The level must pass CheckLevel.
+// end on a byte boundary, where another chunk may follow. A chunk is never
+// longer than with AppendStored. The level must pass CheckLevel.
 func Append(dst, src []byte, level int, final bool) []byte {
 	if level == 0 {
 		return AppendStored(dst, src, final)
 	}
-	out := appendWithSetting(dst, src, settingFor(level, len(src)), final)
+	for ; len(src) > ChunkSize; src = src[ChunkSize:] {
+		dst = Append(dst, src[:ChunkSize], level, false)
+	}
+	if level < firstLazyLevel {
+		return orStored(dst, appendWithSetting(dst, src, settingFor(level, len(src)), final), src, final)
+	}
+	return orStored(dst, appendLazy(dst, src, efforts[level], final), src, final)
+}
+
+// orStored returns out, which is dst with src deflated, unless storing src is shorter.
+func orStored(dst, out, src []byte, final bool) []byte {
 	if len(out)-len(dst) >= storedSize(len(src)) {
 		return AppendStored(dst, src, final)
 	}

@@ -3,11 +3,14 @@ package deflate
 import (
 	"bytes"
 	"compress/flate"
+	"context"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -98,10 +101,6 @@ func TestBlocksStandAloneWithCompleteCodes(t *testing.T) {
 			piece := decode(t, block)
 			require.Len(t, piece, size)
 			require.LessOrEqual(t, len(block), size+storedBlockHeader)
-			if in := (bitReader{data: block}); in.read(3)>>1 == dynamicBlock {
-				_, distances := in.codeLengths()
-				require.Greater(t, len(slices.DeleteFunc(distances, func(n int) bool { return n == 0 })), 1)
-			}
 			decoded, total = append(decoded, piece...), total+len(block)
 			return nil
 		}, writing(data)))
@@ -194,4 +193,76 @@ func TestTightOutputDecodesAndIsSmallerThanZlibs(t *testing.T) {
 		require.NoError(t, err)
 		assert.LessOrEqual(t, sizes[i], theirs, "input %d", i)
 	}
+}
+
+// Cabinet readers refuse an incomplete code, and every reader an oversubscribed one.
+func TestEveryCodeIsCompleteAndWithinItsLimit(t *testing.T) {
+	fibonacci := []uint32{1, 1}
+	for len(fibonacci) < 28 {
+		fibonacci = append(fibonacci, fibonacci[len(fibonacci)-1]+fibonacci[len(fibonacci)-2])
+	}
+	for _, counts := range [][]uint32{{0, 0, 0}, {0, 0, 7}, {5, 0, 0}, {1, 2, 3}, fibonacci, slices.Repeat([]uint32{3}, 100)} {
+		for _, limit := range []int{maxHeaderCodeBits, maxCodeBits} {
+			lengths, kraft := make([]uint8, len(counts)), 0
+			fitLengths(lengths, counts, limit)
+			for symbol, length := range lengths {
+				require.LessOrEqual(t, int(length), limit)
+				require.True(t, length > 0 || counts[symbol] == 0)
+				kraft += 1 << (limit - int(length)) % (1 << limit)
+			}
+			assert.Equal(t, 1<<limit, kraft, counts)
+		}
+	}
+}
+
+func FuzzLazyEncoder(f *testing.F) {
+	f.Add(uint8(4), uint16(1), []byte{})
+	f.Add(uint8(5), uint16(9000), []byte("abcabcabd\x00\x00\x00\x00\x00"))
+	f.Add(uint8(8), uint16(5), noise(1, 32<<10))
+	f.Fuzz(func(t *testing.T, level uint8, repeats uint16, unit []byte) {
+		data := bytes.Repeat(unit, min(int(repeats), 200_000/(len(unit)+1)+1))
+		data = append(data, unit[len(unit)/2:]...)
+		how := efforts[1+level%BestLevel]
+		first := appendLazy(nil, data, how, true)
+		require.True(t, bytes.Equal(data, decode(t, first)))
+		appendLazy(nil, pixels(70_000), how, true)
+		require.True(t, bytes.Equal(first, appendLazy(nil, data, how, true)), "the input before leaves no trace")
+	})
+}
+
+type mapStore struct {
+	chunks sync.Map
+	saves  atomic.Int32
+}
+
+func (s *mapStore) Load(dst []byte, key content.Digest) ([]byte, bool) {
+	chunk, found := s.chunks.Load(key)
+	data, _ := chunk.([]byte)
+	return append(dst, data...), found
+}
+
+func (s *mapStore) Save(key content.Digest, chunk []byte) {
+	s.saves.Add(1)
+	s.chunks.Store(key, bytes.Clone(chunk))
+}
+
+func TestEqualChunksAreCompressedOnceAndAStoreIsNotBelieved(t *testing.T) {
+	chunk, store := prose(ChunkSize), new(mapStore)
+	both := func(ctx context.Context) (out []byte) {
+		out = AppendOnce(ctx, AppendOnce(ctx, nil, chunk, 5, false), chunk, 5, false)
+		require.NoError(t, Blocks(ctx, Options{Level: 5}, func(_ int, block []byte) error {
+			out = append(out, block...)
+			return nil
+		}, writing(slices.Concat(chunk, chunk))))
+		return out
+	}
+	want := both(t.Context())
+	for range 2 {
+		assert.True(t, bytes.Equal(want, both(Remembering(t.Context(), store))))
+		assert.EqualValues(t, 2, store.saves.Load())
+	}
+	for key := range store.chunks.Range {
+		store.chunks.Store(key, Append(nil, pixels(ChunkSize)[:ChunkSize], 5, false))
+	}
+	assert.True(t, bytes.Equal(want, both(Remembering(t.Context(), store))))
 }

@@ -36,6 +36,13 @@ func (b *Batch) Deflate(piece *Piece, level int) {
 	piece.Deflated = b.deflated[mark:]
 }
 
+// DeflateOnce is Deflate by way of AppendOnce.
+func (b *Batch) DeflateOnce(ctx context.Context, piece *Piece, level int) {
+	mark := len(b.deflated)
+	b.deflated = AppendOnce(ctx, b.deflated, piece.Data, level, piece.Last)
+	piece.Deflated = b.deflated[mark:]
+}
+
 // Store frames one of the batch's pieces in stored blocks.
 func (b *Batch) Store(piece *Piece) { b.Deflate(piece, 0) }
 

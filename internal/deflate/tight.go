@@ -1,47 +1,44 @@
 package deflate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
 )
 
-// klauspost's best setting takes no match of three bytes, and so is 2 to 3% larger than zlib on fonts and tables.
-// That matters in one place: a room of fixed size, which the engine's packager fills with zlib. AppendTight is for that.
+// The best level may lose to zlib on some file by a little. That matters in one place: a room of fixed size,
+// which the engine's packager fills with zlib. AppendTight is for that.
 
 const (
-	minMatch, maxMatch = 3, 258
 	// matchTries bounds the search at one position. zlib's default level stops at 128.
 	matchTries = 512
 	// refinements is how often a block is parsed again with the codes that the last parse gave.
 	refinements = 4
 )
 
-// A step is a literal if its distance is 0, and else a match.
-type step struct{ length, distance uint16 }
+// A reference is a match that a parse may take.
+type reference struct{ length, distance uint16 }
 
 // AppendTight is Append for data that must fit a fixed room. It finds the cheapest parse under each block's
 // own codes, which takes some twenty times as long as the best level and gives a few percent less than zlib.
 // history is what the stream holds before src; matches may reach into its end.
 func AppendTight(dst, history, src []byte, final bool) []byte {
 	input := findMatches(slices.Concat(history, src))
-	out, at := bitWriter{dst, 8 * len(dst)}, len(history)
-	blocks := input.split(at, input.parse(at, len(input.data), fixedCodes()))
+	out, at := bitWriter{data: dst}, len(history)
+	blocks := input.split(at, input.parse(at, len(input.data), fixedCodes))
 	for i, steps := range blocks {
 		block := input.refine(at, steps)
 		at += len(block.data)
 		block.write(&out, final && i == len(blocks)-1)
 	}
-	if !final {
-		out.storedHeader(0, false)
-	}
-	return out.data
+	return out.end(final)
 }
 
 // matchedInput holds, for each position, ever longer matches with the nearest distance of each.
 type matchedInput struct {
 	data    []byte
-	matches []step
+	matches []reference
 	first   []int32 // into matches, by position, with one more for the end
 }
 
@@ -57,7 +54,7 @@ func findMatches(data []byte) *matchedInput {
 			for from, tries := int(previous[at])-1, 0; from >= 0 && at-from <= window && tries < matchTries && longest < len(rest); tries++ {
 				if data[from+longest] == rest[longest] {
 					if length := commonPrefix(rest, data[from:]); length > longest {
-						longest, input.matches = length, append(input.matches, step{uint16(length), uint16(at - from)})
+						longest, input.matches = length, append(input.matches, reference{uint16(length), uint16(at - from)})
 					}
 				}
 				from = int(previous[from]) - 1
@@ -68,60 +65,51 @@ func findMatches(data []byte) *matchedInput {
 	return input
 }
 
-func commonPrefix(a, b []byte) (length int) {
-	for length+8 <= len(a) && binary.LittleEndian.Uint64(a[length:]) == binary.LittleEndian.Uint64(b[length:]) {
-		length += 8
-	}
-	for length < len(a) && a[length] == b[length] {
-		length++
-	}
-	return length
+// price lets a parse try a symbol that the last one did not use.
+func price(length uint8, extraBits int) uint32 {
+	const unused = 12
+	return uint32(cmp.Or(length, unused)) + uint32(extraBits)
 }
 
 // parse returns the steps that take the fewest bits under some codes.
 func (input *matchedInput) parse(start, end int, under *codes) []step {
 	var lengthBits [maxMatch + 1]uint32
 	for length := minMatch; length <= maxMatch; length++ {
-		symbol := lengthSymbol(length)
-		lengthBits[length] = under.literals.price(symbol.code) + uint32(symbol.extraBits)
+		symbol, extraBits := lengthSymbol(length)
+		lengthBits[length] = price(under.literals[symbol], extraBits)
 	}
 	bits, arrival := slices.Repeat([]uint32{math.MaxUint32}, end-start+1), make([]step, end-start+1)
-	reach := func(at int, by step, price uint32) {
-		if next := at + int(by.length); bits[at]+price < bits[next] {
-			bits[next], arrival[next] = bits[at]+price, by
-		}
-	}
 	bits[0] = 0
-	for at := range end - start {
-		reach(at, step{length: 1}, under.literals.price(int(input.data[start+at])))
+	for at, b := range input.data[start:end] {
+		if cost := bits[at] + price(under.literals[b], 0); cost < bits[at+1] {
+			bits[at+1], arrival[at+1] = cost, literal(b)
+		}
 		length := minMatch
-		for _, match := range input.matches[input.first[start+at]:input.first[start+at+1]] {
-			symbol, longest := distanceSymbol(int(match.distance)), min(int(match.length), end-start-at)
-			if longest == maxMatch && at >= maxMatch && arrival[at].length == maxMatch {
+		for _, found := range input.matches[input.first[start+at]:input.first[start+at+1]] {
+			longest := min(int(found.length), end-start-at)
+			if longest == maxMatch && at >= maxMatch && arrival[at].length() == maxMatch {
 				length = maxMatch // deep in a run, where trying every length is slow and gains nothing
 			}
-			for price := under.distances.price(symbol.code) + uint32(symbol.extraBits); length <= longest; length++ {
-				reach(at, step{uint16(length), match.distance}, price+lengthBits[length])
+			symbol, extraBits := ranged(int(found.distance)-1, 1)
+			for base := bits[at] + price(under.distances[symbol], extraBits); length <= longest; length++ {
+				if cost := base + lengthBits[length]; cost < bits[at+length] {
+					bits[at+length], arrival[at+length] = cost, match(length, int(found.distance))
+				}
 			}
 		}
 	}
 	var steps []step
-	for at := end - start; at > 0; at -= int(arrival[at].length) {
+	for at := end - start; at > 0; at -= arrival[at].length() {
 		steps = append(steps, arrival[at])
 	}
 	slices.Reverse(steps)
 	return steps
 }
 
-func bytesOf(steps []step) (size int) {
-	for _, s := range steps {
-		size += int(s.length)
-	}
-	return size
-}
-
-func (input *matchedInput) block(start int, steps []step) block {
-	return newBlock(input.data[start:start+bytesOf(steps)], steps)
+func (input *matchedInput) block(start int, steps []step) *block {
+	b := new(block)
+	b.plan(input.data[start:], steps, countSteps(steps))
+	return b
 }
 
 // split cuts steps wherever two sets of codes pay for the second's header.
@@ -138,14 +126,18 @@ func (input *matchedInput) split(start int, steps []step) [][]step {
 	if best == 0 {
 		return [][]step{steps}
 	}
-	return append(input.split(start, steps[:best]), input.split(start+bytesOf(steps[:best]), steps[best:])...)
+	return append(input.split(start, steps[:best]), input.split(start+countSteps(steps[:best]).size, steps[best:])...)
 }
 
 // refine starts from the given parse, and again from one with no matches, which suits noisy data better.
-func (input *matchedInput) refine(start int, steps []step) block {
+func (input *matchedInput) refine(start int, steps []step) *block {
 	best := input.block(start, steps)
 	end := start + len(best.data)
-	for _, next := range []block{best, input.block(start, slices.Repeat([]step{{length: 1}}, end-start))} {
+	var literals []step
+	for _, b := range best.data {
+		literals = append(literals, literal(b))
+	}
+	for _, next := range []*block{best, input.block(start, literals)} {
 		for round := 0; ; round++ {
 			if next.bits < best.bits {
 				best = next
@@ -153,8 +145,18 @@ func (input *matchedInput) refine(start int, steps []step) block {
 			if round == refinements {
 				break
 			}
-			next = input.block(start, input.parse(start, end, next.own))
+			next = input.block(start, input.parse(start, end, &next.own))
 		}
 	}
 	return best
+}
+
+func commonPrefix(a, b []byte) (length int) {
+	for length+8 <= len(a) && binary.LittleEndian.Uint64(a[length:]) == binary.LittleEndian.Uint64(b[length:]) {
+		length += 8
+	}
+	for length < len(a) && a[length] == b[length] {
+		length++
+	}
+	return length
 }

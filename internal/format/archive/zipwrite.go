@@ -81,7 +81,7 @@ func (z *zipWriter) write(ctx context.Context, out io.Writer, files []content.Fi
 		return err
 	}
 	z.out = bufio.NewWriterSize(out, 256<<10)
-	if err := deflate.Files(ctx, z.files, z.options.Jobs, z.compress); err != nil {
+	if err := deflate.Files(ctx, z.files, z.options.Jobs, func(batch *deflate.Batch) (func() error, error) { return z.compress(ctx, batch) }); err != nil {
 		return err
 	}
 	z.writeDirectory()
@@ -113,7 +113,7 @@ func (z *zipWriter) checksumStored(ctx context.Context) error {
 	})
 }
 
-func (z *zipWriter) compress(batch *deflate.Batch) (commit func() error, err error) {
+func (z *zipWriter) compress(ctx context.Context, batch *deflate.Batch) (commit func() error, err error) {
 	for i := range batch.Pieces {
 		piece := &batch.Pieces[i]
 		switch {
@@ -123,7 +123,7 @@ func (z *zipWriter) compress(batch *deflate.Batch) (commit func() error, err err
 				return nil, err
 			}
 		case !deflate.Incompressible(piece.Data):
-			batch.Deflate(piece, z.options.Level)
+			batch.DeflateOnce(ctx, piece, z.options.Level)
 		case !isWhole(piece):
 			batch.Store(piece)
 		}
