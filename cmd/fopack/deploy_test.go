@@ -116,6 +116,8 @@ func TestDeploySources(t *testing.T) {
 		assert.Equal(t, i > 1, g.deploy(append(args, dir)...).Unsigned)
 		assert.Equal(t, "1", g.runOnce(dir))
 	}
+	require.NoError(t, os.RemoveAll(g.path("site0/state")))
+	assert.Contains(t, runCommand(exec.CommandContext(t.Context(), g.path("site0/run"))).exits(t, 1).stderr, "cannot write to it")
 	testtool.WriteFile(t, g.dir, "taken/run", "mine")
 	for _, refused := range []struct {
 		args, says string

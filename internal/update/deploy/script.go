@@ -32,11 +32,11 @@ while :; do
     [ ! -d "$package" ] || break
 done
 state=$site/state
-cd -- "$state"
-if [ ! -w . ]; then
-    echo "$state: this user cannot write to it; give it to the server's user with chown" >&2
+if [ ! -w "$state" ]; then
+    printf '%s\n' "$state: is missing, or this user cannot write to it; give it to the server's user with chown" >&2
     exit 1
 fi
+cd -- "$state"
 export LD_LIBRARY_PATH="$package${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 . "$site/.fopack/${package##*/}.sh"
 `
