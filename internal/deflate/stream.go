@@ -41,7 +41,7 @@ func Stream(ctx context.Context, out io.Writer, options Options, produce func(*W
 			if s.stored || Incompressible(data) {
 				encoded = AppendStored(encoded, data, final)
 			} else {
-				encoded = Append(encoded, data, options.Level, final)
+				encoded = AppendOnce(ctx, encoded, data, options.Level, final)
 			}
 		}
 		if len(c.spans) == 0 {
