@@ -7,7 +7,6 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -34,8 +33,9 @@ func CopyListed(ctx context.Context, out io.Writer, file content.File, progress 
 	})
 }
 
-// Listed returns a package's files as release.json alone describes them. They have sizes and digests, and cannot be opened.
-func Listed(manifest *manifests.Release, p manifests.Package) Tree {
+// Listed returns the files of one of a package's artifacts as release.json alone describes them.
+// They have sizes and digests, and cannot be opened.
+func Listed(manifest *manifests.Release, p manifests.Package, form manifests.Artifact) Tree {
 	treeOf := func(listed []manifests.File) Tree {
 		tree := Tree{Manifest: manifest}
 		for _, file := range listed {
@@ -46,15 +46,10 @@ func Listed(manifest *manifests.Release, p manifests.Package) Tree {
 		return tree
 	}
 	r := &Release{Tree: treeOf(manifest.Files)}
-	for _, form := range artifact.Readable(p.Artifacts) {
-		holder := r.Tree
-		if form.Kind.IsFile() {
-			listed, _ := manifest.File(form.Path)
-			holder = treeOf(listed.Members)
-		}
-		if tree := r.Extract(p, form, holder); len(tree.Files) > 0 {
-			return tree
-		}
+	holder := r.Tree
+	if form.Kind.IsFile() {
+		listed, _ := manifest.File(form.Path)
+		holder = treeOf(listed.Members)
 	}
-	return Tree{Name: p.Name}
+	return r.Extract(p, form, holder)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/internal/update/install"
-	"github.com/fopack/fopack/internal/update/site"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -31,7 +30,11 @@ type memory struct {
 
 // admit refuses to take the client back or to another profile, and then notes where it is going.
 func (l *launcher) admit(ctx context.Context, in *install.Install) error {
-	host, err := content.StatHashed(l.exePath, l.exePath)
+	// The user may have named an AppDir or its launcher.
+	host, err := content.StatHashed(l.client.Name, l.exeOf(l.client.Name))
+	if err != nil {
+		host, err = content.StatHashed(l.exePath, l.exePath)
+	}
 	if err != nil {
 		return err
 	}
@@ -71,7 +74,7 @@ func (l *launcher) hosts(own content.Digest) []content.Digest {
 		if program.BuildName == l.client.Name {
 			continue
 		}
-		if file, err := content.StatHashed(program.BuildName, l.exeOf(program)); err == nil {
+		if file, err := content.StatHashed(program.BuildName, l.exeOf(program.BuildName)); err == nil {
 			hosts = append(hosts, file.SHA256)
 		}
 	}
@@ -138,6 +141,6 @@ func lists(manifest *manifests.Release, digest content.Digest) bool {
 	return slices.ContainsFunc(manifest.Files, func(file manifests.File) bool { return matches(file) || slices.ContainsFunc(file.Members, matches) })
 }
 
-func (l *launcher) exeOf(program site.Program) string {
-	return filepath.Join(l.client.Dir, program.BuildName+l.client.Platform().ExecutableExt())
+func (l *launcher) exeOf(name string) string {
+	return filepath.Join(l.client.Dir, name+l.client.Platform().ExecutableExt())
 }

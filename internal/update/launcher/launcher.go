@@ -186,7 +186,7 @@ func (l *launcher) finish(ctx context.Context, in *install.Install) error {
 // updateOtherPrograms brings their runtimes to the programs that share the packs.
 func (l *launcher) updateOtherPrograms(ctx context.Context) error {
 	for _, program := range l.wanted.Programs {
-		other, err := install.Locate(l.exeOf(program))
+		other, err := install.Locate(l.exeOf(program.BuildName))
 		if err != nil || other.Name == l.client.Name || other.Host.BuildName != program.BuildName || other.Target != l.client.Target {
 			continue // players remove and rename programs
 		}

@@ -1,13 +1,17 @@
 package site
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/appdir"
 	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/macapp"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
@@ -20,8 +24,6 @@ type Client struct {
 	PackDir  string         // from the programs' directory
 	Packs    []content.File // by their paths in PackDir
 	Programs []Program
-
-	dir string // of the programs, in the package
 }
 
 // Program is a host, with the files that an update brings it.
@@ -42,36 +44,61 @@ func Clients(manifest *manifests.Release) (clients []Client) {
 		if !platform.IsDesktop() {
 			continue
 		}
-		c, tree := Client{Package: p}, release.Listed(manifest, p)
+		c, tree := Client{Package: p}, plainFiles(manifest, p)
 		for _, arch := range p.Archs {
 			if target, known := postfix.UpdateTarget(platform, postfix.Arch(arch)); known {
 				c.Targets = append(c.Targets, target)
 			}
 		}
 		for _, file := range tree.Files {
-			if program, found := programOf(tree, file, platform); found && (c.Programs == nil || path.Dir(file.Path) == c.dir) {
-				c.Programs, c.dir = append(c.Programs, program), path.Dir(file.Path)
+			if program, found := programOf(tree, file, platform); found {
+				c.Programs = append(c.Programs, program)
 			}
 		}
-		if c.findPacks(tree.Sub(c.dir)); c.Programs != nil && c.Packs != nil {
+		if c.findPacks(tree); c.Programs != nil && c.Packs != nil {
 			clients = append(clients, c)
 		}
 	}
 	return clients
 }
 
+// cheapestForms returns the artifacts of the kind that is the cheapest to read. A package has an AppImage for each program.
+func cheapestForms(artifacts []manifests.Artifact) []manifests.Artifact {
+	forms := artifact.Readable(artifacts)
+	return slices.DeleteFunc(slices.Clone(forms), func(form manifests.Artifact) bool { return form.Kind != forms[0].Kind })
+}
+
+// plainFiles gives the game's files the paths of an ordinary package, also if they lie in AppDirs or a macOS bundle.
+func plainFiles(manifest *manifests.Release, p manifests.Package) release.Tree {
+	byPath := map[string]content.File{}
+	for _, form := range cheapestForms(p.Artifacts) {
+		files, _ := macapp.Unwrap(release.Listed(manifest, p, form).Files)
+		for _, file := range files {
+			name := file.Path
+			if _, inside, nested := strings.Cut(name, appdir.Suffix+"/"); nested {
+				name = inside
+			}
+			name = strings.TrimPrefix(strings.TrimPrefix(name, appdir.DataDir+"/"), appdir.BinDir+"/")
+			byPath[name] = file.Named(name)
+		}
+	}
+	tree := release.NewTree(p.Name, "", slices.Collect(maps.Values(byPath)), nil)
+	tree.Manifest = manifest
+	return tree
+}
+
 func programOf(tree release.Tree, host content.File, platform postfix.Platform) (Program, bool) {
 	stem, isProgram := strings.CutSuffix(host.Path, platform.ExecutableExt())
 	runtime := stem + platform.LibraryExt()
 	_, hasRuntime := tree.Find(runtime)
-	record, _ := tree.Manifest.Binary(path.Base(host.Path), host.SHA256)
-	if !isProgram || !hasRuntime || tree.Manifest.RecordsBinaries() && record.Role != contents.Host {
+	record, _ := tree.Manifest.Binary(host.Path, host.SHA256)
+	if !isProgram || !hasRuntime || strings.Contains(stem, "/") || tree.Manifest.RecordsBinaries() && record.Role != contents.Host {
 		return Program{}, false
 	}
-	program := Program{BuildName: path.Base(stem), Host: host}
+	program := Program{BuildName: stem, Host: host}
 	for _, name := range []string{stem + postfix.SymbolsExtension, runtime + postfix.SymbolsExtension, runtime} {
 		if file, found := tree.Find(name); found {
-			program.Natives = append(program.Natives, file.Named(path.Base(name)))
+			program.Natives = append(program.Natives, file)
 		}
 	}
 	return program, true

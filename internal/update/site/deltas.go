@@ -15,7 +15,6 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/release"
-	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
@@ -183,11 +182,12 @@ func (s Source) Fetch(ctx context.Context, records *release.Release, dir string,
 		return nil, err
 	}
 	downloads, total := Downloads(records.Manifest), int64(0)
+	clients := Clients(records.Manifest)
 	// One form of each package is enough.
 	downloads = slices.DeleteFunc(slices.Clone(downloads), func(d Download) bool {
-		return !slices.ContainsFunc(Clients(records.Manifest), func(c Client) bool {
-			forms := slices.DeleteFunc(artifact.Readable(c.Artifacts), func(form manifests.Artifact) bool { return !form.Kind.IsFile() })
-			return len(forms) > 0 && forms[0].Path == d.Path
+		return !slices.ContainsFunc(clients, func(c Client) bool {
+			files := slices.DeleteFunc(slices.Clone(c.Artifacts), func(form manifests.Artifact) bool { return !form.Kind.IsFile() })
+			return slices.Contains(cheapestForms(files), manifests.Artifact{Kind: d.Kind, Path: d.Path})
 		})
 	})
 	for _, d := range downloads {

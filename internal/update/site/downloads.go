@@ -32,8 +32,7 @@ func Downloads(manifest *manifests.Release) []Download {
 	for _, p := range playersPackages(manifest) {
 		for _, shipped := range p.Artifacts {
 			listed, _ := manifest.File(shipped.Path)
-			// Any other form of these is for a web server or for Gradle.
-			if !shipped.Kind.IsFile() || !postfix.Platform(p.Platform).IsDesktop() && shipped.Kind != "apk" {
+			if !isForPlayers(p, shipped.Kind) {
 				continue
 			}
 			at := slices.IndexFunc(downloads, func(d Download) bool { return d.Path == shipped.Path })
@@ -42,7 +41,7 @@ func Downloads(manifest *manifests.Release) []Download {
 			}
 			d := &downloads[at]
 			d.Packages = append(d.Packages, p.Name)
-			if system := systemOf(p); !slices.Contains(d.Systems, system) {
+			if system := systemOf(p) + variantOf(manifest, p, shipped, listed); !slices.Contains(d.Systems, system) {
 				d.Systems = append(d.Systems, system)
 			}
 		}
@@ -53,6 +52,24 @@ func Downloads(manifest *manifests.Release) []Download {
 		d.Name = taken.unique(stem(manifest, manifest.Version, d.Systems...), extensionOf(*d))
 	}
 	return downloads
+}
+
+func isForPlayers(p manifests.Package, kind manifests.ArtifactKind) bool {
+	if !postfix.Platform(p.Platform).IsDesktop() {
+		return kind == "apk" // any other form is for a web server or for Gradle
+	}
+	return kind.IsFile() && kind != manifests.AppImageChecksum // which names the image as the release does
+}
+
+// variantOf tells apart the AppImages of one package, as " Headless" does.
+func variantOf(manifest *manifests.Release, p manifests.Package, shipped manifests.Artifact, listed manifests.File) string {
+	for _, member := range listed.Members {
+		if record, _ := manifest.Binary(path.Base(member.Path), member.SHA256); shipped.Kind == manifests.AppImage && record.Role == manifests.Host {
+			name := strings.TrimSuffix(strings.TrimPrefix(record.BuildName, manifest.NiceName), "_"+p.Postfix)
+			return strings.ReplaceAll(name, "_", " ")
+		}
+	}
+	return ""
 }
 
 // playersPackages returns the client packages, each with the artifacts that hold nothing else.

@@ -83,7 +83,7 @@ func isOurPage(page []byte) bool {
 }
 
 var (
-	kindLabels = map[string]string{".msi": "Installer", ".zip": "ZIP archive", ".tar": "tar archive", ".gz": "tar.gz archive", ".apk": "APK", ".AppImage": "AppImage"}
+	kindLabels = map[string]string{".msi": "Installer", ".zip": "ZIP", ".tar": "tar", ".gz": "tar.gz", ".apk": "APK", ".AppImage": "AppImage"}
 	archLabels = map[string]string{"win64": "64-bit", "win32": "32-bit", "x64": "64-bit", "x86": "32-bit", "arm64": "ARM64", "arm32": "ARM", "arm": "ARM"}
 )
 
@@ -103,8 +103,8 @@ func platformsOf(downloads []Download) (platforms []pagePlatform) {
 			if at < 0 {
 				at, platforms = len(platforms), append(platforms, pagePlatform{Name: name})
 			}
-			// Most players want the installer.
-			if links := &platforms[at].Links; artifact.IsInstaller(download.Name) {
+			// Most players want the installer, or on a Mac the bundle.
+			if links := &platforms[at].Links; artifact.IsInstaller(download.Name) || download.Kind == "app" {
 				*links = slices.Insert(*links, 0, link)
 			} else {
 				*links = append(*links, link)
