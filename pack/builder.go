@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/deflate"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
@@ -57,7 +58,7 @@ func startBuilding(ctx context.Context, p *plan, staging *safefile.Staging) *bui
 		plan: p, staging: staging, homes: p.packHomes(), made: map[recipe]func() (content.File, error){},
 		baking: make(slots, min(jobs, 2)), writing: make(slots, jobs), signing: make(slots, signingAtOnce),
 	}
-	build.work, build.ctx = errgroup.WithContext(ctx)
+	build.work, build.ctx = errgroup.WithContext(deflate.Remembering(ctx, p.cache.Chunks(staging.Scratch)))
 	build.finalFiles = sync.OnceValues(build.assemblePackages)
 	if p.signers.release != nil {
 		// Asking now makes a dead key service fail the build before the packs are baked.
