@@ -38,6 +38,8 @@ func (p *plan) recorded(dir string) ([]string, error) {
 	switch signers, sign := previous.Signers, p.sign(); {
 	case signers.Release != nil && sign.Key == "", signers.Authenticode != nil && p.signers.code == nil:
 		return nil, fault.Inputf("%s: holds a signed release, and this one would lack its signatures", p.Profile.Output).Hintf(hint)
+	case signers != (manifests.Signers{}) && len(p.omitted) > 0 && len(previous.Omitted) == 0:
+		return nil, fault.Inputf("%s: holds a whole signed release, and this one would have only some of its packages", p.Profile.Output).Hintf(hint)
 	case signers != (manifests.Signers{}) && previous.Profile != p.Profile.Name:
 		return nil, fault.Inputf("%s: holds a signed release of the profile %s, and this one is of %s", p.Profile.Output, previous.Profile, p.Profile.Name).Hintf(hint)
 	}
