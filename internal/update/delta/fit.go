@@ -67,9 +67,11 @@ func Check(ctx context.Context, header *Header, exePath string, options ApplyOpt
 	return fit, nil
 }
 
-func (p Unit) isRuntime() bool {
-	return p.Kind == Native && !strings.HasSuffix(p.Name, postfix.SymbolsExtension)
+func (p Unit) isSymbols() bool {
+	return p.Kind == Native && strings.HasSuffix(p.Name, postfix.SymbolsExtension)
 }
+
+func (p Unit) isRuntime() bool { return p.Kind == Native && !p.isSymbols() }
 
 // judgeRuntime decides on a runtime that is neither the delta's base nor its result, as the engine's
 // updater leaves one. It sets keptRuntime, or reports that the runtime will do as a base, or neither.

@@ -107,6 +107,13 @@ func TestOtherCodeIsKeptUnderTheSameCompatibilityString(t *testing.T) {
 	require.True(t, applied.KeptRuntime)
 }
 
+func TestMissingSymbolsStopNothing(t *testing.T) {
+	m := makeDelta(t, before, after)
+	require.NoError(t, os.Remove(filepath.Join(m.oldDir, "Game.dll.pdb")))
+	require.NotContains(t, m.apply(t, m.oldDir), "Game.dll.pdb")
+	m.requireUpdated(t, m.oldDir, "")
+}
+
 func TestANewerRuntimeOfTheSameCodeIsNotRolledBack(t *testing.T) {
 	at := func(version string) build { return build{version: version, compatibility: "aaaa", files: before.files} }
 	makeDelta(t, at("1.0"), at("1.1")).requireRefused(t, at("1.2").write(t), `is at version "1.2", and the delta leads back to "1.1"`)

@@ -40,8 +40,8 @@ func (a *application) survey(ctx context.Context) error {
 		case !a.covers(unit), unit.Kind == Native && a.keptRuntime:
 		case f.isResultOf(unit):
 			a.catalogs[newCatalog(i)] = f.files
-		case unit.State == Added && unit.Kind == Pack && f.problem == nil && !untouched:
-			// It may be left over from a version that had such a pack, but it may as well be a later version's.
+		case unit.State == Added && !unit.isSymbols() && f.problem == nil && !untouched:
+			// It may be left over from a version that had such a file, but it may as well be a later version's.
 			problems = append(problems, misfitf("%s: the client has another version than the one that this delta adds", unit.FileName()))
 		case unit.State == Added:
 			a.catalogs[oldCatalog(i)] = catalog{}
@@ -51,6 +51,9 @@ func (a *application) survey(ctx context.Context) error {
 			if unit.hasResult() {
 				a.pending = append(a.pending, &update{Unit: unit, index: i})
 			}
+		case unit.isSymbols():
+			// The engine's updater brings symbols only with a runtime, and no player needs them.
+			a.options.Reporter.Debugf("%s: is missing or of another version, and is left so", unit.Name)
 		case unit.State == Removed:
 			missingSources = append(missingSources, wrongBase(unit.FileName(), f.problem))
 		default:

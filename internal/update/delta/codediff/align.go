@@ -26,15 +26,18 @@ func outline(old, updated *program) *plan {
 	return p
 }
 
-// align finds the plan's spans, and leaves the references of both programs overwritten.
+// align finds the plan's spans, and leaves the references of both programs overwritten. It reports whether they cover enough.
 //
 // First the references are blank, so that code matches however its targets have moved. That tells the moves.
 // Then each holds the new address of its target, which tells apart the functions and tables that are otherwise alike.
-func (p *plan) align(old, updated *program) {
+func (p *plan) align(old, updated *program) bool {
 	matcher := bytediff.NewMatcher(seeds, spanGain)
 	old.label(func(uint32) uint32 { return 0 })
 	updated.label(func(uint32) uint32 { return 0 })
 	p.spans = p.cut(old.sections, matcher.Match(old.bytes, updated.bytes), 0, 0)
+	if len(updated.bytes)-p.covered() > maxFresh {
+		return false
+	}
 
 	updated.label(func(target uint32) uint32 { return target })
 	for range refinements {
@@ -45,6 +48,7 @@ func (p *plan) align(old, updated *program) {
 		})
 		p.spans = p.cut(old.sections, matcher.Match(old.bytes, updated.bytes), 0, 0)
 	}
+	return len(updated.bytes)-p.covered() <= maxFresh
 }
 
 func (p *program) label(of func(target uint32) uint32) {

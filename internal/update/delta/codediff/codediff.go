@@ -47,7 +47,7 @@ func Encode(ctx context.Context, change bytediff.Change) ([]byte, error) {
 		return nil, err
 	}
 	p, file := outline(old, updated), updated.bytes
-	if p.align(old, updated); len(file)-p.covered() > maxFresh {
+	if !p.align(old, updated) {
 		return nil, ErrUnsuited
 	}
 	if err := errors.Join(fill(old.bytes, change.Old), fill(file, change.New), ctx.Err()); err != nil {

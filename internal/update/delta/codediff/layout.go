@@ -164,7 +164,7 @@ func (p *program) readELF() {
 		switch {
 		case kind == elf.SHT_NOBITS:
 			size = 0
-		case kind == elf.SHT_RELA:
+		case kind == elf.SHT_RELA: //nolint:misspell // relocations with addends
 			s.role = elfRelocations
 		case kind == elf.SHT_SYMTAB || kind == elf.SHT_DYNSYM:
 			s.role, s.linked = elfSymbols, addressOf(table+headerSize*p.number(header+40, 4))
