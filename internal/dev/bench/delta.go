@@ -20,14 +20,14 @@ const deltaProject = sample.ProjectHead + `profiles:
       - {target: Client, platform: Linux, arch: x64, pack: Raw}
 `
 
+const editOneLine = `file=$(find art -name '*.cfg' -size +20k | sort | sed -n 10p); sed -i '40s/$/ # edited/' "$file"`
+
 func benchDelta(b *bench) {
 	must(sample.Game{}.Write(filepath.Join(b.work, "game")))
 	b.write("game/fopack.yaml", deltaProject)
 	b.sh("fopack keygen key; fopack -C game build; mv game/dist/release/Game-Client-* client")
 
-	b.deltaOfArt(b.mixed(), func() {
-		b.sh(`file=$(find art -name '*.cfg' -size +20k | sort | sed -n 10p); sed -i '40s/$/ # edited/' "$file"`)
-	})
+	b.deltaOfArt(b.mixed(), func() { b.sh(editOneLine) })
 	b.compareDeltas("One edited line in *mixed*", 9, 100)
 	b.atMost("Delta of one edited line", "%.0f bytes", 999, float64(sizeOf(filepath.Join(b.work, "out.fodelta"))))
 
@@ -52,6 +52,26 @@ func benchDelta(b *bench) {
 	programs := b.rebuiltProgram()
 	b.sh(fmt.Sprintf("rm -rf old new; for v in old new; do cp -r client $v; cat %s/$v >> $v/MyGame.so; done", quote(programs)))
 	b.compareDeltas("A stripped program, rebuilt after a small source change", 19, 2)
+}
+
+// benchApply edits a line in a game whose packs hold sprites, mixed and a few small files. The baseline decodes every pack.
+func benchApply(b *bench) {
+	must(sample.Game{Packs: []sample.Pack{{Name: "Sprites", Only: "client"}}}.Write(filepath.Join(b.work, "game")))
+	b.write("game/fopack.yaml", deltaProject)
+	b.sh("fopack keygen key; fopack -C game build; mv game/dist/release/Game-Client-* client")
+	b.sh("fopack pack create " + quote(b.sprites()) + " client/Resources/Sprites.fores --level 5")
+	b.deltaOfArt(b.mixed(), func() { b.sh(editOneLine) })
+	b.sh("fopack delta old new large.fodelta --key key.key")
+	b.sh(`rm -rf new; cp -r old new; fopack pack extract old/Resources/Core.fores core; echo edited > core/edited.txt
+		fopack pack create core new/Resources/Core.fores; fopack delta old new small.fodelta --key key.key`)
+	apply := func(label, name string) job {
+		return job{label: label, before: "rm -rf player; cp -r old player", script: "fopack apply " + name + " player/MyGame --key key.pub"}
+	}
+	r := b.compare("One small file in a game of 1 GB",
+		job{label: "`fopack pack verify` of every pack", script: "for pack in old/Resources/*.fores; do fopack pack verify $pack; done"},
+		apply("`fopack apply`, in a small pack", "small.fodelta"), apply("`fopack apply`, in *mixed*", "large.fodelta"))
+	b.atLeast("One file in a small pack, times as fast as decoding the game", "%.1fx", 4, r[1].timesAsFast(r[0]))
+	b.atLeast("One file in a pack of 188 MB, times as fast as decoding the game", "%.1fx", 4, r[2].timesAsFast(r[0]))
 }
 
 // deltaOfArt makes the packages old and new, whose art is an input before and
