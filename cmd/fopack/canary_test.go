@@ -54,7 +54,7 @@ const canaryProject = sample.ProjectHead + `profiles:
     packages:
       - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip+Wix}
       - {target: Client, platform: Linux, arch: x64, pack: Raw+TarGz}
-      - {target: Server, platform: Linux, arch: x64, pack: Raw}
+      - {target: Server, platform: Linux, arch: x64, pack: Raw+Headless}
     include:
       - {source: Docs/*, target: Game-Client-PublicGame/Docs}
       - {source: Ops/*, target: Ops}
@@ -299,7 +299,9 @@ func (a *aviary) runsEveryCommand(layout sample.Layout) {
 		"package include -maincfg Game.fomain -input . -source Ops/* -output parts@ -target Ops -singlezip none.zip",
 		"pack create Ops ops@.fores", "pack list ops0.fores", "pack verify ops0.fores", "pack extract ops0.fores ops@",
 		"keygen keys/channel@ --channel", "completion bash", "demo demo@", "cache clean",
-		"init -C fresh@", "sign new --output signed@",
+		"init -C fresh@", "sign new --output signed@", "deploy new deployed@ TRUST",
+		"export site new site@ TRUST --deltas-from old", "export symbols new symbols@ TRUST",
+		"export steam new steam@ TRUST --app 1000 --depot Game-Client-PublicGame=1001",
 	} {
 		a.run(0, expand(line))
 	}
@@ -315,11 +317,13 @@ func (a *aviary) runsEveryCommand(layout sample.Layout) {
 	// With no secret that a pattern finds, the archive is built, and publish must not take it for a client.
 	a.write("Ops/db.env", a.plant(noShape.value))
 	a.run(0, "build --profile single")
-	assert.Contains(a, a.run(1, expand("publish dist/single REPO:single --unsigned")), "Ops/db.env")
+	for _, line := range []string{"publish dist/single REPO:single --unsigned", "export site dist/single single --unsigned"} {
+		assert.Contains(a, a.run(1, expand(line)), "Ops/db.env")
+	}
 
 	for _, public := range []string{
 		"new" + client + "*", "new/*.json*", "new/SHA256SUMS", "new" + server + "/PlatformBinaries",
-		"signed?" + client + "*", "fresh?/fopack.yaml", "pulled?", "applied?", "updated?", "update?.fodelta", "diff?.html", "summary.md",
+		"signed?" + client + "*", "fresh?/fopack.yaml", "site?", "steam?", "pulled?", "applied?", "updated?", "update?.fodelta", "diff?.html", "summary.md",
 	} {
 		assert.Empty(a, a.holders(public))
 	}
