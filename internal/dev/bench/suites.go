@@ -44,6 +44,14 @@ func suites() []suite {
 			tools: []string{"tar", "xdelta3", "zstd"}, run: benchDelta,
 		},
 		{
+			name: "code", about: "deltas of machine code beside bsdiff; needs Debian's googletest and llvm-dev",
+			tools: []string{"bsdiff", "g++", "x86_64-w64-mingw32-g++", "ld.lld", "llvm-config", "llvm-strip", "micromamba"}, run: benchCode,
+		},
+		{
+			name: "apply", about: "apply of one small file in a game of 1 GB",
+			run: benchApply,
+		},
+		{
 			name: "registry", about: "publish and pull beside oras",
 			tools: []string{"docker-registry", "oras"}, run: benchRegistry,
 		},
