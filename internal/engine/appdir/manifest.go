@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
 )
 
 // Identity says which build an AppDir holds. Like all of the manifest, its fields are in the order of their keys.
@@ -58,4 +59,19 @@ func Manifest(identity Identity, files []content.File, own []string) (content.Fi
 	}
 	data, err := json.MarshalIndent(m, "", "  ")
 	return content.Bytes(ManifestFile, append(data, '\n')), err
+}
+
+// OwnFiles reads from a manifest which files beside the program are the game's. The others are bundled.
+func OwnFiles(file content.File) (map[string]content.Digest, error) {
+	data, err := file.ReadAtMost(16 << 20)
+	if err != nil {
+		return nil, err
+	}
+	var m struct {
+		Sources map[string]content.Digest `json:"application_source_sha256"`
+	}
+	if err := json.Unmarshal(data, &m); err != nil || len(m.Sources) == 0 {
+		return nil, fault.Inputf("%s: does not list the game's binaries", file.Where)
+	}
+	return m.Sources, nil
 }

@@ -55,11 +55,15 @@ func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	p := &Package{Tree: tree, reader: r}
 	wrapping := p.unwrap()
 	p.Resources = p.Tree
-	if err := errors.Join(wrapping, p.findPrograms()); err != nil {
-		return p, err
+	return p, errors.Join(wrapping, p.read())
+}
+
+func (p *Package) read() error {
+	if err := p.findPrograms(); err != nil {
+		return err
 	}
 	if p.Main == nil {
-		return p, p.checkReadings()
+		return p.checkReadings()
 	}
 	p.Side = fomain.Client
 	if p.Main.Role == Server {
@@ -77,7 +81,7 @@ func (r *Reader) Open(tree release.Tree) (*Package, error) {
 	text := p.Main.RunsOn(p.Packed)
 	p.Config, p.Compatibility = fomain.Parse(text), layout.Compatibility(text)
 	p.Directories = layout.DirectoriesOf(p.Config)
-	return p, errors.Join(err, p.checkReadings())
+	return errors.Join(err, p.checkReadings())
 }
 
 // checkReadings names each program whose bytes can be read in two ways.

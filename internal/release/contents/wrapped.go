@@ -68,21 +68,28 @@ func appDirs(tree release.Tree) (dirs []release.Tree) {
 
 // unwrapAppDir keeps what is not the game's below "<program>.AppDir", where it is compared like any other file.
 func (p *Package) unwrapAppDir(dir release.Tree) (files []content.File, _ error) {
-	file, found := dir.Find(appdir.ConfigFile)
-	if !found {
-		return nil, fault.Inputf("%s: is missing", dir.Where(appdir.ConfigFile))
-	}
-	config, err := appdir.ReadConfig(file)
-	if err != nil {
+	if err := needFiles(dir, appdir.Launcher, appdir.ConfigFile, appdir.ManifestFile); err != nil {
 		return nil, err
+	}
+	configFile, _ := dir.Find(appdir.ConfigFile)
+	manifestFile, _ := dir.Find(appdir.ManifestFile)
+	config, configErr := appdir.ReadConfig(configFile)
+	own, ownErr := appdir.OwnFiles(manifestFile)
+	if err := errors.Join(configErr, ownErr); err != nil {
+		return nil, err
+	}
+	// The manifest cannot pass the program or its runtime off as the system's.
+	isOwn := func(name string) bool {
+		_, listed := own[name]
+		return listed || Stem(name) == Stem(path.Base(config.Entry))
 	}
 	for _, file := range dir.Files {
 		name, isData := strings.CutPrefix(file.Path, appdir.DataDir+"/")
 		switch {
 		case isData:
-		case file.Path == appdir.ManifestFile && !file.Special:
+		case file.Path == appdir.ManifestFile:
 			continue // it only repeats the others
-		case path.Dir(file.Path) == appdir.BinDir:
+		case path.Dir(file.Path) == appdir.BinDir && isOwn(path.Base(name)):
 			name = path.Base(name)
 		default:
 			if name = path.Base(config.Entry) + appdir.Suffix + "/" + name; IsLibraryName(path.Base(name)) {
@@ -91,10 +98,14 @@ func (p *Package) unwrapAppDir(dir release.Tree) (files []content.File, _ error)
 		}
 		files = append(files, file.Named(name))
 	}
-	for _, name := range []string{appdir.Launcher, config.Entry, config.Loader} {
+	return files, needFiles(dir, config.Entry, config.Loader)
+}
+
+func needFiles(dir release.Tree, names ...string) (err error) {
+	for _, name := range names {
 		if _, found := dir.Find(name); !found {
-			err = errors.Join(err, fault.Inputf("%s: is missing, and the AppDir does not start without it", dir.Where(name)))
+			err = errors.Join(err, fault.Inputf("%s: is missing from the AppDir", dir.Where(name)))
 		}
 	}
-	return files, err
+	return err
 }

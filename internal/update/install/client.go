@@ -15,6 +15,8 @@ import (
 // Client is a packaged program and the place where it is installed.
 type Client struct {
 	Dir string // absolute
+	// Path is the real one of the program that Locate found, which may have been named by its launcher.
+	Path string
 	// Name is the program's file name up to its last dot. Players may rename
 	// the program, so it need not be the build name.
 	Name string
@@ -62,7 +64,7 @@ func Locate(exePath string, names ...string) (Client, error) {
 	if len(host.UpdateTargets) == 0 {
 		return Client{}, fault.Inputf("%s: is built for a processor that the engine does not update", exePath)
 	}
-	return Client{Dir: filepath.Dir(exePath), Name: localName(filepath.Base(exePath)), Host: host, Target: runningTarget(host), launcher: launcher}, nil
+	return Client{Dir: filepath.Dir(exePath), Path: exePath, Name: localName(filepath.Base(exePath)), Host: host, Target: runningTarget(host), launcher: launcher}, nil
 }
 
 // runningTarget picks this machine's processor, if a universal binary has a slice for it.
