@@ -2,12 +2,9 @@ package release
 
 import (
 	"context"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/engine/appdir"
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
 )
@@ -48,24 +45,4 @@ func (r *Release) held(ctx context.Context, p manifests.Package, form manifests.
 		}
 	}
 	return r.JoinAppImages(form, members), nil
-}
-
-// OutOfAppDirs returns the game's files among those of AppDirs, by their paths in an ordinary package. It opens none,
-// so the libraries that are bundled beside the program count too. A tree that holds no AppDir comes back as it is.
-func (t Tree) OutOfAppDirs() Tree {
-	var files []content.File
-	for _, file := range t.Files {
-		top, name, _ := strings.Cut(file.Path, "/")
-		if !strings.HasSuffix(top, appdir.Suffix) {
-			return t
-		}
-		if data, isData := strings.CutPrefix(name, appdir.DataDir+"/"); isData {
-			files = append(files, file.Named(data))
-		} else if path.Dir(name) == appdir.BinDir {
-			files = append(files, file.Named(path.Base(name)))
-		}
-	}
-	content.Sort(files)
-	t.Files = slices.CompactFunc(files, func(a, b content.File) bool { return a.Path == b.Path })
-	return t
 }
