@@ -12,6 +12,10 @@ func suites() []suite {
 	packTools := []string{"tar", "pigz", "python3"}
 	return []suite{
 		{
+			name: "daily", about: "a game of a real one's shape: the cold build, the next one and what follows, beside the last release",
+			tools: []string{"git"}, run: benchDaily,
+		},
+		{
 			name: "pack", about: "pack create beside tar and pigz",
 			tools: packTools, run: benchPack,
 		},
