@@ -200,6 +200,9 @@ func (s sheet) update(path string, d *delta.Header) {
 	s.row("format", fmt.Sprint(d.Version))
 	s.row("for", strings.Join(d.BuildNames, ", "))
 	s.row("update target", d.Target)
+	if d.From != "" && d.To != "" {
+		s.row("versions", d.From+" to "+d.To)
+	}
 	s.row("signature", "not checked: 'fopack apply' does that")
 	s.heading("parts")
 	for _, unit := range d.Units {
