@@ -68,6 +68,10 @@ func openFinished(c *cli.Context, ui *console, name string, profile *project.Pro
 	if err := verify.Authenticate(r, policy); err != nil {
 		return nil, withOldKeyHint(name, err, policy.Trust != nil && r.Manifest.Signers.Release != nil && policy.Expect.IsZero())
 	}
+	if at := slices.IndexFunc(r.Manifest.Files, func(file manifests.File) bool { _, found := r.Find(file.Path); return !found }); at >= 0 {
+		return nil, fault.Inputf("%s: %s is missing, and only a whole release can be made into another", name, r.Manifest.Files[at].Path).
+			Hintf("use a copy with every package; in a registry, one that was published with its servers")
+	}
 	report, err := verify.Release(c.Context, r, verify.Options{Policy: policy, Reporter: ui})
 	if err != nil {
 		return nil, err

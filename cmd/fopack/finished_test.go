@@ -87,3 +87,19 @@ func scriptJudged(ts *testscript.TestScript, _ bool, args []string) {
 	cosign.Verify("verify-blob", ts.MkAbs(args[1]), filepath.Join(dir, manifests.BundleFile), manifest)
 	cosign.Verify("verify-blob-attestation", ts.MkAbs(args[1]), filepath.Join(dir, manifests.ProvenanceFile), "--type", "slsaprovenance1", manifest)
 }
+
+func TestAPublishedReleaseIsSignedAgainAndLendsItsBinaries(t *testing.T) {
+	s := newStudio(t, "")
+	s.bake("1.0.0")
+	s.run(0, "build --compatibility c1")
+	s.run(0, "publish dist/release REPO-clients:1.0.0 --without-server")
+	require.Contains(t, s.run(1, "sign REPO-clients:1.0.0 --output again").stderr, "only a whole release")
+	s.run(0, "publish dist/release REPO:1.0.0 --with-server")
+	s.run(0, "sign REPO:1.0.0 --output again")
+	s.run(0, "verify again --rebuild dist/release")
+
+	s.bake("1.0.1")
+	require.NoError(t, os.RemoveAll(s.path("Output", "Binaries")))
+	s.run(0, "build --binaries-from REPO:1.0.0 --compatibility c1")
+	require.Contains(t, s.run(0, "verify").stdout, "PASSED: MyGame 1.0.1")
+}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -57,8 +58,8 @@ func (v *verifier) checkConfigOnly() Check {
 			audit.failf("%s: has no package like %s", other.Name, pkg.Name)
 			continue
 		}
-		ours, ownErr := own.Package(v.ctx, pkg.Name)
-		theirs, otherErr := other.Package(v.ctx, unmatched[at].Name)
+		ours, ownErr := audit.files(v.ctx, own, pkg.Name)
+		theirs, otherErr := audit.files(v.ctx, other, unmatched[at].Name)
 		if unmatched = slices.Delete(unmatched, at, at+1); ownErr == nil && otherErr == nil {
 			audit.comparePackages(ours, theirs)
 		}
@@ -75,6 +76,16 @@ func (v *verifier) checkConfigOnly() Check {
 		detail += ", in " + strings.Join(slices.Sorted(maps.Keys(audit.keys)), ", ")
 	}
 	return audit.result(name, detail, skip{NotApplicable, "the releases have no files"})
+}
+
+// files leaves out an AppDir's list of its own files' digests.
+func (a *configAudit) files(ctx context.Context, r *release.Release, name string) (release.Tree, error) {
+	tree, err := r.Package(ctx, name)
+	if err != nil {
+		return tree, err
+	}
+	opened, err := a.reader.Open(tree)
+	return opened.Tree, err
 }
 
 func includedIn(r *release.Release) release.Tree {
