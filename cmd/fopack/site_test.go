@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -166,6 +167,16 @@ func TestTheLauncherTakesTheCheapestRoute(t *testing.T) {
 	}
 	const direct = "delta MyGame-1.1-to-1.3-linux-x64.fodelta"
 	p.install("1.0", "chain")
+	busy := func(w http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasSuffix(direct, path.Base(r.URL.Path)) {
+			return false
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	}
+	p.intercept.Store(&busy)
+	p.run(3, "apply %s chain/MyGame --key release.pub", p.url)
+	p.intercept.Store(nil)
 	assert.Equal(t, []string{"delta MyGame-1.0-to-1.1-linux-x64.fodelta", direct}, methods(p.launch("chain")))
 
 	p.install("1.1", "damaged")

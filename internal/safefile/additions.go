@@ -54,7 +54,9 @@ func AddTo(dest string) (*Additions, error) {
 func (a *Additions) Path(name string) string { return filepath.Join(a.dest, filepath.FromSlash(name)) }
 
 // Has reports whether a name was added in this run.
-func (a *Additions) Has(name string) bool { return exists(filepath.Join(a.staged, filepath.FromSlash(name))) }
+func (a *Additions) Has(name string) bool {
+	return exists(filepath.Join(a.staged, filepath.FromSlash(name)))
+}
 
 // Add makes one file. Commit replaces a file of that name, so the caller must know that it is fopack's own.
 func (a *Additions) Add(name string, mode fs.FileMode, write func(*os.File) error) error {

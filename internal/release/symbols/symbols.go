@@ -33,7 +33,7 @@ type Entry struct {
 	Added bool `json:"added"`
 
 	file content.File
-	// blank are the arrays of a server, which hold its secrets. No debugger reads them from the file.
+	// blank are the arrays of a binary that players do not get, which may hold secrets. No debugger reads them from the file.
 	blank []binpatch.Range
 }
 
@@ -76,12 +76,16 @@ func list(ctx context.Context, r *release.Release, subset manifests.Subset, repo
 		listed, _ := r.Manifest.File(file.Path)
 		return subset.Has(file.Path) && len(listed.Packages) == 0 && !artifact.IsContainer(file.Path)
 	})}
+	public := map[content.Digest]bool{}
 	for _, p := range subset.Packages {
 		tree, err := r.Package(ctx, p.Name)
 		if err != nil {
 			return nil, err
 		}
 		trees = append(trees, tree)
+		for _, file := range tree.Files {
+			public[file.SHA256] = public[file.SHA256] || p.Target == string(postfix.Client)
+		}
 	}
 	entries, seen := []Entry{}, map[string]bool{}
 	for _, tree := range trees {
@@ -91,7 +95,7 @@ func list(ctx context.Context, r *release.Release, subset manifests.Subset, repo
 				continue
 			}
 			seen[key] = !file.SHA256.IsZero()
-			found, err := entriesOf(file, r.Manifest, reporter)
+			found, err := entriesOf(file, public[file.SHA256], r.Manifest, reporter)
 			if err != nil {
 				return nil, err
 			}
@@ -102,7 +106,8 @@ func list(ctx context.Context, r *release.Release, subset manifests.Subset, repo
 	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path }), ctx.Err()
 }
 
-func entriesOf(file content.File, manifest *manifests.Release, reporter progress.Reporter) (entries []Entry, err error) {
+// entriesOf returns the places of a file. One that is public is in the hands of players anyway.
+func entriesOf(file content.File, public bool, manifest *manifests.Release, reporter progress.Reporter) (entries []Entry, err error) {
 	id, err := contents.Identify(file)
 	if err != nil {
 		return nil, err
@@ -127,7 +132,7 @@ func entriesOf(file content.File, manifest *manifests.Release, reporter progress
 			paths = elfPaths(program.Image, id.ID)
 		}
 		var blank []binpatch.Range
-		if program.Patched != nil && program.Role != contents.Host && program.Role != contents.Runtime {
+		if program.Patched != nil && !public {
 			blank = []binpatch.Range{program.Patched.ConfigArea, program.Patched.EmbeddedArea}
 		}
 		for _, each := range paths {

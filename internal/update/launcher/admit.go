@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"os"
@@ -28,13 +29,9 @@ type memory struct {
 	Hosts []content.Digest `json:"hosts"`
 }
 
-// admit refuses to take the client back or to another profile, and then notes where it is going.
+// admit refuses to take the client back or to another profile, and notes what it has learnt of it.
 func (l *launcher) admit(ctx context.Context, in *install.Install) error {
-	// The user may have named an AppDir or its launcher.
-	host, err := content.StatHashed(l.client.Name, l.exeOf(l.client.Name))
-	if err != nil {
-		host, err = content.StatHashed(l.exePath, l.exePath)
-	}
+	host, err := content.StatHashed(l.exePath, l.client.Path)
 	if err != nil {
 		return err
 	}
@@ -60,8 +57,14 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 		return fault.Inputf("%s: is at version %s, and channel %s has the older %s", l.exePath, l.result.From, l.Channel, goal.Version).
 			Hintf("nothing was changed; --allow-older goes back")
 	}
-	data, err := json.Marshal(memory{goal.Version, goal.Profile, l.hosts(host.SHA256)})
-	if err != nil || string(data) == string(old) {
+	l.memory = memory{l.result.From, goal.Profile, l.hosts(host.SHA256)}
+	return l.remember(in)
+}
+
+func (l *launcher) remember(in *install.Install) error {
+	path := in.NativePath(memoryFile)
+	data, err := json.Marshal(l.memory)
+	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(data, old) {
 		return err
 	}
 	return safefile.WriteFile(path, data, 0o644)

@@ -69,6 +69,7 @@ type launcher struct {
 
 	exePath string
 	client  install.Client
+	memory  memory
 	result  Result
 }
 
@@ -180,7 +181,8 @@ func (l *launcher) finish(ctx context.Context, in *install.Install) error {
 	if err := l.replaceWhole(ctx, in, l.stalePacks(in, held), l.staleNatives(in)); err != nil {
 		return err
 	}
-	return errors.Join(in.RemovePackTemps(nil), removeDeltas(in))
+	l.memory.Version = l.goal.Manifest.Version
+	return errors.Join(l.remember(in), in.RemovePackTemps(nil), removeDeltas(in))
 }
 
 // updateOtherPrograms brings their runtimes to the programs that share the packs.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/update/site"
 )
 
@@ -103,6 +104,9 @@ func (l *launcher) cheapest(ctx context.Context, p position, limit int64) route 
 		if err != nil {
 			l.reporter.Debugf("%v", err)
 			continue
+		}
+		if order, _ := versions.Compare(index.Version, l.result.From); order < 0 {
+			continue // no delta takes a client back, though its packs may be that old
 		}
 		for _, d := range index.Deltas {
 			if d.Package != l.wanted.Name || len(queue) > maxVersions*maxVersions {

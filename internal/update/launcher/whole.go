@@ -83,7 +83,8 @@ func isListed(path string, listed content.File) bool {
 func (l *launcher) staleNatives(in *install.Install) (stale []content.File) {
 	program, _ := l.wanted.Program(in.Host.BuildName)
 	for _, file := range program.Natives {
-		name, current := in.NativeName(file.Path)
+		var current bool
+		name, _ := in.NativeName(file.Path)
 		switch name {
 		case "":
 			continue
