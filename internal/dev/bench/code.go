@@ -45,11 +45,11 @@ func (b *bench) program(t toolchain) string {
 		compile() { $cc $flags -w -I. -I$G/google{test,mock}/include -I$G/googlemock -c "$@"; }
 		compile -x c -DRUNTIME %s -o 1.o
 		for source in %s; do compile $G/$source.cc; done
+		link() { $cc -shared "$@" *.o -Wl,--allow-multiple-definition,--whole-archive %s -Wl,--no-whole-archive -o linked.dll; }
 		for version in old new; do
 			compile src/gtest-all.cc -o 0.o
-			$cc -shared *.o -Wl,--allow-multiple-definition,--whole-archive %s -Wl,--no-whole-archive -o linked.dll
-			mv linked.dll "$out/$version"
-			llvm-strip "$out/$version" -o "$out/$version.stripped"
+			link; mv linked.dll "$out/$version"
+			link -s; mv linked.dll "$out/$version.stripped"
 			sed -i '/^void TestInfo::Run() {/a if (name_.empty()) printf("a test in %%s has no name", test_suite_name());' src/gtest.cc
 		done`
 	return b.input("program-"+strings.ReplaceAll(t.name, " ", ""), func(dir string) {
