@@ -89,7 +89,7 @@ func scriptJudged(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func TestAPublishedReleaseIsSignedAgainAndLendsItsBinaries(t *testing.T) {
-	s := newStudio(t, "")
+	s := newStudio(t, "hunter2")
 	s.bake("1.0.0")
 	s.run(0, "build --compatibility c1")
 	s.run(0, "publish dist/release REPO-clients:1.0.0 --without-server")
