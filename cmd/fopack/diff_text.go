@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/audit/diff"
@@ -18,15 +19,17 @@ func printDiff(w io.Writer, report *diff.Report) {
 		line(0, format, args...)
 	}
 	line(0, "%s -> %s", report.Old, report.New)
-	for _, pack := range report.Packs {
-		if len(pack.Entries) > 0 {
-			heading("Pack %s: %s", pack.Name, pack.Totals())
-			printChanges(line, pack.Entries)
-		}
+	outline := report.Outline()
+	for _, section := range slices.Concat(outline.Packs, outline.Files) {
+		heading("%s", section.Heading)
+		printChanges(line, section.Changes)
 	}
-	for _, p := range report.Packages {
-		heading("Package %s: %s", p.Name, p.Kind)
-		printChanges(line, p.Files)
+	for _, topic := range outline.Topics {
+		heading("%s", topic.Heading)
+		for _, text := range topic.Lines {
+			line(1, "%s", text)
+		}
+		line(1, "(in %s)", strings.Join(topic.In, ", "))
 	}
 	for _, client := range report.Clients {
 		heading("Download of %s", client.Label())
@@ -48,9 +51,6 @@ func printChanges(line linePrinter, changes []diff.Change) {
 		line(1, "%-7s  %s  (%s)", change.Kind, name, change.Sizes())
 		for _, detail := range change.Details {
 			line(6, "%s", detail)
-		}
-		for _, setting := range change.Settings {
-			line(6, "%s", setting)
 		}
 	}
 }

@@ -18,6 +18,8 @@ import (
 // outsideSections is what signing the same binary again changes.
 const outsideSections = "only outside the sections: headers or signature"
 
+const embeddedRegion = "embedded resources"
+
 // An openBinary is a program, and its bytes.
 type openBinary struct {
 	*contents.Program
@@ -68,11 +70,10 @@ func embeddedZip(p *contents.Program, r io.ReaderAt) *io.SectionReader {
 
 // compareEmbedded names the embedded files that differ, if both archives can be read.
 func (c *comparison) compareEmbedded(ctx context.Context, oldZip, newZip *io.SectionReader) (details []string) {
-	const region = "embedded resources"
 	old, oldErr := release.Members(ctx, "Embedded.zip", oldZip, nil)
 	updated, newErr := release.Members(ctx, "Embedded.zip", newZip, nil)
 	if oldErr != nil || newErr != nil {
-		return []string{region}
+		return []string{embeddedRegion}
 	}
 	before, after := fileItems(old), fileItems(updated)
 	matches, _ := alignFiles(old, updated)
@@ -83,10 +84,10 @@ func (c *comparison) compareEmbedded(ctx context.Context, oldZip, newZip *io.Sec
 				continue
 			}
 		}
-		details = append(details, fmt.Sprintf("%s: %s %s", region, change.Kind, change.Path))
+		details = append(details, fmt.Sprintf("%s: %s %s", embeddedRegion, change.Kind, change.Path))
 	}
 	if len(details) == 0 {
-		return []string{region}
+		return []string{embeddedRegion}
 	}
 	return details
 }
