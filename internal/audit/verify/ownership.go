@@ -23,6 +23,7 @@ func (v *verifier) checkOwnership(t *tally) {
 	manifest := v.release.Manifest
 	owned, directories := map[string]bool{manifests.SBOMFile: true}, map[string]bool{}
 	holders := map[string]release.Tree{".": v.scanned.tree}
+	inAppDirs := map[string]bool{} // a package's own, which lie in directories at the top of a shared place
 	for _, p := range manifest.Packages {
 		for _, shipped := range p.Artifacts {
 			if shipped.Kind == manifests.Directory {
@@ -31,7 +32,9 @@ func (v *verifier) checkOwnership(t *tally) {
 			}
 			if owned[shipped.Path] = true; shipped.Kind.IsShared() {
 				holders[shipped.Path] = v.holderOf(shipped, v.scanned.tree)
+				wrapped := slices.ContainsFunc(v.forms, func(f form) bool { return f.declared.Name == p.Name && f.Wrapped })
 				for _, file := range v.release.Extract(p, shipped, holders[shipped.Path]).Files {
+					inAppDirs[file.Where] = wrapped
 					owned[file.Where] = owned[file.Where] || !artifact.IsContainer(file.Path)
 				}
 			}
@@ -45,7 +48,7 @@ func (v *verifier) checkOwnership(t *tally) {
 				t.fail(in(file, "belongs to no package in %s, and included files lie in a directory", manifests.ReleaseFile))
 			case nested && !directories[where]:
 				directories[where] = true
-				t.fail(v.reader.CheckNoPackage(holders[name].Sub(top)))
+				t.fail(v.reader.CheckNoPackage(holders[name].Sub(top).Filter(func(file content.File) bool { return !inAppDirs[file.Where] })))
 			}
 		}
 	}
