@@ -70,7 +70,7 @@ func (p *pipeline) release(build func(first bool) string, sign, site string) {
 		identity := manifests.Identity(testtool.ReadFile(p, candidate, "release.json"))
 		// An artifact loses its modes.
 		testtool.Run(p, "find", candidate, "-type", "f", "-exec", "chmod", "644", "{}", "+")
-		signed := p.job(sign, []string{candidate}, key, "IDENTITY=sha256:"+identity.String())
+		signed := p.job(sign, []string{candidate}, key, first, "IDENTITY=sha256:"+identity.String())
 		output, _ := os.ReadFile(filepath.Join(signed, "output"))
 		p.job(site, []string{filepath.Join(signed, "published.json")}, key, first, "PINNED="+strings.TrimPrefix(strings.TrimSpace(string(output)), "pinned="))
 		assert.Equal(p, version, p.transfer("pull REPO:stable "+version).Version)
