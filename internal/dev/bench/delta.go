@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,7 +27,7 @@ func benchDelta(b *bench) {
 	b.sh("fopack keygen key; fopack -C game build; mv game/dist/release/Game-Client-* client")
 
 	b.deltaOfArt(b.mixed(), func() { b.sh(editOneLine) })
-	b.compareDeltas("One edited line in *mixed*", 9, 100)
+	b.compareDeltas("One edited line in *mixed*", 100)
 	b.atMost("Delta of one edited line", "%.0f bytes", 999, float64(sizeOf(filepath.Join(b.work, "out.fodelta"))))
 
 	for _, filter := range []struct {
@@ -41,17 +40,13 @@ func benchDelta(b *bench) {
 		{"with their reds turned blue", redsToBlue},
 	} {
 		b.deltaOfArt(b.sprites(), func() { b.recolourSprites(filter.change) })
-		b.compareDeltas("1% of *sprites* "+filter.name, 9, 10)
+		b.compareDeltas("1% of *sprites* "+filter.name, 10)
 	}
 
 	b.deltaOfArt(b.mixed(), func() {
 		b.sh(`find art -depth -type d -name images -execdir mv images graphics \; ; mv art/usr art/game`)
 	})
-	b.compareDeltas("Every file of *mixed* renamed", 9, 20)
-
-	programs := b.rebuiltProgram()
-	b.sh(fmt.Sprintf("rm -rf old new; for v in old new; do cp -r client $v; cat %s/$v >> $v/MyGame.so; done", quote(programs)))
-	b.compareDeltas("A stripped program, rebuilt after a small source change", 19, 2)
+	b.compareDeltas("Every file of *mixed* renamed", 20)
 }
 
 // benchApply edits a line in a game whose packs hold sprites, mixed and a few small files. The baseline decodes every pack.
@@ -125,37 +120,16 @@ func shiftHSV(pixel []byte) {
 	}
 }
 
-// rebuiltProgram is the Go toolchain's compiler, stripped, as "old", and as
-// "new" with a function added to a package near the start of its code.
-func (b *bench) rebuiltProgram() string {
-	return b.input("rebuilt-program", func(dir string) {
-		original := filepath.Join(strings.TrimSpace(b.sh("go env GOROOT")), "src", "strings", "strings.go")
-		text, err := os.ReadFile(original)
-		must(err)
-		const start = "func Fields(s string) []string {"
-		edited := strings.Replace(string(text), start, start+"\n\tif len(s) > 1<<30 {\n\t\treturn halves(s)\n\t}", 1)
-		if edited == string(text) {
-			must(fmt.Errorf("%s has no %q to edit", original, start))
-		}
-		const added = "func halves(s string) []string { return append(Fields(s[:len(s)/2]), Fields(s[len(s)/2:])...) }"
-		b.write("edited.go", edited+"\n//go:noinline\n"+added+"\n")
-		b.write("overlay.json", fmt.Sprintf(`{"Replace": {%q: "edited.go"}}`, original))
-		const build = "go build -ldflags='-s -w' %s -o %s cmd/compile"
-		b.sh(fmt.Sprintf(build, "", quote(filepath.Join(dir, "old"))))
-		b.sh(fmt.Sprintf(build, "-overlay overlay.json", quote(filepath.Join(dir, "new"))))
-	})
-}
-
 // compareDeltas gives the peers each package as one tar file, and windows that hold all of it.
-func (b *bench) compareDeltas(work string, zstdLevel int, fraction float64) {
+func (b *bench) compareDeltas(work string, fraction float64) {
 	b.sh("for v in old new; do tar -c --sort=name --mtime=@0 -C $v -f $v.tar .; done")
 	window := sizeOf(filepath.Join(b.work, "old.tar")) + 1<<20
 	made := b.measure(
 		job{label: "`fopack delta`", output: "out.fodelta", script: "fopack delta old new out.fodelta --key key.key"},
 		job{label: "`xdelta3 -9`", output: "out.xdelta", once: true,
 			script: fmt.Sprintf("xdelta3 -f -e -9 -B %d -s old.tar new.tar out.xdelta", window)},
-		job{label: fmt.Sprintf("`zstd -%d --patch-from`", zstdLevel), output: "out.zst", once: true,
-			script: fmt.Sprintf("zstd -qf -%d -T0 --long=30 --patch-from old.tar new.tar -o out.zst", zstdLevel)},
+		job{label: "`zstd -9 --patch-from`", output: "out.zst", once: true,
+			script: "zstd -qf -9 -T0 --long=30 --patch-from old.tar new.tar -o out.zst"},
 	)
 	applied := b.measure(
 		job{before: "rm -rf player; cp -r old player", script: "fopack apply out.fodelta player/MyGame --key key.pub"},
