@@ -57,6 +57,7 @@ type addition struct {
 var (
 	shape    = regexp.MustCompile(`^v?([^0-9]*?)[-._ ]?([0-9]+(?:\.[0-9]+)*)(.*)$`)
 	date     = regexp.MustCompile(`^((?:19|20)[0-9]{2})-([01]?[0-9])-([0-3]?[0-9])\b`)
+	dayFirst = regexp.MustCompile(`^[0-3][0-9][-./][0-3][0-9][-./]20[0-9]{2}\b`) // or the month first
 	word     = regexp.MustCompile(`[0-9a-z]+`)
 	commit   = regexp.MustCompile(`^g?[0-9a-f]{7,}$`)
 	stamp    = regexp.MustCompile(`^20[0-9]{2}(0[1-9]|1[0-2])([0-2][0-9]|3[01])([0-9]{2}){0,3}$`)
@@ -71,13 +72,13 @@ var (
 func parse(text string) *parsed {
 	text, build, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), "+")
 	parts := shape.FindStringSubmatch(date.ReplaceAllString(text, "$1.$2.$3"))
-	if parts == nil {
+	if parts == nil || dayFirst.MatchString(parts[2]+parts[3]) {
 		return nil
 	}
 	numbers, rest := parts[2], parts[3]
 	if last := strings.LastIndexByte(numbers, '.'); last < 0 && mayBeCommit(text, rest) {
 		return nil
-	} else if last >= 0 && hexTail.MatchString(rest) && commit.MatchString(word.FindString(numbers[last+1:]+rest)) {
+	} else if last >= 0 && endsInCommit(numbers[last+1:], rest) {
 		// In 1.4.3f2a1bc the 3 belongs to the commit, so only the same commit is comparable within 1.4.
 		return parseWithCommit(parts[1], numbers[:last], numbers[last:]+rest, build)
 	}
@@ -103,6 +104,12 @@ func parseWithCommit(series, numbers, rest, build string) *parsed {
 		return nil
 	}
 	return &parsed{series: series + " with a commit", numbers: v, staged: v, unknown: rest, build: build}
+}
+
+// endsInCommit judges the last of several numbers, and what follows it.
+func endsInCommit(number, rest string) bool {
+	w := word.FindString(number + rest)
+	return commit.MatchString(w) && !stamp.MatchString(w) && (w == number || hexTail.MatchString(rest))
 }
 
 // mayBeCommit judges a version whose number has no dot. One short commit in 27 has only digits.
