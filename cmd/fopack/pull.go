@@ -20,11 +20,11 @@ or not at all. DIR must be new, empty, or an earlier release of the same game an
 A file in it that was changed or added is refused, unless --force is given.
 
 Example:
-   fopack pull oci://registry.example/mygame/private:stable /srv/mygame/release --key release.pub
+   fopack pull oci://registry.example/mygame/private:stable release --key release.pub
    fopack pull oci://registry.example/mygame/client:1.4.0 clients --key release.pub --without-server`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.BoolFlag{Name: "allow-older", Usage: "replace a newer version in DIR", DisableDefaultText: true},
-			forceFlag(),
+			&cli.BoolFlag{Name: "force", Usage: "put back the changed files in DIR, and remove all that the release does not list", DisableDefaultText: true},
 		}, selectionFlags(), trustFlags(), registryFlags()),
 		Action: action(2, 2, runPull),
 	}

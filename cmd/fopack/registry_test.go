@@ -119,15 +119,20 @@ func TestRegistryRoundTrip(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStudio(t, password)
 			s.build("1.0")
-			assert.Contains(t, s.run(0, "publish dist/release REPO:1.0 --with-server").stdout, "\nPUBLISHED: ")
-			assert.Contains(t, s.run(0, "publish dist/release REPO:1.0 --with-server").stdout, "\nALREADY PUBLISHED: ")
+			publish := "publish dist/release --with-server "
+			if password == "" {
+				assert.Contains(t, s.run(1, publish+"REPO:1.0").stderr, "can be read without a login")
+				publish += "--allow-public "
+			}
+			assert.Contains(t, s.run(0, publish+"REPO:1.0").stdout, "\nPUBLISHED: ")
+			assert.Contains(t, s.run(0, publish+"REPO:1.0").stdout, "\nALREADY PUBLISHED: ")
 			s.run(0, "pull REPO:1.0 copy")
 			assert.Equal(t, s.describe("dist/release"), s.describe("copy"))
 			assert.Equal(t, s.run(0, "verify copy").stdout, s.run(0, "verify REPO:1.0").stdout)
 
 			s.oras("pull", "-o", s.path("notice"), s.repository+":1.0")
 			assert.Contains(t, string(testtool.ReadFile(t, s.path("notice"), "STORED-IN-PIECES.txt")), "--whole-files")
-			s.run(0, "publish dist/release REPO:1.0-files --with-server --whole-files")
+			s.run(0, publish+"REPO:1.0-files --whole-files")
 			s.oras("pull", "-o", s.path("by-oras"), s.repository+":1.0-files")
 			s.run(0, "verify by-oras")
 			if password != "" {
@@ -139,7 +144,7 @@ func TestRegistryRoundTrip(t *testing.T) {
 }
 
 func TestSecondReleaseTravelsAsItsChanges(t *testing.T) {
-	s := newStudio(t, "")
+	s := newStudio(t, "hunter2")
 	s.project = strings.ReplaceAll(s.project, "+SingleZip", "")
 	s.build("1.9")
 	first := s.transfer("publish dist/release REPO:1.9 --with-server")
@@ -164,7 +169,7 @@ func TestSecondReleaseTravelsAsItsChanges(t *testing.T) {
 }
 
 func TestServerIsNotPublishedByDefault(t *testing.T) {
-	s := newStudio(t, "")
+	s := newStudio(t, "hunter2")
 	s.build("1.0")
 	published := s.run(0, "publish dist/release REPO:1.0 --whole-files")
 	assert.Contains(t, published.stdout, "PUBLISHED, PARTIAL")
@@ -182,7 +187,7 @@ func TestServerIsNotPublishedByDefault(t *testing.T) {
 }
 
 func TestRefusalsLeaveNoTagAndNoFile(t *testing.T) {
-	s := newStudio(t, "")
+	s := newStudio(t, "hunter2")
 	s.build("1.0")
 	s.run(0, "publish dist/release REPO:1.0 --with-server --whole-files")
 	s.refusesWithoutTrust()
@@ -237,7 +242,7 @@ func (s *studio) refusesForgedProvenance() {
 }
 
 func TestReadingCommandsFetchOnlyWhatTheyNeed(t *testing.T) {
-	s := newStudio(t, "")
+	s := newStudio(t, "hunter2")
 	s.build("1.0")
 	s.run(0, "publish dist/release REPO:1.0 --with-server --whole-files")
 	s.build("1.1")
@@ -251,7 +256,7 @@ func TestReadingCommandsFetchOnlyWhatTheyNeed(t *testing.T) {
 }
 
 func TestRegistryThatIsDown(t *testing.T) {
-	s := newStudio(t, "")
+	s := newStudio(t, "hunter2")
 	s.registry.Stop()
 	assert.Contains(t, s.run(3, "pull REPO:1.0 copy --unsigned").stderr, "cannot reach the registry")
 	assert.Contains(t, s.run(2, "pull REPO copy --unsigned").stderr, "REPOSITORY:TAG")

@@ -59,7 +59,7 @@ func loginTo(registry *ocitest.Registry) string {
 // publishJobs ends with a job that does the same work as publish, but the goal is set against oras alone.
 func publishJobs(registry *ocitest.Registry, host string) []job {
 	login, ref, empty := loginTo(registry), host+"/game:1", "rm -rf "+quote(registry.Storage)
-	publish := login + "fopack publish dist/release oci://" + ref + " --with-server"
+	publish := login + "fopack publish dist/release oci://" + ref + " --with-server --allow-public"
 	push := login + "cd dist/release; oras push --plain-http " + ref + " $(find * -type f)"
 	return []job{
 		{label: "`fopack publish`, which verifies", before: empty, script: publish},

@@ -65,7 +65,7 @@ func benchRepublish(b *bench) {
 	link := b.slowLink(registry.Host, 12.5e6)
 	defer link.Close()
 	tools := []struct{ label, push, pull string }{
-		{"fopack", "fopack publish dist/release oci://%s/pieces:%s --with-server", "fopack pull oci://%s/pieces:%s by-fopack"},
+		{"fopack", "fopack publish dist/release oci://%s/pieces:%s --with-server --allow-public", "fopack pull oci://%s/pieces:%s by-fopack"},
 		{"`oras`", "cd dist/release; oras push --plain-http %s/files:%s $(find * -type f)", "oras pull --plain-http -o by-oras %s/files:%s"},
 	}
 	login := loginTo(registry)

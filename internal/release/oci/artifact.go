@@ -85,6 +85,8 @@ type label struct {
 	Partial  bool           `json:"fopack.partial,string"`
 	// Generation is one more than that of any release whose pieces were looked at, so the highest is the latest.
 	Generation int `json:"fopack.generation,string,omitempty"`
+	// Fresh says that it was published to leave the releases before it behind, so no later one goes back to them.
+	Fresh bool `json:"fopack.fresh,string,omitempty"`
 }
 
 func labelOf(r *release.Release, partial bool) label {

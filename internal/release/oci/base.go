@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/pieces"
+	"github.com/fopack/fopack/manifests"
 )
 
 const (
@@ -21,11 +23,12 @@ const (
 type base struct {
 	generation int
 	indexes    []*pieces.Index // the latest first
-	present    map[blob]bool
+	usable     map[blob]bool
 }
 
 // findBase looks for the latest releases of the same game and profile. One that cannot be read is passed over.
-func (c *client) findBase(ctx context.Context, next label, reuse bool) (base, error) {
+func (p *publisher) findBase(ctx context.Context, next label, stock pieces.Stock) (base, error) {
+	c := p.client
 	tags, err := c.tags(ctx)
 	if err != nil {
 		c.reporter.Warnf("cannot list the earlier releases, so all pieces are uploaded: %v", err)
@@ -50,10 +53,13 @@ func (c *client) findBase(ctx context.Context, next label, reuse bool) (base, er
 	})
 	found = slices.CompactFunc(found, func(a, b *artifact) bool { return slices.Equal(a.manifest, b.manifest) })
 	b := base{generation: found[0].label.Generation}
-	if !reuse {
+	if next.Fresh {
 		return b, nil
 	}
-	err = c.readBase(ctx, &b, found[:min(len(found), maxBases)])
+	if fresh := slices.IndexFunc(found, func(a *artifact) bool { return a.label.Fresh }); fresh >= 0 {
+		found = found[:fresh+1]
+	}
+	err = p.readBase(ctx, &b, stock, found[:min(len(found), maxBases)])
 	return b, err
 }
 
@@ -64,26 +70,71 @@ func digitRank(tag string) int {
 	return 0
 }
 
-func (c *client) readBase(ctx context.Context, b *base, artifacts []*artifact) error {
+// readBase finds the blobs that may be named again. Whoever can read a release can read all of its blobs, so
+// after a file is taken out, or kept from players, only those are left that hold nothing but this release's bytes.
+func (p *publisher) readBase(ctx context.Context, b *base, stock pieces.Stock, artifacts []*artifact) error {
 	var parcels []parcel
-	b.present = map[blob]bool{}
+	b.usable = map[blob]bool{}
 	for _, a := range artifacts {
-		index, err := c.fetchIndex(ctx, a)
+		index, dropped, err := p.compareWith(ctx, a)
 		if err != nil {
-			c.reporter.Infof("version %q is not reused: %v", a.label.Version, err)
+			p.client.reporter.Infof("version %q is not reused: %v", a.label.Version, err)
 			continue
 		}
-		c.reporter.Debugf("reusing the pieces of version %q", a.label.Version)
+		if dropped != "" {
+			p.client.reporter.Infof("version %q had %q, so its blobs are reused only where all of their bytes are still needed", a.label.Version, dropped)
+		}
+		p.client.reporter.Debugf("reusing the pieces of version %q", a.label.Version)
 		b.indexes = append(b.indexes, index)
-		for _, l := range a.layers {
-			if !b.present[l.blob] {
-				parcels, b.present[l.blob] = append(parcels, parcel{what: l.name(), blob: l.blob}), true
+		for i, filled := range index.Filled(stock.Has) {
+			if stored := blobOfPieces(index.Blobs[i]); !b.usable[stored] && (filled || dropped == "") {
+				parcels, b.usable[stored] = append(parcels, parcel{what: stored.name(), blob: stored}), true
 			}
 		}
 	}
-	lost, err := c.lacking(ctx, parcels)
+	lost, err := p.client.lacking(ctx, parcels)
 	for _, l := range lost {
-		delete(b.present, l.blob)
+		delete(b.usable, l.blob)
 	}
 	return cmp.Or(ctx.Err(), err)
+}
+
+// compareWith returns the index of an earlier release, and one of its files or their members that this one is without, if any.
+func (p *publisher) compareWith(ctx context.Context, a *artifact) (index *pieces.Index, dropped string, err error) {
+	s, err := p.client.openStore(ctx, a.manifest)
+	if err != nil {
+		return nil, "", err
+	}
+	earlier, err := release.FromFiles(manifestDigest(a.manifest), s.files(), s)
+	if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = earlier.Close() }()
+	kept := namesOf(p.source.Manifest, p.plan.subset.Has)
+	for name, path := range namesOf(earlier.Manifest, func(path string) bool { _, has := s.byPath[path]; return has }) {
+		if kept[name] == "" {
+			dropped = max(dropped, path)
+		}
+	}
+	return s.index, dropped, nil
+}
+
+// namesOf gives the paths of the stored files and their members, by names that last from one release to the next.
+// An archive goes by its package and kind, since its file may be named after the version.
+func namesOf(m *manifests.Release, stored func(path string) bool) map[string]string {
+	lasting, paths := map[string]string{}, map[string]string{}
+	for _, p := range m.Packages {
+		for _, a := range p.Artifacts {
+			lasting[a.Path] = p.Name + ":" + string(a.Kind)
+		}
+	}
+	for _, file := range m.Files {
+		if name := cmp.Or(lasting[file.Path], file.Path); stored(file.Path) {
+			paths[name] = file.Path
+			for _, member := range file.Members {
+				paths[name+"/"+member.Path] = file.Path + "/" + member.Path
+			}
+		}
+	}
+	return paths
 }

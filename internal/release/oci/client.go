@@ -33,7 +33,6 @@ type Registry struct {
 // read part of a blob nor wait as long as Retry-After asks.
 type client struct {
 	ref         Reference
-	anonymous   bool // no login was found
 	reporter    progress.Reporter
 	retryLimits retryLimits
 	http        *http.Client
@@ -55,7 +54,7 @@ func (r Registry) connect(ctx context.Context, ref Reference, access string) (*c
 
 func (r Registry) connectAs(ctx context.Context, ref Reference, access string, credentials authn.Authenticator) (*client, error) {
 	repository := ref.parsed.Context()
-	c := &client{ref: ref, anonymous: credentials == authn.Anonymous, reporter: r.Reporter, retryLimits: cmp.Or(r.retryLimits, defaultRetryLimits())}
+	c := &client{ref: ref, reporter: r.Reporter, retryLimits: cmp.Or(r.retryLimits, defaultRetryLimits())}
 	c.pool = newTransport(c.retryLimits.silence)
 	base := transport.NewUserAgent(guard{c.pool, ref}, "fopack/"+buildinfo.Version)
 	err := c.retry(ctx, func() error {

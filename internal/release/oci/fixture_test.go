@@ -39,6 +39,7 @@ func (j judge) Verify(context.Context, *release.Release, manifests.Selection) er
 type game struct {
 	version, profile string
 	files            map[string]string
+	members          map[string]string // the client's ZIP, and the one member that is listed for it
 }
 
 const artSize = 1 << 20
@@ -48,7 +49,7 @@ func newGame(version string) game {
 	return game{version, "release", map[string]string{
 		"Client/Game": "client", "Client/Art.fores": art, "Client/Texts.fores": "texts " + version, "Client/пусто #1": "",
 		"Server/Game": "server secret", "Server/Art.fores": art,
-	}}
+	}, nil}
 }
 
 func (g game) write(t *testing.T) string {
@@ -62,7 +63,13 @@ func (g game) write(t *testing.T) string {
 		file := content.File{Executable: filepath.Base(path) == "Game"}
 		require.NoError(t, os.Chmod(testtool.WriteFile(t, dir, path, g.files[path]), file.Mode()))
 		b := blobOf([]byte(g.files[path]))
-		manifest.Files = append(manifest.Files, manifests.File{Path: path, Mode: manifests.ModeOf(file.Executable), Size: b.size, SHA256: b.digest})
+		listed := manifests.File{Path: path, Mode: manifests.ModeOf(file.Executable), Size: b.size, SHA256: b.digest}
+		if member, has := g.members[path]; has {
+			listed.Members = []manifests.File{{Path: member, Mode: listed.Mode, Size: b.size, SHA256: b.digest}}
+			listed.Packages = []string{"Client"}
+			manifest.Packages[0].Artifacts = append(manifest.Packages[0].Artifacts, manifests.Artifact{Kind: "zip", Path: path})
+		}
+		manifest.Files = append(manifest.Files, listed)
 	}
 	encoded, err := manifest.Encode()
 	require.NoError(t, err)
@@ -82,6 +89,8 @@ type server struct {
 	host string
 	// inPieces picks the layout. Whole files let a test spoil the requests for one of them.
 	inPieces bool
+	// minded makes it matter who can read. Without a login, anyone can.
+	minded bool
 
 	mu        sync.Mutex
 	intercept interceptor
@@ -173,7 +182,7 @@ func (s *server) publishWith(dir, tag string, options PublishOptions) (*Result, 
 	source, err := release.Open(s.t.Context(), dir)
 	require.NoError(s.t, err)
 	defer func() { require.NoError(s.t, source.Close()) }()
-	options.WholeFiles = !s.inPieces
+	options.WholeFiles, options.AllowPublic = !s.inPieces, options.AllowPublic || !s.minded
 	return s.Publish(s.t.Context(), source, s.ref(tag), options)
 }
 

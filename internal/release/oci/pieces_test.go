@@ -123,10 +123,74 @@ func TestClientsNeverNameABlobWithServerBytes(t *testing.T) {
 	require.Contains(t, string(bytes.Join(s.blobsOf("1"), nil)), "server secret")
 
 	g.version, g.files["Client/Maps.fores"] = "2", g.files["Server/Maps.fores"]
-	result, err := s.publishWith(g.write(t), "2", PublishOptions{Judge: judge{}})
+	_, err := s.publishWith(g.write(t), "2", PublishOptions{Judge: judge{}})
 	require.NoError(t, err)
-	assert.InDelta(t, artSize, result.TransferredBytes, 10_000, "the art is reused, and the maps are not")
-	assert.False(t, bytes.Contains(bytes.Join(s.blobsOf("2"), nil), []byte("server secret")))
+	assert.False(t, s.shows("2", "server secret"))
+}
+
+// shows reports whether text is in any blob that a tag names.
+func (s *server) shows(tag, text string) bool {
+	return bytes.Contains(bytes.Join(s.blobsOf(tag), nil), []byte(text))
+}
+
+func TestAFileThatIsTakenOutLeavesTheBlobs(t *testing.T) {
+	for name, takeOut := range map[string]func(*game){
+		"removed": func(g *game) { delete(g.files, "Client/db.env"); g.files["Client.zip"] = "" },
+		"given to a server": func(g *game) {
+			delete(g.files, "Client/db.env")
+			g.files["Client.zip"], g.files["Server/db.env"] = "", "canary"
+		},
+		"removed from a zip": func(g *game) {
+			g.files["Client/db.env"], g.files["Client.zip"], g.members["Client.zip"] = "", "", "Game"
+		},
+	} {
+		s, g := newPiecesServer(t), newGame("1")
+		g.files["Client/Music.fores"] = string(sample.Noise("music", 9<<20))
+		g.files["Client/db.env"], g.files["Client.zip"], g.members = "canary", "a canary", map[string]string{"Client.zip": "Ops/db.env"}
+		for _, version := range []string{"1", "2", "3"} {
+			if g.version = version; version == "2" {
+				takeOut(&g)
+			}
+			result, err := s.publishWith(g.write(t), version, PublishOptions{Judge: judge{}})
+			require.NoError(t, err)
+			assert.Equal(t, version == "1", s.shows(version, "canary"), "%s, version %s", name, version)
+			most := map[string]int64{"1": 11 << 20, "2": 9 << 20, "3": 50_000}[version]
+			assert.Less(t, result.TransferredBytes, most, "%s, version %s", name, version)
+		}
+	}
+}
+
+func TestAVersionInAFilesNameCostsNothing(t *testing.T) {
+	s := newPiecesServer(t)
+	for _, version := range []string{"1.4.0", "1.4.1"} {
+		g := newGame(version)
+		g.files["Game-"+version+".zip"], g.members = version, map[string]string{"Game-" + version + ".zip": "Game"}
+		result, err := s.publish(g.write(t), version)
+		require.NoError(t, err)
+		assert.Equal(t, version == "1.4.1", result.TransferredBytes < 10_000)
+	}
+}
+
+func TestNoReuseLeavesEarlierBytesForGood(t *testing.T) {
+	s, g := newPiecesServer(t), newGame("1")
+	art, noReuse := g.files["Client/Art.fores"], PublishOptions{Judge: judge{}, WithServer: true, NoReuse: true}
+	g.files["Client/Game"] = "client canary"
+	s.published(g)
+	g.version, g.files["Client/Game"] = "2", "client"
+	dir := s.published(g)
+	require.True(t, s.shows("2", "canary"), "an edit cannot be told from any other")
+	_, err := s.publishWith(dir, "2", noReuse)
+	require.ErrorContains(t, err, "with bytes of earlier ones")
+
+	g.version, g.files["Client/Art.fores"], g.files["Server/Art.fores"] = "3", "", ""
+	dir = g.write(t)
+	for range 2 {
+		_, err = s.publishWith(dir, "3", noReuse)
+		require.NoError(t, err)
+	}
+	g.version, g.files["Client/Art.fores"] = "4", art
+	s.published(g)
+	assert.False(t, s.shows("3", "canary") || s.shows("4", "canary"))
 }
 
 func TestTheSameReleaseIsKnownInEitherLayout(t *testing.T) {

@@ -15,20 +15,6 @@ import (
 
 const publicHint = "publish servers to a private repository; pass --allow-public if their configuration may be read there"
 
-// RefusePublic fails if anyone could read what is pushed to the repository of ref, as far as that can be told.
-// It may upload a blob of two bytes to find out.
-func (r Registry) RefusePublic(ctx context.Context, ref Reference) error {
-	c, err := r.connect(ctx, ref, transport.PushScope)
-	if err != nil {
-		return fault.In(ref.String(), err)
-	}
-	defer c.close()
-	if err = r.refusePublic(ctx, c); err == nil {
-		_, err = r.refusePublicOnceMade(ctx, c)
-	}
-	return fault.In(ref.String(), err)
-}
-
 // refusePublic asks for the repository without a login. It writes nothing.
 func (r Registry) refusePublic(ctx context.Context, c *client) error {
 	readable, err := r.anyoneCanRead(ctx, c)
@@ -45,19 +31,37 @@ func (r Registry) refusePublic(ctx context.Context, c *client) error {
 	return fault.Inputf("a new package would be public, as this workflow's repository is, and this release has servers in it").Hintf(publicHint)
 }
 
-// refusePublicOnceMade asks again after the first upload, since a repository that does not exist says nothing of who may read it.
+// refusePublicOnceMade asks again, since a repository that does not exist says nothing of who may read it.
+// Some registries make it for a blob, and others only for a manifest; this one has no tag and nothing of the release.
 func (r Registry) refusePublicOnceMade(ctx context.Context, c *client) (uploaded int64, err error) {
+	if tags, _ := c.tags(ctx); len(tags) > 0 {
+		return 0, r.refusePublic(ctx, c)
+	}
+	probe, err := encodeArtifact([]layer{{blob: configParcel().blob}}, label{})
+	if err != nil {
+		return 0, err
+	}
 	if uploaded, err = c.uploadMissing(ctx, []parcel{configParcel()}); err != nil {
+		return 0, err
+	}
+	err = c.retry(ctx, func() error { return c.putManifest(ctx, c.ref.withDigest(manifestDigest(probe)), probe) })
+	if err = unlessRefusal(err); err != nil {
 		return 0, err
 	}
 	return uploaded, r.refusePublic(ctx, c)
 }
 
-func (r Registry) anyoneCanRead(ctx context.Context, c *client) (bool, error) {
-	// A registry on loopback that has no logins serves this machine alone.
-	if c.anonymous && isLoopback(c.ref.parsed.Context().RegistryStr()) {
-		return false, nil
+// checkStillPrivate is for a registry that shows a new repository only once it has a tag.
+func (r Registry) checkStillPrivate(ctx context.Context, c *client) error {
+	if readable, _ := r.anyoneCanRead(ctx, c); readable {
+		return fault.Inputf("the servers were published, and the repository has turned out to be readable without a login").
+			Hintf("make it private or delete it now, and replace the secrets in the servers' configuration")
 	}
+	return nil
+}
+
+// anyoneCanRead makes no exception for loopback, which may be a tunnel or a port that is open to the network too.
+func (r Registry) anyoneCanRead(ctx context.Context, c *client) (bool, error) {
 	stranger, err := r.connectAs(ctx, c.ref, transport.PullScope, authn.Anonymous)
 	if err != nil {
 		return false, unlessRefusal(err)

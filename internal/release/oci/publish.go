@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/manifests"
@@ -122,6 +123,9 @@ func (p *publisher) openSame(ctx context.Context, manifest []byte) (*store, erro
 		return nil, fault.Inputf("the tag points at %s, which has other files than this release", manifestDigest(manifest)).Hintf(hint)
 	case p.WholeFiles && s.index != nil:
 		return nil, fault.Inputf("the tag points at %s, which is this release in pieces", manifestDigest(manifest)).Hintf(hint)
+	case p.NoReuse && s.index != nil && slices.Contains(s.index.Filled(func(content.Digest) bool { return true }), false):
+		return nil, fault.Inputf("the tag points at %s, which is this release with bytes of earlier ones", manifestDigest(manifest)).
+			Hintf("publish under a new tag, and delete this one with the earlier releases")
 	}
 	return s, nil
 }
@@ -156,7 +160,10 @@ func (p *publisher) send(ctx context.Context, taken *store) (*Result, error) {
 	}
 	result := newResult(p.client.ref, manifest, p.source, p.plan.subset)
 	result.TransferredBytes, result.Unchanged = probed+uploaded, bytes.Equal(previous, manifest)
-	return result, p.checkStillPrivate(ctx)
+	if p.needsPrivacy() {
+		err = p.registry.checkStillPrivate(ctx, p.client)
+	}
+	return result, err
 }
 
 // form returns the OCI manifest, and the blobs that the registry may lack for it.
@@ -172,16 +179,4 @@ func (p *publisher) form(ctx context.Context, taken *store) (manifest []byte, pa
 		return manifest, wholeFileParcels(p.source, p.plan), err
 	}
 	return p.inPieces(ctx)
-}
-
-// checkStillPrivate is for a registry that shows a new repository only once it has a tag.
-func (p *publisher) checkStillPrivate(ctx context.Context) error {
-	if !p.needsPrivacy() {
-		return nil
-	}
-	if readable, _ := p.registry.anyoneCanRead(ctx, p.client); readable {
-		return fault.Inputf("the servers were published, and the repository has turned out to be readable without a login").
-			Hintf("make it private or delete it now, and replace the secrets in the servers' configuration")
-	}
-	return nil
 }

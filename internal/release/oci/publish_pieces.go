@@ -29,13 +29,13 @@ func (p *publisher) inPieces(ctx context.Context) (manifest []byte, parcels []pa
 		return nil, nil, err
 	}
 	about := p.label
-	about.Layout = piecesLayout
-	base, err := p.client.findBase(ctx, about, !p.NoReuse)
+	about.Layout, about.Fresh = piecesLayout, p.NoReuse
+	base, err := p.findBase(ctx, about, stock)
 	if err != nil {
 		return nil, nil, err
 	}
 	about.Generation = base.generation + 1
-	index := pieces.Arrange(sources, base.indexes, func(b pieces.Blob) bool { return base.present[blobOfPieces(b)] })
+	index := pieces.Arrange(sources, base.indexes, func(b pieces.Blob) bool { return base.usable[blobOfPieces(b)] })
 	if parcels, err = sealNewBlobs(ctx, index, stock); err != nil {
 		return nil, nil, err
 	}
@@ -156,9 +156,8 @@ func (p *publisher) lostPieces(ctx context.Context, index *pieces.Index) ([]parc
 		return nil, err
 	}
 	maps.Copy(stock, cut)
-	for i, ranges := range byBlob {
-		whole[parcels[i].blob] = stock.Join(index, ranges).Size() == parcels[i].size &&
-			!slices.ContainsFunc(ranges, func(r pieces.Range) bool { return !stock.Has(index.Pieces[r.Piece].Digest) })
+	for i, filled := range index.Filled(stock.Has) {
+		whole[parcels[i].blob] = filled
 	}
 	for _, l := range lost {
 		if !whole[l.blob] {

@@ -72,18 +72,7 @@ func (old *installed) stock(ctx context.Context) (pieces.Stock, error) {
 			}
 		}
 	}
-	found := make([][]pieces.Found, len(files))
-	err := parallel.Each(ctx, 0, len(files), func(i int) error {
-		if cut, err := pieces.Cut(ctx, files[i]); err == nil {
-			found[i] = cut
-		}
-		return ctx.Err()
-	})
-	stock := pieces.Stock{}
-	for i, file := range files {
-		stock.Add(file, found[i])
-	}
-	return stock, err
+	return stockOf(ctx, files), ctx.Err()
 }
 
 func (p *puller) planDownloads(lacking []layer) (downloads []*download) {

@@ -114,6 +114,7 @@ func TestList(t *testing.T) {
 
 // withLogin makes the registry want a login, but for the reads that open allows.
 func (s *server) withLogin(open func() bool) {
+	s.minded = true
 	login := base64.StdEncoding.EncodeToString([]byte("ci:hunter2"))
 	testtool.WriteFile(s.t, os.Getenv("DOCKER_CONFIG"), "config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, s.host, login))
 	s.use(func(w http.ResponseWriter, r *http.Request, registry http.Handler) {
@@ -139,11 +140,10 @@ func TestServersAreNotSentWhereAnyoneCanRead(t *testing.T) {
 		assert.LessOrEqual(t, count(s.use(nil), "PUT"), mostUploads)
 		s.withLogin(public.Load)
 	}
-	refused(1) // the empty config makes the repository
+	refused(2) // an empty config and manifest make the repository
 	_, err := s.publishWith(dir, "clients", PublishOptions{Judge: judge{}})
 	require.NoError(t, err)
 	refused(0)
-	require.ErrorContains(t, s.RefusePublic(t.Context(), s.ref("image")), "without a login")
 	_, err = s.publishWith(dir, "allowed", PublishOptions{Judge: judge{}, WithServer: true, AllowPublic: true})
 	require.NoError(t, err)
 
@@ -152,13 +152,35 @@ func TestServersAreNotSentWhereAnyoneCanRead(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestRepositoryThatTurnsOutPublicIsReported(t *testing.T) {
+func TestLoopbackWithoutALoginIsPublic(t *testing.T) {
 	s := newPiecesServer(t)
+	s.minded = true
+	_, err := s.publish(newGame("1").write(t), "1")
+	require.ErrorContains(t, err, "can be read without a login")
+	s.requireNoTag("1")
+}
+
+// publicAfter makes the repository readable from the first request that starts so.
+func (s *server) publicAfter(request string) {
 	s.withLogin(func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return count(s.requests, "PUT /v2/team/game/manifests/") > 0
+		return count(s.requests, request) > 0
 	})
+}
+
+func TestRepositoryThatAManifestMakesGetsNoServer(t *testing.T) {
+	s := newPiecesServer(t)
+	s.publicAfter("PUT /v2/team/game/manifests/")
+	_, err := s.publish(newGame("1").write(t), "1")
+	require.ErrorContains(t, err, "can be read without a login")
+	assert.Equal(t, 1, count(s.use(nil), "PUT /v2/team/game/blobs/"), "only the empty config")
+	s.requireNoTag("1")
+}
+
+func TestRepositoryThatTurnsOutPublicIsReported(t *testing.T) {
+	s := newPiecesServer(t)
+	s.publicAfter("PUT /v2/team/game/manifests/1")
 	_, err := s.publish(newGame("1").write(t), "1")
 	require.ErrorContains(t, err, "turned out to be readable")
 }

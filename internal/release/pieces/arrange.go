@@ -148,3 +148,17 @@ func (x *Index) ByBlob() [][]Range {
 	}
 	return ranges
 }
+
+// Filled says of each blob whether it holds nothing but pieces that the index lists and that are wanted.
+func (x *Index) Filled(wanted func(content.Digest) bool) []bool {
+	sizes, filled := make([]int64, len(x.Blobs)), make([]bool, len(x.Blobs))
+	for _, p := range x.Pieces {
+		if wanted(p.Digest) {
+			sizes[p.Blob] += p.Size
+		}
+	}
+	for i, b := range x.Blobs {
+		filled[i] = sizes[i] == b.Size
+	}
+	return filled
+}
