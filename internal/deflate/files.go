@@ -1,7 +1,10 @@
 package deflate
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/parallel"
@@ -20,6 +23,25 @@ type Piece struct {
 	// Deflated is set by Batch.Deflate and Batch.Store. Joined in order, those
 	// of a file's pieces are one raw deflate stream.
 	Deflated []byte
+}
+
+// Check decodes the piece's deflated form and compares it with its data.
+func (p *Piece) Check() error {
+	stream := p.Deflated
+	if !p.Last {
+		// Such a piece fills its batch, so the room after it is free.
+		stream = AppendStored(stream, nil, true)
+	}
+	decoded := NewBuffer()
+	defer decoded.Release()
+	rest, err := Inflate(decoded[:len(p.Data)], stream)
+	if err != nil {
+		return fmt.Errorf("compressed data does not decode: %w", err)
+	}
+	if len(rest) > 0 || !bytes.Equal(decoded[:len(p.Data)], p.Data) {
+		return errors.New("compressed data does not decode to its source")
+	}
+	return nil
 }
 
 // A Batch is a run of pieces that one core works on. Its bytes are valid until
