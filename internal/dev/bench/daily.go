@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ const lastRelease = "047f08e"
 
 const dailyPackages = `      - {target: Client, platform: Linux, arch: x64, pack: Raw+Headless+Zip}
       - {target: Server, platform: Linux, arch: x64, pack: Raw+Headless+Zip}`
+
+var examplesOfSecrets = regexp.MustCompile(`crypto|net/|cmd/go/|encoding/pem`)
 
 // part returns an input with about so many megabytes of some files, taken evenly.
 func (b *bench) part(name string, megabytes int64, files func() []content.File) string {
@@ -52,7 +55,10 @@ func (b *bench) writeDailyGame(dir, version string) {
 			"Sprites": b.part("Sprites", 326, func() []content.File {
 				return slices.DeleteFunc(listFiles(b.sprites(), ""), func(file content.File) bool { return file.Size < 16<<10 })
 			}),
-			"Maps":  b.part("Maps", 97, func() []content.File { return listFiles(b.text(), "") }),
+			"Maps": b.part("Maps", 97, func() []content.File {
+				// A build refuses the example keys and passwords in these.
+				return slices.DeleteFunc(listFiles(b.text(), ""), func(file content.File) bool { return examplesOfSecrets.MatchString(file.Path) })
+			}),
 			"Music": b.part("Music", 73, func() []content.File { return listFiles(b.mixed(), ".png") }),
 			"Other": b.part("Other", 56, func() []content.File { return listFiles(b.mixed(), "") }),
 		},
