@@ -14,7 +14,8 @@ profiles:
       - {target: Client, platform: Windows, arch: win64, pack: Raw+Zip+Wix}
       - {target: Client, platform: Linux, arch: x64, pack: Raw+TarGz}
       # The server also holds both clients' runtimes, to send as updates.
-      - {target: Server, platform: Linux, arch: x64, pack: Raw+TarGz}
+      # Headless adds the one without a window, which "fopack deploy" runs.
+      - {target: Server, platform: Linux, arch: x64, pack: Raw+TarGz+Headless}
     # These keys were made for this demo, and have no password. For a real
     # release, run "fopack keygen" and get a code-signing certificate.
     sign:
