@@ -7,6 +7,9 @@ import (
 	"os"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/klauspost/compress/zstd"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -58,6 +61,35 @@ func TestAnImageIsItsOwnRecipe(t *testing.T) {
 	_, again := written(t, unsigned.Recipe(), signed)
 	_, direct := written(t, newRecipe(t), signed)
 	assert.True(t, bytes.Equal(direct, again))
+}
+
+func TestABaseInEachCompression(t *testing.T) {
+	var plain, zipped bytes.Buffer
+	files := []content.File{content.Bytes("lib/libc.so.6", []byte("c"))}
+	require.NoError(t, archive.WriteTar(t.Context(), &plain, files, archive.Options{}))
+	require.NoError(t, archive.WriteTarGz(t.Context(), &zipped, files, archive.Options{Level: 6}))
+	encoder, err := zstd.NewWriter(nil)
+	require.NoError(t, err)
+	// A zstd:chunked layer ends in frames that a decoder skips.
+	framed := append(encoder.EncodeAll(plain.Bytes(), nil), "\x50\x2a\x4d\x18\x03\x00\x00\x00toc"...)
+	for mediaType, data := range map[types.MediaType][]byte{
+		types.OCIUncompressedLayer: plain.Bytes(), types.OCILayer: zipped.Bytes(), types.OCILayerZStd: framed,
+	} {
+		base := &Base{Layers: []Layer{blobOf(mediaType, data)}}
+		on := func(diffOf []byte, need string) *Recipe {
+			base.Config.RootFS.DiffIDs = []v1.Hash{blobOf("", diffOf).Digest}
+			recipe, err := New(Server{Package: "Game", Arch: "x64", Command: []string{"/Game/server"}, Base: base, Needs: []string{need}})
+			require.NoError(t, err)
+			return recipe
+		}
+		server := []content.File{content.Bytes("server", nil)}
+		opened, _ := written(t, on(plain.Bytes(), "libc.so.6"), server)
+		assert.Equal(t, base.Layers[0].Descriptor, opened.Manifest.Layers[0])
+		for says, recipe := range map[string]*Recipe{"lacks libm.so.6": on(plain.Bytes(), "libm.so.6"), "does not have the digests": on(nil, "libc.so.6")} {
+			_, err := recipe.Write(t.Context(), t.TempDir(), server, archive.Options{TopDir: "Game"})
+			assert.ErrorContains(t, err, says, mediaType)
+		}
+	}
 }
 
 func TestParseBase(t *testing.T) {
