@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/audit/verify"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/oci"
@@ -82,12 +83,8 @@ func runDeploy(c *cli.Context, ui *console) error {
 	}
 	result, err := deploy.Deploy(c.Context, r, dir, deploy.Options{
 		Package: c.String("package"), Keep: c.Int("keep"), AllowOlder: c.Bool("allow-older"), Unsigned: policy.Trust == nil, Reporter: ui,
-		Verify: func(ctx context.Context, copied release.Tree) error {
-			report, err := verify.Server(ctx, r, copied, verify.Options{Policy: policy, Reporter: ui})
-			if err != nil {
-				return err
-			}
-			return report.Err()
+		Verify: func(ctx context.Context, copied release.Tree, decoded map[content.Digest]bool) error {
+			return verify.Server(ctx, r, copied, decoded, verify.Options{Policy: policy, Reporter: ui})
 		},
 	})
 	if err != nil {

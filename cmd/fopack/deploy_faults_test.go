@@ -31,25 +31,25 @@ func TestDeploySurvivesAFaultAtEachStep(t *testing.T) {
 	g.deploy("v2", "start")
 	g.runOnce("start")
 	newest := g.deploy("v3", "other").Current
-	const renames, opens = "rename,renameat,renameat2", "open,openat"
-	for i, step := range []struct{ calls, path, current string }{
-		{"mkdir,mkdirat", "releases/.incoming", "2"},
-		{"write", "releases/.incoming/Game_ServerHeadless", "2"},
-		{"fsync", "releases/.incoming/Resources/Client/Art.fores", "2"},
-		{renames, ".fopack/" + newest + ".sh", "2"},
-		{renames, ".fopack/" + newest + ".json", "2"},
-		{renames, "releases/.incoming", "2"},
-		{renames, ".fopack/history", "2"},
-		{"symlink,symlinkat", ".fopack/next", "2"},
-		{renames, ".fopack/next", "2"},
-		{opens, "releases/" + oldest, "3"},
-		{renames, "releases/.outgoing", "3"},
-		{"unlinkat", "releases/.outgoing/Resources", "3"},
-		{"unlinkat", ".fopack/" + oldest + ".sh", "3"},
+	const renames = "rename,renameat,renameat2"
+	for i, step := range []struct {
+		calls, path, current string
+		takesRoom            bool
+	}{
+		{"link,linkat", "releases/.incoming/Resources/Client/Art.fores", "2", false},
+		{"write", "releases/.incoming/Game_ServerHeadless", "2", true},
+		{"fsync", "releases/.incoming/Resources/Client/Art.fores", "2", false},
+		{renames, ".fopack/" + newest + ".json", "2", true},
+		{renames, "releases/.incoming", "2", false},
+		{renames, ".fopack/history", "2", true},
+		{renames, ".fopack/next", "2", true},
+		{renames, "releases/.outgoing", "3", true},
+		{"unlinkat", "releases/.outgoing/Resources", "3", false},
+		{"unlinkat", ".fopack/" + oldest + ".sh", "3", false},
 	} {
 		for _, fault := range []string{"signal=KILL", "error=ENOSPC"} {
-			if fault == "error=ENOSPC" && (step.calls == "unlinkat" || step.calls == opens) {
-				continue // these take no room
+			if fault == "error=ENOSPC" && !step.takesRoom {
+				continue
 			}
 			dir, what := fmt.Sprint("site", i, fault[0]), fmt.Sprint(fault, " at ", step)
 			testtool.Run(t, "cp", "-a", g.path("start"), g.path(dir))

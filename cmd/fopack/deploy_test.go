@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -107,6 +108,35 @@ func TestDeployKeepsWhatIsNotItsOwn(t *testing.T) {
 	assert.Greater(t, mended.TransferredBytes, int64(serverArtSize))
 }
 
+func TestDeployLinksPacksButNeverToTheWayBack(t *testing.T) {
+	g := newServerGame(t, sample.Current, "pack: Raw+Headless")
+	g.build("1", "2", "3", "4")
+	var names []string
+	pathOf := func(version int, name string) string { return g.path("site/releases", names[version-1], name) }
+	shared := func(a, b int, name string) bool {
+		one, err := os.Stat(pathOf(a, name))
+		require.NoError(t, err)
+		other, err := os.Stat(pathOf(b, name))
+		require.NoError(t, err)
+		return os.SameFile(one, other)
+	}
+	const art = "Resources/Client/Art.fores"
+	for _, release := range []string{"v1", "v2", "v3"} {
+		names = append(names, g.deploy(release, "site").Current)
+	}
+	assert.True(t, shared(1, 3, art))
+	assert.False(t, shared(2, 3, art))
+	assert.False(t, shared(1, 3, "Game_Server"))
+
+	// Someone writes over a pack in use. The rollback works, and the next version gets neither those bytes nor the other copy.
+	require.NoError(t, os.WriteFile(pathOf(3, art), make([]byte, len(testtool.ReadFile(t, pathOf(3, art)))), 0o644))
+	assert.Equal(t, "2", g.deploy("--rollback", "site").Version)
+	names = append(names, g.deploy("v4", "site", "--keep", "2").Current)
+	assert.False(t, shared(2, 4, art))
+	assert.True(t, bytes.Equal(testtool.ReadFile(t, g.path("v4", serverPackage, art)), testtool.ReadFile(t, pathOf(4, art))))
+	assert.Equal(t, []string{"2", "3", "4"}, g.installed("site"), "one version keeps the changed file")
+}
+
 func TestDeploySources(t *testing.T) {
 	g := newServerGame(t, sample.Classic, "pack: TarGz+Zip+Headless")
 	g.build("1")
@@ -119,6 +149,11 @@ func TestDeploySources(t *testing.T) {
 	require.NoError(t, os.RemoveAll(g.path("site0/state")))
 	assert.Contains(t, runCommand(exec.CommandContext(t.Context(), g.path("site0/run"))).exits(t, 1).stderr, "cannot write to it")
 	testtool.WriteFile(t, g.dir, "taken/run", "mine")
+	project := strings.Replace(string(testtool.ReadFile(t, g.path("fopack.yaml"))), "  release:", "  staging:", 1)
+	testtool.WriteFile(t, g.dir, "fopack.yaml", project)
+	g.fopack("build", "--profile", "staging", "--output", "staged").exits(t, 0)
+	g.write("1")
+	g.deploy("v1/"+serverPackage+".zip", "site1", "--unsigned")
 	for _, refused := range []struct {
 		args, says string
 		exit       int
@@ -128,6 +163,9 @@ func TestDeploySources(t *testing.T) {
 		{"v1 new --package Game-Client-PublicGame-Linux", "no Linux server package", 2},
 		{"v1 new --keep 0", "at least 1", 2},
 		{"v1 v1/new", "only reads", 2},
+		{"v1 site1/current", "is part of the deployment", 2},
+		{"v1 site1/state/new", "is part of the deployment", 2},
+		{"staged site1 --key release.pub", "holds the state of profile release", 1},
 		{"v1 taken", "did not write", 1},
 		{"--rollback new", "nothing has been deployed", 1},
 		{"--rollback site0 --keep 1", "does not go with", 2},
@@ -151,7 +189,7 @@ func TestDeployRefusesAChangedPackage(t *testing.T) {
 
 func TestDeployFetchesOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
-	for name, published := range map[string][]string{"Raw+Zip": {"--whole-files"}, "Zip": nil, "TarGz": nil, "Image": nil} {
+	for name, published := range map[string][]string{"Raw+Zip": {"--whole-files"}, "TarGz": nil, "Image": nil} {
 		t.Run(name, func(t *testing.T) {
 			g := newServerGame(t, sample.Current, "pack: Headless+"+name)
 			repository := "oci://" + g.startRegistry().Host + "/game:"

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -38,11 +39,29 @@ func newServerGame(t *testing.T, layout sample.Layout, declared string) *serverG
 		t.Skip("the stand-in server is for Linux on x64")
 	}
 	g := &serverGame{T: t, dir: t.TempDir(), layout: layout, declared: declared}
-	source := filepath.Join("..", "..", "testdata", "standin")
-	testtool.Run(t, "cc", "-DCOMPANION", "-shared", "-fPIC", "-Wl,-soname,libfriend.so", filepath.Join(source, "standin.c"), "-o", g.path("libfriend.so"))
-	testtool.Run(t, "cc", filepath.Join(source, "server.c"), "-o", g.path("server"), "-L"+g.dir, "-lfriend", "-lm", "-Wl,-rpath,$ORIGIN")
-	g.fopack("keygen", "release").exits(t, 0)
+	serverKit.Lock()
+	defer serverKit.Unlock()
+	if serverKit.files == nil {
+		source := filepath.Join("..", "..", "testdata", "standin")
+		testtool.Run(t, "cc", "-DCOMPANION", "-shared", "-fPIC", "-Wl,-soname,libfriend.so", filepath.Join(source, "standin.c"), "-o", g.path("libfriend.so"))
+		testtool.Run(t, "cc", filepath.Join(source, "server.c"), "-o", g.path("server"), "-L"+g.dir, "-lfriend", "-lm", "-Wl,-rpath,$ORIGIN")
+		g.fopack("keygen", "release").exits(t, 0)
+		files := map[string][]byte{}
+		for _, name := range []string{"libfriend.so", "server", "release.key", "release.pub"} {
+			files[name] = testtool.ReadFile(t, g.path(name))
+		}
+		serverKit.files = files
+	}
+	for name, data := range serverKit.files {
+		require.NoError(t, os.WriteFile(g.path(name), data, 0o600))
+	}
 	return g
+}
+
+// serverKit holds the programs and the keys, which the first test makes for all.
+var serverKit struct {
+	sync.Mutex
+	files map[string][]byte
 }
 
 func (g *serverGame) path(parts ...string) string {

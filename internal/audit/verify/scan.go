@@ -22,6 +22,7 @@ type scan struct {
 	members    map[string]release.Tree // of each archive and installer that could be read, by its path
 	unreadable map[string]error        // by path
 	damaged    map[string]error        // archives and installers, by path
+	decoded    map[content.Digest]bool // packs that an earlier run has decoded in full
 
 	release   *release.Release
 	originals originals

@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
 )
 
 // DefaultKeep is how many versions stay, the current one included.
@@ -29,7 +30,8 @@ type Options struct {
 	AllowOlder bool
 	Unsigned   bool // no signature was asked for
 	// Verify judges the contents of the package, once it lies on this disk and before it is used.
-	Verify   func(ctx context.Context, copied release.Tree) error
+	// Its files have just been hashed. decoded holds the packs that passed with an earlier version.
+	Verify   func(ctx context.Context, copied release.Tree, decoded map[content.Digest]bool) error
 	Reporter progress.Reporter
 }
 
@@ -65,10 +67,8 @@ func Deploy(ctx context.Context, r *release.Release, dir string, options Options
 		return nil, err
 	}
 	defer s.lock.Unlock()
-	if current := s.find(s.current); current != nil {
-		if err := checkSuccessor(current.Subject, wanted.Subject, options.AllowOlder); err != nil {
-			return nil, fault.In(dir, err)
-		}
+	if err := s.checkSuccessor(wanted.Subject, options.AllowOlder); err != nil {
+		return nil, fault.In(dir, err)
 	}
 	if err := errors.Join(s.sweep(), s.prepare()); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func Deploy(ctx context.Context, r *release.Release, dir string, options Options
 		v, err = s.install(ctx, wanted, options, result)
 	} else if err == nil {
 		// The policy may be stricter than it was then.
-		_, _, err = judge(ctx, s.path(releasesDir, v.name), wanted, options)
+		_, _, err = s.judge(ctx, s.path(releasesDir, v.name), wanted, options)
 	}
 	if err != nil {
 		return nil, err
@@ -136,21 +136,40 @@ func (s *site) finish(current *version, result *Result) *Result {
 	return result
 }
 
+// checkApart keeps a deployment out of its release, and out of the versions and the state of another one.
 func checkApart(r *release.Release, dir string) error {
 	existing := filepath.Clean(dir)
 	for !exists(existing) && existing != filepath.Dir(existing) {
 		existing = filepath.Dir(existing)
 	}
-	from, fromErr := content.RealPath(r.Dir)
-	to, toErr := content.RealPath(existing)
-	if r.Dir != "" && fromErr == nil && toErr == nil && content.Inside(to, from) {
+	to, err := content.RealPath(existing)
+	if err != nil {
+		return err
+	}
+	if from, err := content.RealPath(r.Dir); r.Dir != "" && err == nil && content.Inside(to, from) {
 		return fault.Usagef("%s: lies in %s, which deploy only reads", dir, r.Name).Hintf("deploy into a directory of its own")
+	}
+	for ; to != filepath.Dir(to); to = filepath.Dir(to) {
+		outer := filepath.Dir(to)
+		if slices.Contains([]string{releasesDir, stateDir, recordsDir}, filepath.Base(to)) && exists(filepath.Join(outer, historyFile)) {
+			return fault.Usagef("%s: is part of the deployment in %s", dir, outer).Hintf("name that directory itself")
+		}
 	}
 	return nil
 }
 
 // checkSuccessor keeps one game's state from another's server, and a replayed release from a host.
-func checkSuccessor(current, next Subject, allowOlder bool) error {
+func (s *site) checkSuccessor(next Subject, allowOlder bool) error {
+	if len(s.history) == 0 {
+		return nil
+	}
+	current := s.find(s.history[0]).Subject
+	// A package by itself names no profile, so the state is still that of the release before it.
+	for _, name := range s.history {
+		if earlier := s.find(name); current.Profile == "" {
+			current.DevName, current.Profile = earlier.DevName, earlier.Profile
+		}
+	}
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
 	switch order, known := versions.Compare(current.Version, next.Version); {
 	case differ(current.DevName, next.DevName), differ(current.Game, next.Game) && (current.DevName == "" || next.DevName == ""):
@@ -194,7 +213,7 @@ func (s *site) install(ctx context.Context, wanted source, options Options, resu
 	if result.TransferredBytes, err = s.stage(ctx, wanted.Files); err != nil {
 		return nil, err
 	}
-	script, directories, err := judge(ctx, s.path(incomingDir), wanted, options)
+	script, directories, err := s.judge(ctx, s.path(incomingDir), wanted, options)
 	if err != nil {
 		return nil, err
 	}
@@ -213,7 +232,7 @@ func (s *site) install(ctx context.Context, wanted source, options Options, resu
 }
 
 // judge verifies the copy of a package in dir, and works out how it starts and which directories it reads.
-func judge(ctx context.Context, dir string, wanted source, options Options) (script []byte, directories []string, err error) {
+func (s *site) judge(ctx context.Context, dir string, wanted source, options Options) (script []byte, directories []string, err error) {
 	files := make([]content.File, len(wanted.Files))
 	for i, file := range wanted.Files {
 		if files[i], err = content.Stat(file.Path, filepath.Join(dir, file.Path)); err != nil {
@@ -223,7 +242,15 @@ func judge(ctx context.Context, dir string, wanted source, options Options) (scr
 	}
 	copied := release.NewTree(wanted.Name, wanted.Where(""), files, nil)
 	copied.Manifest = wanted.Manifest
-	if err := options.Verify(ctx, copied); err != nil {
+	decoded := map[content.Digest]bool{}
+	for _, v := range s.versions {
+		for _, file := range v.Files {
+			if postfix.IsPack(file.Path) {
+				decoded[file.SHA256] = true
+			}
+		}
+	}
+	if err := options.Verify(ctx, copied, decoded); err != nil {
 		return nil, nil, err
 	}
 	p, err := contents.Open(copied)

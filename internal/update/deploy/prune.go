@@ -44,7 +44,12 @@ func (s *site) remove(ctx context.Context, v *version) error {
 	if s.isInUse(v) {
 		return safefile.ErrLocked
 	}
-	found, err := s.survey(ctx, v)
+	// A file that another version shares is not lost, whatever it holds.
+	found, err := s.survey(ctx, v, func(path string) bool {
+		return slices.ContainsFunc(s.versions, func(other *version) bool {
+			return other != v && s.isShared(s.path(releasesDir, v.name, path), other.name, path)
+		})
+	})
 	if err != nil {
 		return err
 	}

@@ -19,13 +19,21 @@ import (
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
 )
 
 // stage fills the incoming directory with a package, and returns how many bytes it had to read from the source.
-// Files are copies and never links, so that damage to one version stays there.
 func (s *site) stage(ctx context.Context, files []content.File) (int64, error) {
 	missing, err := s.resume(ctx, files)
 	if err != nil {
+		return 0, err
+	}
+	for _, file := range missing {
+		if err := makeDirs(filepath.Dir(s.path(incomingDir, file.Path))); err != nil {
+			return 0, err
+		}
+	}
+	if missing, err = s.linkPacks(ctx, missing); err != nil {
 		return 0, err
 	}
 	if err := s.checkRoom(content.TotalSize(missing)); err != nil {
@@ -38,9 +46,6 @@ func (s *site) stage(ctx context.Context, files []content.File) (int64, error) {
 			groupOf[file.SHA256], groups = len(groups), append(groups, nil)
 		}
 		groups[groupOf[file.SHA256]] = append(groups[groupOf[file.SHA256]], file)
-		if err := makeDirs(filepath.Dir(s.path(incomingDir, file.Path))); err != nil {
-			return 0, err
-		}
 	}
 	atHand := map[content.Digest][]string{}
 	for _, v := range s.versions {
@@ -83,7 +88,7 @@ func (s *site) resume(ctx context.Context, files []content.File) ([]content.File
 			dirs = append(dirs, path)
 			return err
 		}
-		if file, wanted := content.Find(files, name); wanted && entry.Type().IsRegular() && holds(ctx, path, file.SHA256, nil) {
+		if file, wanted := content.Find(files, name); wanted && entry.Type().IsRegular() && !s.isShared(path, s.current, name) && holds(ctx, path, file.SHA256, nil) {
 			kept[name] = true
 			return os.Chmod(path, file.Mode())
 		}
@@ -100,6 +105,49 @@ func (s *site) resume(ctx context.Context, files []content.File) ([]content.File
 		_ = os.Remove(dir) // fails unless it is empty
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(file content.File) bool { return kept[file.Path] }), nil
+}
+
+// linkPacks takes unchanged packs as hard links, and returns the files that are still missing.
+// None is shared with the current version, so that writing over a pack of the new one leaves the way back whole.
+// Two copies of a pack thus take turns. A program is never linked, since its inode tells whether its version runs.
+func (s *site) linkPacks(ctx context.Context, files []content.File) ([]content.File, error) {
+	task := s.report.Start("checking unchanged packs", 0)
+	defer task.Done()
+	linked := make([]bool, len(files))
+	err := parallel.Each(ctx, 0, len(files), func(i int) error {
+		file, dest := files[i], s.path(incomingDir, files[i].Path)
+		if !postfix.IsPack(file.Path) || file.Executable {
+			return nil
+		}
+		for _, v := range s.versions {
+			from := s.path(releasesDir, v.name, file.Path)
+			info, err := os.Lstat(from)
+			if err != nil || info.Mode() != file.Mode() || !v.lists(file) || s.isShared(from, s.current, file.Path) || os.Link(from, dest) != nil {
+				continue
+			}
+			if linked[i] = holds(ctx, dest, file.SHA256, task.Add); linked[i] {
+				return nil
+			}
+			if err := os.Remove(dest); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	var missing []content.File
+	for i, file := range files {
+		if !linked[i] {
+			missing = append(missing, file)
+		}
+	}
+	return missing, err
+}
+
+// isShared reports whether a path on the disk and a file of a version are one file.
+func (s *site) isShared(path, version, name string) bool {
+	one, oneErr := os.Lstat(path)
+	other, otherErr := os.Lstat(s.path(releasesDir, version, name))
+	return version != "" && oneErr == nil && otherErr == nil && os.SameFile(one, other)
 }
 
 // checkRoom leaves some over, because the running server's database may be on the same disk.

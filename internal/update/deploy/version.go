@@ -104,7 +104,8 @@ type survey struct {
 	unrunnable              []string
 }
 
-func (s *site) survey(ctx context.Context, v *version) (found survey, err error) {
+// survey does not read the files that skip accepts, if it is given, and takes them for intact.
+func (s *site) survey(ctx context.Context, v *version, skip func(path string) bool) (found survey, err error) {
 	dir := s.path(releasesDir, v.name)
 	present := map[string]fs.FileMode{}
 	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
@@ -130,7 +131,7 @@ func (s *site) survey(ctx context.Context, v *version) (found survey, err error)
 	intact := make([]bool, len(v.Files))
 	err = parallel.Each(ctx, 0, len(v.Files), func(i int) error {
 		if mode, there := present[v.Files[i].Path]; there && mode.IsRegular() {
-			intact[i] = holds(ctx, s.path(releasesDir, v.name, v.Files[i].Path), v.Files[i].SHA256, task.Add)
+			intact[i] = skip != nil && skip(v.Files[i].Path) || holds(ctx, s.path(releasesDir, v.name, v.Files[i].Path), v.Files[i].SHA256, task.Add)
 		}
 		return ctx.Err()
 	})
@@ -160,6 +161,10 @@ func holds(ctx context.Context, path string, digest content.Digest, progress fun
 	return err == nil && found == digest
 }
 
+func (v *version) lists(wanted content.File) bool {
+	return slices.ContainsFunc(v.Files, func(file manifests.File) bool { return file.SHA256 == wanted.SHA256 && file.Path == wanted.Path })
+}
+
 func (v *version) size() (total int64) {
 	for _, file := range v.Files {
 		total += file.Size
@@ -169,7 +174,7 @@ func (v *version) size() (total int64) {
 
 // check proves that a version would run as it was deployed. A stray file that the server does not read is no obstacle.
 func (s *site) check(ctx context.Context, v *version) error {
-	found, err := s.survey(ctx, v)
+	found, err := s.survey(ctx, v, nil)
 	if err != nil {
 		return err
 	}
