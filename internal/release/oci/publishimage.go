@@ -118,10 +118,5 @@ func (r Registry) pushImage(ctx context.Context, c *client, opened *image.Image,
 	if result.Unchanged = previous != nil; err != nil || allowPublic {
 		return err
 	}
-	// Some registries show a new repository only once it has a tag.
-	if readable, _ := r.anyoneCanRead(ctx, c); readable {
-		return fault.Inputf("the image was published, and the repository has turned out to be readable without a login").
-			Hintf("make it private or delete it now, and replace the secrets in the server's configuration")
-	}
-	return nil
+	return r.checkStillPrivate(ctx, c)
 }
