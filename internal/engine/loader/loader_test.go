@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/dev/testtool/native"
 )
 
@@ -31,14 +32,30 @@ func TestALibraryIsBlamedOnlyForItsOwnSymbols(t *testing.T) {
 	graphics := native.Library(t, filepath.Join(dir, "libGL.so.1"), "EXPORT int glClear(void) { return 1; }")
 	shipped := native.Library(t, filepath.Join(dir, "libSDL3.so"), "EXPORT int SDL_Init(void) { return 1; }")
 	check := func(calls string) error {
-		var files []content.File
-		for _, path := range []string{shipped, native.Library(t, filepath.Join(dir, "game.so"), "EXPORT int play(void) { return "+calls+"; }", shipped, graphics)} {
-			file, err := content.Stat(filepath.Base(path), path)
-			require.NoError(t, err)
-			files = append(files, file)
-		}
-		return NewDirectory(files).CheckSymbols([]Program{{Path: "game.so"}})
+		return checkGame(t, native.Library(t, filepath.Join(dir, "game.so"), "EXPORT int play(void) { return "+calls+"; }", shipped, graphics), shipped)
 	}
 	require.NoError(t, check("SDL_Init() + glClear()"))
 	require.EqualError(t, check("SDL_Init() + glClear() + SDL_Later()"), "game.so: imports SDL_Later, which the package's libSDL3.so lacks")
+}
+
+func TestASystemLibraryMayHaveASymbolWithoutAVersion(t *testing.T) {
+	dir := t.TempDir()
+	shipped := native.Library(t, filepath.Join(dir, "libicuuc.so"), "EXPORT int uprv_free(void) { return 1; }")
+	zlib := native.Library(t, filepath.Join(dir, "libz.so.1"), "EXPORT int deflate(void) { return 1; } EXPORT int deflateBound(void) { return 1; }",
+		"--version-script", testtool.WriteFile(t, dir, "map", "ZLIB_1.2.0 { global: deflateBound; };"))
+	sibling := native.Library(t, filepath.Join(dir, "libicutu.so"), "EXPORT int uprv_mkdir(void) { return 1; }")
+	for system, calls := range map[string]string{zlib: "deflate() + deflateBound()", sibling: "uprv_mkdir()"} {
+		game := native.Library(t, filepath.Join(dir, "game.so"), "EXPORT int play(void) { return uprv_free() + "+calls+"; }", shipped, system)
+		assert.NoError(t, checkGame(t, game, shipped), system)
+	}
+}
+
+func checkGame(t *testing.T, paths ...string) error {
+	var files []content.File
+	for _, path := range paths {
+		file, err := content.Stat(filepath.Base(path), path)
+		require.NoError(t, err)
+		files = append(files, file)
+	}
+	return NewDirectory(files).CheckSymbols([]Program{{Path: files[0].Path}})
 }

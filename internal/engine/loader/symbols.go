@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,7 +79,8 @@ func (m *Module) offers(symbol binpatch.Symbol, depth int) bool {
 }
 
 // suspectsOf tells which libraries of the package should define a symbol whose source the importer does not name.
-// That is certain if the linker saw every system library and each gives its symbols versions, as glibc does.
+// That is certain if the linker saw every system library and each gives all its symbols versions. Those of the
+// compiler and glibc do; others, such as zlib, have versions for their later functions only.
 // Otherwise a library is held to the names that start like those which are taken from it, such as "SDL_".
 func (p *Process) suspectsOf(importer *Module) func(name string) []*Module {
 	var own []*Module
@@ -87,7 +89,7 @@ func (p *Process) suspectsOf(importer *Module) func(name string) []*Module {
 		if library := importer.found[need.Name]; library != nil {
 			own = append(own, library)
 		} else {
-			versioned[need.Name] = len(need.Versions) > 0 || partOf(need.Name) == glibc
+			versioned[need.Name] = partOf(need.Name) == glibc || need.Name == "libstdc++.so.6" || need.Name == "libgcc_s.so.1"
 		}
 	}
 	system := ExpectationsOf(p.Modules).Libraries
@@ -102,8 +104,10 @@ func (p *Process) suspectsOf(importer *Module) func(name string) []*Module {
 	}
 	return func(name string) []*Module {
 		prefix := prefixOf(name)
-		if byPrefix[prefix] != nil && prefix != "" &&
-			!slices.ContainsFunc(system, func(library SystemLibrary) bool { return strings.Contains(strings.ToLower(library.Name), prefix) }) {
+		isRival := func(library SystemLibrary) bool {
+			return strings.Contains(strings.ToLower(library.Name), prefix) || familyOf(library.Name) == familyOf(byPrefix[prefix][0].FileName())
+		}
+		if byPrefix[prefix] != nil && prefix != "" && !slices.ContainsFunc(system, isRival) {
 			return byPrefix[prefix]
 		}
 		if certain {
@@ -111,6 +115,12 @@ func (p *Process) suspectsOf(importer *Module) func(name string) []*Module {
 		}
 		return nil
 	}
+}
+
+// familyOf is alike for libraries that may share a prefix, such as libicuuc and libicutu.
+func familyOf(library string) string {
+	name := strings.TrimPrefix(strings.ToLower(path.Base(library)), "lib")
+	return name[:min(len(name), 3)]
 }
 
 func prefixOf(symbol string) string {
