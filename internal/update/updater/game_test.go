@@ -86,7 +86,7 @@ func (g game) config(settings string) string {
 }
 
 func (g game) metadataFiles(side string) files {
-	all := files{"Metadata.fometa-" + side: "FMDF\x06\x00" + string([]byte{byte(len(g.metadata)), 0}) + g.metadata}
+	all := files{"Metadata.fometa-" + side: "FMDF\x06\x00" + string([]byte{byte(len(g.metadata)), 0}) + g.metadata + "\x0f\x00Render.Contours"}
 	if !g.classic {
 		all["Pub.fomain-"+side] = g.config(g.settings)
 	}

@@ -277,7 +277,9 @@ func TestSettingsTravelInTheCurrentLayout(t *testing.T) {
 	p := next.writeClient(t)
 	next.settings = "Game.Title=New\n"
 	p.update(next.serve(t), ResourcesReady)
-	for _, settings := range []string{"Render.Fullscreen=1\n", "", "Network.ServerPort=5000\n", "Network.ServerPort=5000\n[ResourcePack]\nName=Music\n"} {
+	next.settings = "Render.Contours=1\n" // in a group of the engine, but declared by the game
+	p.update(next.serve(t), ResourcesReady)
+	for _, settings := range []string{"Render.Contour=1\n", "", "AngelScript.DebuggerEnabled=1\n", "", "Network.ServerPort=5000\n", "Network.ServerPort=5000\n[ResourcePack]\nName=Music\n"} {
 		next.settings = settings
 		dir := next.writeServer(t)
 		writePack(t, filepath.Join(next.servedDir(dir), "Music.fores"), files{})

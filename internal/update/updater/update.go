@@ -204,7 +204,7 @@ func (u *update) judgeSettings(before, after install.Settings) (Result, error) {
 	if before.Packed && !after.Packed {
 		return "", fault.Inputf("the server's %s pack holds no config for this client's runtime", fomain.MetadataPack)
 	}
-	if needsRestart(u.install.Program.Config, before.Config, after.Config) || !slices.Equal(before.Packs, after.Packs) {
+	if needsRestart(u.install.Program.Config, before.Config, after.Config, u.metadata()) || !slices.Equal(before.Packs, after.Packs) {
 		return SettingsRestartRequired, nil
 	}
 	return ResourcesReady, nil
