@@ -38,6 +38,8 @@ type Options struct {
 type comparison struct {
 	old, new    *side
 	pairs       []pairing
+	counterpart map[*pkg]*pkg // both ways; nil for a package that was added or removed
+	serversAt   map[string][]*pkg
 	values      valueRule
 	options     Options
 	routes      []route
@@ -64,8 +66,12 @@ func newComparison(ctx context.Context, old, updated *release.Release, options O
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return nil, err
 	}
+	pairs, counterpart := pairPackages(before, after), map[*pkg]*pkg{}
+	for _, pair := range pairs {
+		counterpart[pair.old], counterpart[pair.new] = pair.new, pair.old
+	}
 	return &comparison{
-		old: before, new: after, pairs: pairPackages(before, after), options: options, directories: map[*contents.Package]*loader.Directory{},
+		old: before, new: after, pairs: pairs, counterpart: counterpart, options: options, directories: map[*contents.Package]*loader.Directory{},
 		report: &Report{
 			Old: before.describe(), New: after.describe(), Link: options.Link, MaxDownload: options.MaxDownload,
 			Packs: []*Pack{}, Clients: []Client{}, Findings: finding.List{}, Risks: []string{}, Notes: []string{},
@@ -120,7 +126,7 @@ func (c *comparison) addPack(owner string, pack *Pack) {
 	} else {
 		c.report.Packs = append(c.report.Packs, pack)
 	}
-	if !slices.Contains(pack.Packages, owner) {
+	if last := len(pack.Packages) - 1; last < 0 || pack.Packages[last] != owner {
 		pack.Packages = append(pack.Packages, owner)
 	}
 }

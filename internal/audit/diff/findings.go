@@ -41,6 +41,9 @@ func (c *comparison) note(format string, args ...any) {
 
 // judge holds every rule for a finding.
 func (c *comparison) judge(ctx context.Context) error {
+	if len(c.new.withheld) > 0 {
+		c.note("this copy of the new release lacks %s, so nothing that a server does was checked there", strings.Join(c.new.withheld, ", "))
+	}
 	for _, r := range c.routes {
 		if r.Host.BuildName == "" {
 			continue
@@ -82,7 +85,7 @@ func (c *comparison) wasServed(p player) bool {
 
 // checkPayload covers a variant that only the old server's payloads show.
 func (c *comparison) checkPayload(p player) {
-	for _, server := range c.new.servers() {
+	for _, server := range c.serversFor(p) {
 		switch name := p.Host.BuildName; {
 		case name == "" || hasPayload(server, p):
 		// A server stages these for every build, whether or not they were ever shipped.
@@ -96,7 +99,11 @@ func (c *comparison) checkPayload(p player) {
 
 // successorOf returns the same player in the new release, if that has its package.
 func (c *comparison) successorOf(p player) (player, bool) {
-	for _, client := range c.new.clients() {
+	clients := c.new.clients()
+	if paired := c.counterpart[p.owner]; slices.Contains(clients, paired) {
+		clients = slices.Concat([]*pkg{paired}, clients)
+	}
+	for _, client := range clients {
 		for _, next := range client.Players() {
 			if next.IsSame(p.Player) {
 				return player{client, next}, true
@@ -133,8 +140,8 @@ func (c *comparison) checkChannel(r route) {
 				"%s changed from %s to %s, and old clients still call the old address for their update", key, before, after)
 		}
 	}
-	checkAddress("ClientNetwork.ServerHost", client)
-	checkAddress("Network.ServerPort", server)
+	checkAddress(hostKey, client)
+	checkAddress(portKey, server)
 
 	pinned, _ := channelkey.ParsePins(old.Get(fomain.PinsKey))
 	// Unless the server's own key can be read, it may be any that the new release pins.

@@ -53,16 +53,17 @@ func (c *comparison) findRoutes(context.Context) error {
 	if err != nil {
 		return err
 	}
-	var servers []source
+	offers := map[*pkg]*updater.Offer{}
 	for _, server := range c.new.servers() {
-		offer, err := updater.OfferOf(server.Package)
-		if err != nil {
+		if offers[server], err = updater.OfferOf(server.Package); err != nil {
 			return err
 		}
-		servers = append(servers, source{server, offer})
 	}
 	for _, p := range players {
-		sources := servers
+		var sources []source
+		for _, server := range c.serversFor(p) {
+			sources = append(sources, source{server, offers[server]})
+		}
 		if len(sources) == 0 {
 			if sources, err = c.successor(p); err != nil {
 				return err
@@ -101,32 +102,41 @@ func (c *comparison) addClient(client Client) {
 
 // players lists the programs of the old client packages, and then any others that the old server kept up to date.
 func (c *comparison) players() (players []player, err error) {
+	known := map[[2]string]bool{}
+	keyOf := func(p player) [2]string {
+		if len(c.old.servers()) < 2 {
+			return [2]string{p.label()}
+		}
+		return [2]string{p.label(), p.owner.address()}
+	}
 	for _, p := range c.old.packages {
-		// A server updates every client, whichever packages are compared.
-		switch paired := slices.ContainsFunc(c.pairs, func(pair pairing) bool { return pair.old == p }); {
+		// A server updates its clients, whichever packages are compared.
+		switch _, paired := c.counterpart[p]; {
 		case p.name == looseFiles || !paired && len(c.new.servers()) == 0:
 		case p.Main == nil && len(p.Tree.Files) == 1 && postfix.IsPack(p.Tree.Files[0].Path):
 			players = append(players, player{p, contents.Player{Package: p.Package, Host: &contents.Program{}}})
 		case slices.Contains(c.old.clients(), p):
 			for _, each := range p.Players() {
 				players = append(players, player{p, each})
+				known[keyOf(player{p, each})] = true
 			}
 		}
 	}
-	for _, pair := range c.pairs {
-		if !slices.Contains(c.old.servers(), pair.old) {
+	for _, server := range c.old.servers() {
+		if _, paired := c.counterpart[server]; !paired {
 			continue
 		}
-		offer, err := updater.OfferOf(pair.old.Package)
+		offer, err := updater.OfferOf(server.Package)
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range playersOf(pair.old, offer) {
-			switch {
-			case slices.ContainsFunc(players, func(q player) bool { return q.label() == p.label() }):
-			case len(c.old.clients()) == 0:
+		for _, p := range playersOf(server, offer) {
+			if known[keyOf(p)] {
+				continue
+			}
+			if known[keyOf(p)] = true; len(c.old.clients()) == 0 {
 				players = append(players, p)
-			default:
+			} else {
 				c.checkPayload(p)
 			}
 		}
@@ -157,7 +167,7 @@ func playersOf(server *pkg, offer *updater.Offer) (players []player) {
 
 // successor offers a player what a server built with the next version of its package would.
 func (c *comparison) successor(p player) ([]source, error) {
-	next := c.pairs[slices.IndexFunc(c.pairs, func(pair pairing) bool { return pair.old == p.owner })].new
+	next := c.counterpart[p.owner]
 	if next == nil {
 		c.find(finding.NoUpdate, subjectOf(p.Player), p.label(), "%s has neither the package of %s nor a server, so nothing updates it", c.new.Name, p.label())
 		return nil, nil

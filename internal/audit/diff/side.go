@@ -16,6 +16,7 @@ import (
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
 )
 
 // looseFiles names what a release holds outside its packages.
@@ -24,26 +25,33 @@ const looseFiles = "(included files)"
 // A side is OLD or NEW, opened.
 type side struct {
 	*release.Release
-	packages []*pkg
+	packages                       []*pkg
+	serverPackages, clientPackages []*pkg
+	// withheld names the servers that the manifest lists and this copy lacks, as one published for players does.
+	withheld []string
 }
 
 // A pkg is a package under the name that the report gives it.
 type pkg struct {
 	*contents.Package
-	name string
+	name  string
+	calls string // the address, once it is asked for
 }
 
 func openSide(ctx context.Context, r *release.Release) (*side, error) {
 	s := &side{Release: r}
 	add := func(name string, tree release.Tree) error {
 		opened, err := contents.Open(tree)
-		s.packages = append(s.packages, &pkg{opened, name})
+		s.packages = append(s.packages, &pkg{Package: opened, name: name})
 		return err
 	}
 	for _, name := range r.PackageNames() {
 		tree, err := r.Package(ctx, name)
 		if r.Manifest == nil {
 			name = filepath.Base(name)
+		} else if listed, _ := r.Manifest.Package(name); listed.Target == string(postfix.Server) && errors.Is(err, os.ErrNotExist) {
+			s.withheld = append(s.withheld, name)
+			continue
 		}
 		if err != nil {
 			return nil, err
@@ -52,14 +60,16 @@ func openSide(ctx context.Context, r *release.Release) (*side, error) {
 			return nil, err
 		}
 	}
-	if r.Manifest == nil {
-		return s, s.splitPackages()
+	if r.Manifest != nil {
+		loose := r.Filter(func(file content.File) bool {
+			listed, found := r.Manifest.File(file.Path)
+			return found && len(listed.Packages) == 0 && file.Path != manifests.SBOMFile
+		})
+		s.packages = append(s.packages, &pkg{Package: &contents.Package{Tree: loose}, name: looseFiles})
+	} else if err := s.splitPackages(); err != nil {
+		return nil, err
 	}
-	loose := r.Filter(func(file content.File) bool {
-		listed, found := r.Manifest.File(file.Path)
-		return found && len(listed.Packages) == 0 && file.Path != manifests.SBOMFile
-	})
-	s.packages = append(s.packages, &pkg{&contents.Package{Tree: loose}, looseFiles})
+	s.serverPackages, s.clientPackages = s.withRole(contents.Server), s.withRole(contents.Host, contents.Runtime)
 	return s, nil
 }
 
@@ -76,7 +86,7 @@ func (s *side) splitPackages() error {
 		if err != nil {
 			return err
 		}
-		found = append(found, &pkg{opened, dir})
+		found = append(found, &pkg{Package: opened, name: dir})
 	}
 	if slices.ContainsFunc(found, func(p *pkg) bool { return p.Main != nil }) {
 		s.packages = found
@@ -103,13 +113,15 @@ func (s *side) withRole(roles ...contents.Role) []*pkg {
 	return slices.DeleteFunc(slices.Clone(s.packages), func(p *pkg) bool { return p.Main == nil || !slices.Contains(roles, p.Main.Role) })
 }
 
-func (s *side) servers() []*pkg { return s.withRole(contents.Server) }
-func (s *side) clients() []*pkg { return s.withRole(contents.Host, contents.Runtime) }
+func (s *side) servers() []*pkg { return s.serverPackages }
+func (s *side) clients() []*pkg { return s.clientPackages }
 
+// configs has one config for each list of words that mark secrets.
 func (s *side) configs() (configs []*fomain.Config) {
+	seen := map[string]bool{}
 	for _, p := range s.packages {
-		if p.Config != nil {
-			configs = append(configs, p.Config)
+		if p.Config != nil && !seen[p.Config.Get(fomain.SecretTokensKey)] {
+			seen[p.Config.Get(fomain.SecretTokensKey)], configs = true, append(configs, p.Config)
 		}
 	}
 	return configs
@@ -130,7 +142,10 @@ func pairPackages(old, updated *side) (pairs []pairing) {
 	left := slices.Clone(old.packages)
 	for _, same := range []func(a, b *pkg) bool{sameName, sameProgram} {
 		for i, pair := range pairs {
-			if at := slices.IndexFunc(left, func(p *pkg) bool { return same(p, pair.new) }); at >= 0 && pair.old == nil {
+			if pair.old != nil {
+				continue
+			}
+			if at := slices.IndexFunc(left, func(p *pkg) bool { return same(p, pair.new) }); at >= 0 {
 				pairs[i].old = left[at]
 				left = slices.Delete(left, at, at+1)
 			}
@@ -140,11 +155,14 @@ func pairPackages(old, updated *side) (pairs []pairing) {
 		pairs = append(pairs, pairing{old: p})
 	}
 	return slices.DeleteFunc(pairs, func(pair pairing) bool {
-		return pair.old == nil && old.isLonePackage() || pair.new == nil && updated.isLonePackage()
+		return pair.old == nil && old.leavesOut(pair.new) || pair.new == nil && updated.leavesOut(pair.old)
 	})
 }
 
-func (s *side) isLonePackage() bool { return s.Manifest == nil && len(s.packages) == 1 }
+// leavesOut reports that a package of the other side was neither added nor removed, though this side lacks it.
+func (s *side) leavesOut(p *pkg) bool {
+	return s.Manifest == nil && len(s.packages) == 1 || slices.Contains(s.withheld, p.name)
+}
 
 func sameName(a, b *pkg) bool { return a.name == b.name }
 

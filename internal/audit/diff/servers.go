@@ -1,0 +1,49 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fopack/fopack/internal/release/contents"
+)
+
+const (
+	hostKey = "ClientNetwork.ServerHost"
+	portKey = "Network.ServerPort"
+	// untold is the address of a server that has no config for its clients. It may be anyone's.
+	untold = ":"
+)
+
+// address is what the players of a client, or of a server, call.
+func (p *pkg) address() string {
+	if p.calls == "" && p.Main != nil {
+		config := p.Config
+		if p.Main.Role == contents.Server {
+			config = servedConfig(p)
+		}
+		p.calls = strings.ToLower(config.Get(hostKey)) + ":" + config.Get(portKey)
+	}
+	return p.calls
+}
+
+// serversFor returns the new servers that are, or were, at a player's address, and failing that all of them.
+// The output of the engine's packager may hold the packages of several configs, such as a public and a test one.
+func (c *comparison) serversFor(p player) []*pkg {
+	if len(c.new.servers()) < 2 {
+		return c.new.servers()
+	}
+	if c.serversAt == nil {
+		c.serversAt = map[string][]*pkg{}
+		for _, server := range c.new.servers() {
+			now := server.address()
+			c.serversAt[now] = append(c.serversAt[now], server)
+			if old := c.counterpart[server]; old != nil && old.address() != now {
+				c.serversAt[old.address()] = append(c.serversAt[old.address()], server)
+			}
+		}
+	}
+	if servers := c.serversAt[p.owner.address()]; len(servers) > 0 && p.owner.address() != untold {
+		return slices.Concat(servers, c.serversAt[untold])
+	}
+	return c.new.servers()
+}
