@@ -13,6 +13,11 @@ func (c *comparison) checkSigners() error {
 		return nil
 	}
 	old, updated := c.old.Manifest.Signers, c.new.Manifest.Signers
+	// A candidate is signed after the gate, and nothing ships one without being told to.
+	if old.Release != nil && updated.Release == nil && updated.Authenticode == nil {
+		c.note("the new release is not signed yet, so its signers are not compared: run diff again after 'fopack sign'")
+		return nil
+	}
 	// Windows goes by the subject, so a renewed certificate is the same signer.
 	if before, after := codeSigner(old.Authenticode), codeSigner(updated.Authenticode); old.Authenticode != nil && before != after {
 		c.find(finding.CodeSigner, "", "players on Windows",
