@@ -3,13 +3,19 @@ package pack
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/postfix"
 )
 
 // stage claims the profile's output for a new release.
@@ -19,8 +25,36 @@ func (p *plan) stage() (*safefile.Staging, error) {
 
 // checkDestination settles what the release may replace.
 func (p *planner) checkDestination() {
+	if p.fail(p.checkHoldsNoInput()) {
+		return
+	}
 	p.replacing = safefile.StageOptions{Recorded: p.recorded, Changed: release.ChangeFinder(p.ctx), Fates: p.leftoverFates, Force: p.Force}
 	p.fail(safefile.CheckDestination(p.Profile.Output, p.replacing))
+}
+
+// checkHoldsNoInput keeps a slip of the hand from costing the bake or a key, which --force would remove as unlisted files.
+func (p *planner) checkHoldsNoInput() error {
+	inputs := append([]string{p.Project.Path, p.Project.MainConfig}, p.Project.Inputs...)
+	for _, input := range p.Project.Inputs {
+		inputs = append(inputs, filepath.Join(input, binariesDir))
+	}
+	if p.bake != nil {
+		inputs = append(inputs, p.bake.Dir)
+	}
+	for _, profile := range p.Project.Profiles {
+		if sign := profile.Sign; sign != nil {
+			if inputs = append(inputs, sign.Key); sign.Authenticode != nil {
+				inputs = append(inputs, sign.Authenticode.Key, sign.Authenticode.Certificate, sign.Authenticode.Hook)
+			}
+		}
+	}
+	output := realOrPlanned(p.Profile.Output)
+	for _, input := range inputs {
+		if resolved, err := content.RealPath(input); input != "" && err == nil && content.Inside(resolved, output) {
+			return fault.Usagef("%s: the output would replace %s, which the project needs", p.Profile.Output, input).Hintf("choose another output directory")
+		}
+	}
+	return nil
 }
 
 // recorded lists the files of the previous release. Signatures may be impossible to get again, so they give way only to their like.
@@ -62,8 +96,19 @@ func (p *planner) leftoverFates(dir string) map[string]safefile.Fate {
 		case contents.State:
 			fates[file.Path] = safefile.Keep
 		case contents.Update:
-			fates[file.Path] = safefile.Drop
+			if !p.isOwnersPack(previous.Manifest, file.Path) {
+				fates[file.Path] = safefile.Drop
+			}
 		}
 	}
 	return fates
+}
+
+// isOwnersPack reports a pack that neither release has, such as a mod. The updater would not have put it there.
+func (p *planner) isOwnersPack(previous *manifests.Release, name string) bool {
+	if !strings.HasSuffix(name, postfix.PackExtension) || strings.HasSuffix(name, postfix.PatchExtension) || slices.Contains(previous.Written(), name) {
+		return false
+	}
+	client := p.sides[fomain.Client]
+	return client == nil || !slices.ContainsFunc(client.packs, func(pack bakedPack) bool { return strings.HasSuffix(name, "/"+pack.name+postfix.PackExtension) })
 }

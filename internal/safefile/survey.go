@@ -24,7 +24,7 @@ type StageOptions struct {
 	Changed func(dir string) ([]string, error)
 	// Fates, if set, decides about the files in dir that are changed or not recorded. Without it each is refused.
 	Fates func(dir string) map[string]Fate
-	// Force replaces whatever the destination holds. An error of Recorded still counts.
+	// Force replaces whatever the destination holds, short of a Git repository. An error of Recorded still counts.
 	Force bool
 	// Installed is for a destination that its owner looks after. It keeps its empty directories, and its files keep
 	// their permissions. New ones follow the umask, and are no more open than their directory.
@@ -57,6 +57,9 @@ func (o StageOptions) survey(name, dir string) (kept []string, err error) {
 			err = nil
 		}
 		return nil, err
+	}
+	if filepath.Base(dir) == ".git" || exists(filepath.Join(dir, ".git")) {
+		return nil, fault.Inputf("%s: is a Git repository, which is never replaced", name).Hintf("name another directory, such as one inside the work tree")
 	}
 	intact, err := o.recordedIn(dir)
 	if err != nil {

@@ -1,7 +1,6 @@
 package safefile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +22,10 @@ func (s *Staging) Commit() error {
 	}
 	// Someone may have saved a file there since Stage looked.
 	kept, err := s.options.survey(s.name, s.dest)
-	if err = cmp.Or(err, carryOver(s.dest, s.Dir, kept)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := carryOver(s.dest, s.Dir, kept); err != nil {
 		return err
 	}
 	if err := s.settle(); err != nil {
