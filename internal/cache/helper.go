@@ -18,6 +18,7 @@ import (
 	"github.com/fopack/fopack/internal/deflate"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/secret"
 )
 
 // helperVariable is the name that the engine's packager reads.
@@ -113,8 +114,12 @@ func (h *helper) call(ctx context.Context, verb string, key content.Digest, arch
 		return false, nil
 	}
 	command := exec.CommandContext(ctx, h.python, h.script, verb, "--key", key.String(), "--archive", archive)
-	command.Stdout, command.Stderr = os.Stderr, os.Stderr // stdout is for fopack's results
-	err = command.Run()
+	command.WaitDelay = time.Second // it may leave a daemon that holds its output open
+	output, err := command.CombinedOutput()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	_, _ = os.Stderr.WriteString(secret.HideOutput(string(output))) // stdout is for fopack's results
 	switch code := command.ProcessState.ExitCode(); {
 	case err == nil:
 		return true, nil

@@ -22,6 +22,7 @@ here = os.path.dirname(__file__)
 kept = os.path.join(here, key + ".fores")
 print(verb, file=open(os.path.join(here, "calls"), "a"))
 if os.environ.get("EXIT_" + verb):
+    print("cannot log in with", os.environ.get("CACHE_TOKEN"))
     sys.exit(int(os.environ["EXIT_" + verb]))
 if verb == "store":
     shutil.copy(archive, kept)
@@ -82,6 +83,20 @@ func TestAnUnavailableHelperIsNotCalledAgain(t *testing.T) {
 			assert.Equal(t, want, calls())
 		})
 	}
+}
+
+func TestAHelpersOutputIsMasked(t *testing.T) {
+	dir, _ := useHelper(t)
+	t.Setenv("EXIT_restore", "3")
+	t.Setenv("CACHE_TOKEN", "hunter2")
+	log, err := os.Create(filepath.Join(dir, "stderr"))
+	require.NoError(t, err)
+	defer log.Close()
+	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
+	os.Stderr = log
+	_, err = tryBake(t, Options{}, sources(t, "one"), settings)
+	require.NoError(t, err)
+	assert.Equal(t, "cannot log in with ********", strings.TrimSpace(string(testtool.ReadFile(t, log.Name()))))
 }
 
 func TestHelperFailuresStopTheBuild(t *testing.T) {
