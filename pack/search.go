@@ -85,7 +85,7 @@ func (s *search) checkData(file content.File, data io.Reader, depth int) error {
 }
 
 func (s *search) checkBytes(file content.File, head []byte) error {
-	if secret.HoldsPrivateKey(file.Path, head, s.isChannelKey) {
+	if !s.inPack && secret.IsNamedLikeKeyStore(file.Path) || secret.HoldsPrivateKey(file.Path, head, s.isChannelKey) {
 		return privateKeyProblem(file)
 	}
 	// A copy such as Game.FOMAIN.bak is a config all the same.
@@ -94,7 +94,10 @@ func (s *search) checkBytes(file content.File, head []byte) error {
 		if err != nil {
 			text = string(head)
 		}
-		return s.checkConfig(file.Where, fomain.Parse(text))
+		// What follows finds the secrets in its comments, and in settings that a later line overrides.
+		if err := s.checkConfig(file.Where, fomain.Parse(text)); err != nil {
+			return err
+		}
 	}
 	if !s.forPlayers || slices.Contains(s.public, file.Path) {
 		return nil

@@ -81,3 +81,17 @@ func TestIncludedSecretsReachServersAlone(t *testing.T) {
 		f.remove("Ops/" + name)
 	}
 }
+
+func TestAPublicSettingLetsNoOtherSecretThrough(t *testing.T) {
+	t.Parallel()
+	const public = "Maps.TileToken = tiles2\nMaps.Feed = https://maps.example/?token=tiles2\n"
+	f := newFixture(t, sample.Game{}, rawLinuxClient)
+	f.request.Project.PublicSettings = project.List{"Maps.TileToken", "Maps.Feed"}
+	for _, name := range []string{"maps.ini", "Mod.fomain"} {
+		f.request.Profile.Include = []project.Include{{Source: name, Target: "Docs"}}
+		f.write(name, public+"Db.Password = $ENV{DB_PASSWORD}\n")
+		f.build()
+		f.write(name, public+"# Db = mongodb://admin:hunter2@db/game\n")
+		f.refuses(name + ":3: holds a password")
+	}
+}

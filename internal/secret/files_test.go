@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -64,6 +65,43 @@ func TestKeysOfOpenSSLAreFoundInEveryWrapping(t *testing.T) {
 	}
 }
 
+func TestKeysOfOtherToolsAreFoundInEveryWrapping(t *testing.T) {
+	made := func(t *testing.T, tool, file string, args ...string) string {
+		command := exec.CommandContext(t.Context(), testtool.Need(t, tool), args...)
+		command.Dir = t.TempDir()
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return filepath.Join(command.Dir, file)
+	}
+	check := func(t *testing.T, data string, isPrivate bool) {
+		for i, wrapped := range wrappings(t, data) {
+			assert.Equal(t, isPrivate, holdsKey("data", wrapped), "%.40q, wrapping %d", data, i)
+		}
+	}
+	t.Run("OpenSSH", func(t *testing.T) {
+		for _, password := range []string{"", "hunter2"} {
+			key := made(t, "ssh-keygen", "key", "-t", "ed25519", "-a", "1", "-N", password, "-f", "key")
+			check(t, string(testtool.ReadFile(t, key)), true)
+			check(t, string(testtool.ReadFile(t, key+".pub")), false)
+		}
+	})
+	t.Run("Java", func(t *testing.T) {
+		for _, kind := range []string{"JKS", "JCEKS"} {
+			store := made(t, "keytool", "store", strings.Fields("-genkeypair -keyalg EC -dname CN=game -keystore store -storepass hunter2 -keypass hunter2 -storetype "+kind)...)
+			check(t, string(testtool.ReadFile(t, store)), true)
+		}
+	})
+	t.Run("made up", func(t *testing.T) {
+		number := base64.RawURLEncoding.EncodeToString(testtool.Noise(1, 32))
+		public := `{"kty": "OKP", "crv": "Ed25519", "x": "` + number + `"`
+		check(t, public+`, "d": "`+number+`"}`, true)
+		check(t, public+"}", false)
+		check(t, "PuTTY-User-Key-File-3: ssh-ed25519\r\nEncryption: none\r\nComment: game\r\nPublic-Lines: 2\r\n", true)
+		check(t, "AGE-SECRET-KEY-1"+strings.Repeat("Q", 58)+"\n", true)
+		check(t, "age1"+strings.Repeat("q", 58)+"\n", false)
+	})
+}
+
 func TestChannelKeysAreToldFromDigests(t *testing.T) {
 	other := strings.Repeat("a7", 32)
 	for _, text := range []string{channelKey + "\n", "use " + strings.ToUpper(channelKey) + " there", "# ServerNetwork.ChannelSecretKey = " + other} {
@@ -88,6 +126,7 @@ func TestArtIsNoKey(t *testing.T) {
 		assert.False(t, holdsKey("model.gltf", text))
 	}
 	assert.False(t, holdsKey("manual.txt", "A key starts with -----BEGIN PRIVATE KEY----- and is secret."))
+	assert.False(t, holdsKey("fire.pfx", "[Emitter]\nRate = 20\n"))
 	assert.Empty(t, Rule{}.InFile("sprite.json", noise))
 }
 
@@ -97,6 +136,9 @@ func TestSecretsInFiles(t *testing.T) {
 		{"a.html", `<a href="https://a.example/?b=1&access_token=hunter2">`}, {"a.txt", "https://discord.example/api/webhooks/1/hunter2hunter2hunter2"},
 		{"db.env", "export DB_PASSWORD='open sesame'"}, {".env.production", "DbPass=hunter"}, {"a.INI", "Api_Key = hunter2"},
 		{"a.json", `  "password": "hunter2",`}, {"a.yaml", "kind: Secret\napiVersion: v1\ndata: {}"}, {"a.bat", "set SIGN_TOKEN=hunter2"},
+		{"a.json", `{"user":"me","password":"hunter2","port":1}`}, {"a.yaml", "password: hunter2 # production"}, {"a.ini", "; DbPass = hunter2"},
+		{"a.ps1", `$env:SIGN_TOKEN = "hunter2"`}, {"a.cmd", `SET "SIGN_TOKEN=hunter2"`}, {".envrc", "export DB_PASSWORD=hunter"},
+		{"a.fomain", "# Stats.Db = mongodb://admin:hunter2@db/game"}, {"a.txt", "ghu_" + strings.Repeat("hunter2", 6)},
 	} {
 		for _, text := range []string{"\n" + file[1], "\ufeff\r\n" + file[1] + "\r\n", inUTF16(t, "\r\n"+file[1])} {
 			if found := (Rule{}).InFile(file[0], []byte(text)); assert.Len(t, found, 1, file) {
@@ -109,6 +151,7 @@ func TestSecretsInFiles(t *testing.T) {
 		{"en.ini", "Password = Password\nWrongPassword = Try again 3 times\nSecretDoor = door2"}, {"en.json", `"token": "Жетон",`},
 		{"manual.md", "Use https://user:password@host, https://me:${PASSWORD}@host or https://host:8080/@me."},
 		{"db.env", "DB_PASSWORD=\nTOKEN=${TOKEN}\nSECRET=changeme"}, {"run.sh", "TOKEN=$(cat token1)"}, {"keys.cfg", "FireKey = Mouse1"},
+		{"db.env", "# Password: ask the admin"}, {"a.fomain", "Db = mongodb://me:$ENV{PASSWORD1}@db\nDb.Password = $FILE{pass1}"},
 	} {
 		assert.Empty(t, Rule{}.InFile(file[0], []byte(file[1])), fmt.Sprint(file))
 	}

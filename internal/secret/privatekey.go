@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/cryptobyte"
@@ -16,8 +17,7 @@ import (
 // could be a channel key, so isChannelKey is asked about those whose name does not tell.
 func HoldsPrivateKey(name string, head []byte, isChannelKey func(digits string) bool) bool {
 	name = strings.ToLower(path.Base(name))
-	switch path.Ext(name) {
-	case ".p12", ".pfx", ".jks", ".keystore", ".pvk":
+	if path.Ext(name) != ".pfx" && IsNamedLikeKeyStore(name) { // in a game, that is also a particle effect
 		return true
 	}
 	search := keySearch{isChannelKey: isChannelKey, questions: maxQuestions}
@@ -25,6 +25,11 @@ func HoldsPrivateKey(name string, head []byte, isChannelKey func(digits string) 
 		return true
 	}
 	return search.holds(head, maxEncodings)
+}
+
+// IsNamedLikeKeyStore goes by the extension alone.
+func IsNamedLikeKeyStore(name string) bool {
+	return slices.Contains([]string{".p12", ".pfx", ".jks", ".keystore", ".pvk"}, strings.ToLower(path.Ext(name)))
 }
 
 const (
@@ -50,7 +55,7 @@ var keyTexts = []struct {
 }{
 	{"PRIVATE KEY", regexp.MustCompile(`BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)? ?-{4,5}([\s"'+,]|\\[rn]|[\w-]+: .*)*[A-Za-z0-9+/]{40}`)},
 	{"PuTTY-User", regexp.MustCompile(`PuTTY-User-Key-File-\d: [\w-]+\s+Encryption: `)},
-	{"AGE-SECRET", regexp.MustCompile(`AGE-SECRET-KEY-1[A-Z0-9]{58}`)},
+	{"AGE-SECRET", regexp.MustCompile(`AGE-SECRET-KEY-(PQ-)?1[A-Z0-9]{58}`)},
 	{"<RSAKeyValue", regexp.MustCompile(`<D>[A-Za-z0-9+/]{40}`)},
 	{`"kty"`, regexp.MustCompile(`"d"\s*:\s*"[\w-]{40}`)},
 	{`"nacl/secretbox"`, regexp.MustCompile(`"ciphertext"\s*:\s*"[A-Za-z0-9+/]{40}`)}, // cosign's, without its PEM lines

@@ -28,8 +28,8 @@ func (r Rule) Shown(key, value string) string {
 }
 
 var (
-	// A switch gives nothing away, and neither does a reference that is resolved on the target's host.
-	harmless = regexp.MustCompile(`^(|0|1|(?i:true|false)|(\s*\$TARGET_(ENV|FILE)\{[^}]*\})+)$`)
+	// A switch gives nothing away, and neither does a reference that is resolved by the baker or on the target's host.
+	harmless = regexp.MustCompile(`^(|0|1|(?i:true|false)|(\s*\$(TARGET_)?(ENV|FILE)\{[^}]*\})+)$`)
 
 	certainWord = regexp.MustCompile(`secret|token|passw(or)?d|passphrase|apikey|proxypass|pinvalue`)
 	// These name the file that holds a secret as often as the secret.

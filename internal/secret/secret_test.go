@@ -35,7 +35,8 @@ func TestSecretsAreKnownByKeyAndByValue(t *testing.T) {
 
 func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
 	for _, line := range []string{
-		"Account.HidePassword True", "Db.Password ", "Db.Password $TARGET_ENV{DB}", "ServerNetwork.MaxMessagesPerProcessPass 256",
+		"Account.HidePassword True", "Db.Password ", "Db.Password $TARGET_ENV{DB}", "Db.Password $FILE{db.txt}",
+		"ServerNetwork.MaxMessagesPerProcessPass 256",
 		"Render.FirstPass Shadows", "Hud.Compass north.png", "Net.Bypass localhost", "Input.FireKey Space", "ServerNetwork.WssPrivateKey tls/key.pem",
 		"ClientNetwork.ChannelServerKeys " + strings.Repeat("ab", 32), "A https://a.example:8443/@game", "A https://a.example/?key=news&page=2",
 		"A https://a.example/login?token={token}", "A https://a.example/login?token=", "A Server=db;Password=$TARGET_ENV{DB};Port=1",

@@ -20,7 +20,7 @@ var (
 	pairName  = regexp.MustCompile(`([?&]?)([A-Za-z][\w.-]*)(?:[ \t]*=|\\?"[ \t]*:)[ \t]*`)
 	pairValue = regexp.MustCompile(`^(?:\\?["'])?([^\s;&]*?)(?:\\?["'][,}\]]*)?(?:[\s;&]|$)`)
 	// What a program fills in later.
-	placeholder = regexp.MustCompile(`^(\$?\{\w*\}|\$TARGET_(ENV|FILE)\{[^}]*\}|%[sd]|%\w+%|<[\w-]+>|\*+|null)$`)
+	placeholder = regexp.MustCompile(`^(\$?\{\w*\}|\$(TARGET_)?(ENV|FILE)\{[^}]*\}|%[sd]|%\w+%|<[\w-]+>|\*+|null)$`)
 
 	// Credentials that say who issued them.
 	issued = regexp.MustCompile(`\b(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{20,}|[sr]k_live_\w{20,})` +

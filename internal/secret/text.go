@@ -28,7 +28,7 @@ func asText(data []byte) (text []byte, isText bool) {
 // A Finding is a secret in a file.
 type Finding struct {
 	Line int
-	Key  string // empty if it was found by its shape alone
+	Key  string // empty if the line is no setting
 }
 
 // Scripts, manuals and translations speak of passwords all the time, so a file is held to less than a game's config:
@@ -36,15 +36,17 @@ type Finding struct {
 var (
 	shapeMarks = []string{
 		linkMark, "assword=", "ASSWORD=", "wd=", "WD=", "@tcp(", "/api/webhooks/", "hooks.slack.com/", "telegram.org/bot",
-		"ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "k_live_",
+		"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "k_live_",
 	}
 	writtenOut = regexp.MustCompile(`://[\w.%+-]*:([^\s"<>@]+)@[\w\[]|\b[\w.-]+:([^\s"'<>@]+)@tcp\(` +
 		`|://[^\s"'<>]*[?&](?i:[\w-]*(?:token|password|secret|api[_-]?key))=([\w.~%+/-]{6,})` +
 		`|(?i:\b(?:server|host|data source|database|user id|uid)=[^;"'\n]*;(?:[\w ]+=[^;"'\n]*;)* ?(?:password|pwd)=)([^\s;"]+)`)
 	example = regexp.MustCompile(`(?i)^(\W*|x+|(my|your|the|some)?[_-]?(pass(w(or)?d)?|pwd?|secret|(access[_-]?)?token|(api[_-]?)?key)([_-]?here)?|bar|example|changeme|guest|anonymous|pserver:.*)$` +
-		`|^(\$[{(]|\$TARGET_|\$env:|(?-i:\$[A-Z_]+$)|%\w+%?$|[{\[])`)
+		`|^(\$[{(]|\$(TARGET_|ENV\{|FILE\{)|\$env:|(?-i:\$[A-Z_]+$)|%\w+%?$|[{\[])`)
 
-	settingLine = regexp.MustCompile(`^\s*(?:(?:export|set|-)\s+|\$env:|\{\s*)?["']?([A-Za-z][\w.-]*)["']?\s*[=:]\s*(.*?)[\s,}]*$`)
+	// A setting that is commented out ships all the same.
+	settingLine = regexp.MustCompile(`^[\s#;]*(?:(?i:export|set|-)\s+|\$env:|\{\s*)?["']?([A-Za-z][\w.-]*)["']?\s*[=:]\s*(.*?)(?:\s+[#;].*)?[\s,}]*$`)
+	jsonSetting = regexp.MustCompile(`"([A-Za-z][\w.-]*)"\s*:\s*"([^"]*)"`)
 	// A word is a label, and a name with brackets or dots is code.
 	passwordLike = regexp.MustCompile(`^[^\s(){}.]*(\pL[^\s(){}.]*\d|\d[^\s(){}.]*\pL)[^\s(){}.]*$`)
 	lastWord     = regexp.MustCompile(`(?i)(secret|token|pass(w(or)?d|phrase)?|pwd|key)$`)
@@ -63,22 +65,30 @@ func (r Rule) InFile(name string, head []byte) (found []Finding) {
 		return nil
 	}
 	name = strings.ToLower(path.Base(name))
-	isEnv := slices.Contains(strings.Split(name, ".")[1:], "env")
+	isEnv := strings.Contains(name+".", ".env.") || name == ".envrc"
 	if isEnv || isSettingsFile(name) {
 		found = r.inSettings(text, isEnv)
 	}
 	for _, mark := range shapeMarks {
-		for at := 0; len(found) == 0; {
+		for at := 0; ; {
 			next := bytes.Index(text[at:], []byte(mark))
 			if next < 0 {
 				break
 			}
-			if at += next + len(mark); (mark != linkMark || mayCarryCredentials(text[at:])) && holdsWrittenSecret(around(text, at)) {
-				found = append(found, Finding{Line: lineOf(text, at)})
+			if at += next + len(mark); mark == linkMark && !mayCarryCredentials(text[at:]) {
+				continue
+			}
+			if line := around(text, at); holdsWrittenSecret(line) {
+				finding := Finding{Line: lineOf(text, at)}
+				if setting := settingLine.FindStringSubmatch(line); setting != nil {
+					finding.Key = setting[1]
+				}
+				found = append(found, finding)
 			}
 		}
 	}
-	return found
+	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
+	return slices.Compact(found)
 }
 
 func isSettingsFile(name string) bool {
@@ -86,7 +96,7 @@ func isSettingsFile(name string) bool {
 	case ".ini", ".cfg", ".conf", ".config", ".properties", ".toml", ".yaml", ".yml", ".json", ".sh", ".bat", ".cmd", ".ps1":
 		return true
 	}
-	return false
+	return strings.Contains(name, ".fomain")
 }
 
 func (r Rule) inSettings(text []byte, isEnv bool) (found []Finding) {
@@ -99,26 +109,27 @@ func (r Rule) inSettings(text []byte, isEnv bool) (found []Finding) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		if key, _, _ := bytes.Cut(line, []byte(":")); !isEnv && !mayNameSecret(key) {
+		if !isEnv && !mayNameSecret(line) {
 			continue
 		}
-		match := settingLine.FindSubmatch(line)
-		if match == nil {
-			continue
-		}
-		key, value := string(match[1]), strings.Trim(string(match[2]), `"'`)
-		isLikely := isEnv || lastWord.MatchString(key) && len(value) >= 6 && passwordLike.MatchString(value)
-		if isLikely && !example.MatchString(value) && r.Holds(key, value) {
-			found = append(found, Finding{number, key})
+		// JSON may have all its settings on one line.
+		for _, setting := range append(settingLine.FindAllSubmatch(line, 1), jsonSetting.FindAllSubmatch(line, -1)...) {
+			key, value := string(setting[1]), strings.Trim(string(setting[2]), `"'`)
+			// In a comment, "token: ask the admin" is prose.
+			isCertain := isEnv && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#"))
+			isLikely := isCertain || len(value) >= 6 && lastWord.MatchString(key) && passwordLike.MatchString(value)
+			if isLikely && !example.MatchString(value) && r.Holds(key, value) {
+				found = append(found, Finding{number, key})
+			}
 		}
 	}
 	return found
 }
 
 // mayNameSecret spares most lines the patterns.
-func mayNameSecret(key []byte) bool {
-	key = bytes.ToLower(key)
-	return slices.ContainsFunc([]string{"secret", "token", "pass", "pwd", "key"}, func(word string) bool { return bytes.Contains(key, []byte(word)) })
+func mayNameSecret(text []byte) bool {
+	text = bytes.ToLower(text)
+	return slices.ContainsFunc([]string{"secret", "token", "pass", "pwd", "key"}, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
 
 // around returns as much of a line as a secret at this place could take up.
