@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -60,6 +61,13 @@ func (s *search) isChannelKey(digits string) bool {
 
 // check is safe for concurrent use. depth is how many archives and packs it may still open.
 func (s *search) check(file content.File, depth int) error {
+	if file.Size <= maxGlanced { // as most of a game's files are
+		buffer := searchBuffers.Get().(*[maxSearched]byte)
+		defer searchBuffers.Put(buffer)
+		if whole := buffer[:file.Size]; file.Peek(whole) {
+			return s.checkHead(file, whole, io.MultiReader(), depth)
+		}
+	}
 	return file.Read(func(r *content.Reader) error { return s.checkData(file, r.SectionReader, depth) })
 }
 
@@ -77,11 +85,20 @@ func (s *search) checkData(file content.File, data io.Reader, depth int) error {
 	if _, isFile := data.(*io.SectionReader); err != nil && isFile {
 		return fault.In(file.Where, err)
 	}
-	head := buffer[:size]
+	return s.checkHead(file, buffer[:size], data, depth)
+}
+
+func (s *search) checkHead(file content.File, head []byte, rest io.Reader, depth int) error {
+	// This spares a client's packs a second reading. What lies in an archive is not fopack's to fetch.
+	if s.inPack && depth == maxNesting && content.MayBePointer(file.Size) {
+		if err := content.CheckNoPointer(bytes.NewReader(head)); err != nil {
+			return fault.In(file.Where, err)
+		}
+	}
 	if err := s.checkBytes(file, head); err != nil || !s.forPlayers {
 		return err
 	}
-	return s.checkInside(file, head, data, depth)
+	return s.checkInside(file, head, rest, depth)
 }
 
 func (s *search) checkBytes(file content.File, head []byte) error {

@@ -63,6 +63,14 @@ func (p *planner) checkPackedSecrets(configs *layout.Configs, files []content.Fi
 	}
 }
 
+// wasSearched reports a pack that checkPackedSecrets has read.
+func (p *planner) wasSearched(pack bakedPack) bool {
+	client := p.sides[fomain.Client]
+	return client != nil && slices.ContainsFunc(client.packs, func(own bakedPack) bool {
+		return own.name == pack.name && slices.EqualFunc(own.files, pack.files, sameSource)
+	})
+}
+
 // checkIncludedSecrets takes the path that the file gets in the release.
 func (p *planner) checkIncludedSecrets(search search, file content.File, name string) {
 	if p.isSigningKey(file) {

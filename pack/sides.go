@@ -192,7 +192,10 @@ func (p *planner) packRecipe(s *side, pack bakedPack) *packRecipe {
 		}
 	}
 	dir := p.bake.PackDir(pack.name)
-	p.fail(errors.Join(fault.In(dir, fores.CheckFiles(pack.files)), content.CheckNoPointers(p.ctx, pack.files)))
+	p.fail(fault.In(dir, fores.CheckFiles(pack.files)))
+	if !p.wasSearched(pack) {
+		p.fail(content.CheckNoPointers(p.ctx, pack.files))
+	}
 	if pairs := fores.LookAlikes(pack.files); len(pairs) > 0 {
 		p.warnf("pack %s: %v (%d such pairs)", pack.name, pairs[0], len(pairs))
 	}

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"bytes"
+	"encoding/binary"
 	"path"
 	"regexp"
 	"slices"
@@ -35,7 +36,7 @@ type Finding struct {
 // to shapes that are written out in full, and to keys only where the file is one of settings.
 var (
 	shapeMarks = []string{
-		linkMark, "assword=", "ASSWORD=", "wd=", "WD=", "@tcp(", "/api/webhooks/", "hooks.slack.com/", "telegram.org/bot",
+		linkMark, "word=", "WORD=", "wd=", "WD=", "@tcp(", "/api/webhooks/", ".slack.com/", ".org/bot",
 		"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "k_live_",
 	}
 	writtenOut = regexp.MustCompile(`://[\w.%+-]*:([^\s"<>@]+)@[\w\[]|\b[\w.-]+:([^\s"'<>@]+)@tcp\(` +
@@ -69,26 +70,43 @@ func (r Rule) InFile(name string, head []byte) (found []Finding) {
 	if isEnv || isSettingsFile(name) {
 		found = r.inSettings(text, isEnv)
 	}
-	for _, mark := range shapeMarks {
-		for at := 0; ; {
-			next := bytes.Index(text[at:], []byte(mark))
-			if next < 0 {
-				break
+	for at := nextMark(text, 0); at > 0; at = nextMark(text, at) {
+		if line := around(text, at); holdsWrittenSecret(line) {
+			finding := Finding{Line: lineOf(text, at)}
+			if setting := settingLine.FindStringSubmatch(line); setting != nil {
+				finding.Key = setting[1]
 			}
-			if at += next + len(mark); mark == linkMark && !mayCarryCredentials(text[at:]) {
-				continue
-			}
-			if line := around(text, at); holdsWrittenSecret(line) {
-				finding := Finding{Line: lineOf(text, at)}
-				if setting := settingLine.FindStringSubmatch(line); setting != nil {
-					finding.Key = setting[1]
-				}
-				found = append(found, finding)
-			}
+			found = append(found, finding)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
 	return slices.Compact(found)
+}
+
+// startsMark goes by two bytes, which lets one pass over a text look for all marks.
+var startsMark = func() (set [1 << 16]bool) {
+	for _, mark := range shapeMarks {
+		set[binary.BigEndian.Uint16([]byte(mark))] = true
+	}
+	return set
+}()
+
+// nextMark returns the end of the next mark that is worth the patterns, or 0.
+func nextMark(text []byte, from int) (end int) {
+	var pair uint16
+	for i, c := range text[from:] {
+		if pair = pair<<8 | uint16(c); !startsMark[pair] {
+			continue
+		}
+		start := from + i - 1
+		for _, mark := range shapeMarks {
+			end = start + len(mark)
+			if end <= len(text) && string(text[start:end]) == mark && (mark != linkMark || mayCarryCredentials(text[end:])) {
+				return end
+			}
+		}
+	}
+	return 0
 }
 
 func isSettingsFile(name string) bool {
