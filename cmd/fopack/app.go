@@ -13,16 +13,22 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-// commands lists every command, in the order in which a team meets them.
+// commands lists every command by its job, in the order in which a team meets them. The help sorts the jobs by name.
 func commands() []*cli.Command {
-	return []*cli.Command{
-		newDemoCommand(), newInitCommand(), newKeygenCommand(),
-		newCheckCommand(), newBuildCommand(), newSignCommand(), newVerifyCommand(), newInspectCommand(),
-		newDiffCommand(), newRehearseCommand(),
-		newPublishCommand(), newPromoteCommand(), newPullCommand(), newListCommand(), newExportCommand(), newDeployCommand(),
-		newServeCommand(), newUpdateCommand(), newDeltaCommand(), newApplyCommand(),
-		newPackageCommand(), newPackCommand(), newCacheCommand(), newCompletionCommand(),
+	job := func(name string, commands ...*cli.Command) []*cli.Command {
+		for _, command := range commands {
+			command.Category = name
+		}
+		return commands
 	}
+	return slices.Concat(
+		job("Begin", newDemoCommand(), newInitCommand(), newKeygenCommand()),
+		job("Build a release", newCheckCommand(), newBuildCommand(), newSignCommand()),
+		job("Check it", newVerifyCommand(), newInspectCommand(), newDiffCommand(), newRehearseCommand()),
+		job("Deliver it", newPublishCommand(), newPromoteCommand(), newPullCommand(), newListCommand(), newExportCommand(), newDeployCommand()),
+		job("Update players", newServeCommand(), newUpdateCommand(), newDeltaCommand(), newApplyCommand()),
+		job("Use a single tool", newPackageCommand(), newPackCommand(), newCacheCommand(), newCompletionCommand()),
+	)
 }
 
 const exitCodes = `Exit codes:
@@ -41,7 +47,7 @@ func newApp(ui *console) *cli.App {
 		Version:                   buildinfo.Version,
 		Commands:                  commands(),
 		Flags:                     commonFlags(),
-		Writer:                    ui.stdout,
+		Writer:                    forPeople(ui.stdout),
 		ErrWriter:                 ui.stderr,
 		DisableSliceFlagSeparator: true,
 		Action:                    chooseCommand,
