@@ -18,6 +18,7 @@ func newInitCommand() *cli.Command {
 		Description: `Reads the game's names and packages from its CMake files, without running CMake, and
 writes fopack.yaml with one profile for each package. What cannot be resolved or built
 is left out and marked with a FIX comment. An existing fopack.yaml is never overwritten.
+It says whether the engine has the classic or the current layout, and fails if it is too old.
 
 Example:
    fopack init
@@ -38,7 +39,7 @@ func runInit(c *cli.Context, ui *console) error {
 		ui.Warnf("%s:%d: %s", result.Path, mark.Line, mark.Problem)
 	}
 	return printResult(ui, result, func(w io.Writer) {
-		_, _ = fmt.Fprintf(w, "wrote     %s\n", result.Path)
+		_, _ = fmt.Fprintf(w, "engine    %s\nwrote     %s\n", result.Engine.Describe(), result.Path)
 		if len(result.Marks) > 0 {
 			_, _ = fmt.Fprintf(w, "to fix    %d, marked with FIX\n", len(result.Marks))
 		}

@@ -18,7 +18,8 @@ import (
 
 // Result describes a written project file.
 type Result struct {
-	Path string `json:"path"`
+	Path   string `json:"path"`
+	Engine Engine `json:"engine"`
 	// Profiles names those that have something to build.
 	Profiles []string `json:"profiles"`
 	Marks    []Mark   `json:"marks"`
@@ -40,6 +41,10 @@ func Write(path, cmakeLists string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	engine, err := engineOf(game)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, err
@@ -51,7 +56,7 @@ func Write(path, cmakeLists string) (*Result, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &Result{Path: path, Profiles: t.profiles, Marks: t.marks}, nil
+	return &Result{Path: path, Engine: engine, Profiles: t.profiles, Marks: t.marks}, nil
 }
 
 func readGame(cmakeLists string) (*cmake.Project, error) {
@@ -62,7 +67,7 @@ func readGame(cmakeLists string) (*cmake.Project, error) {
 	case err != nil:
 		return nil, err
 	case len(game.Packages) == 0 && game.UsesCreatePackage:
-		return nil, fault.Inputf("%s uses CreatePackage, so its engine predates the .fores packs that fopack writes", cmakeLists).
+		return nil, fault.Inputf("the engine is too old: %s uses CreatePackage, which predates the .fores packs that fopack writes", cmakeLists).
 			Hintf("update the engine, and declare the packages with DefinePackage")
 	case len(game.Packages) == 0 && game.Engine == "" && game.DevName.Unresolved != "":
 		return nil, fault.Inputf("%s sets no FO_DEV_NAME and has no DefinePackage call", cmakeLists).
