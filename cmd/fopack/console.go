@@ -25,7 +25,6 @@ type console struct {
 	started              bool // a command's own code has been reached
 	resultPrinted        bool
 	terminal             *os.File // stderr, if it can show bars
-	colour               bool
 
 	mu        sync.Mutex
 	tasks     []*task
@@ -35,14 +34,14 @@ type console struct {
 func newConsole(stdout, stderr io.Writer) *console {
 	ui := &console{stdout: stdout, stderr: stderr}
 	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file) {
-		ui.terminal, ui.colour = file, os.Getenv("NO_COLOR") == ""
+		ui.terminal = file
 	}
 	return ui
 }
 
 // Warnf implements progress.Reporter.
 func (ui *console) Warnf(format string, args ...any) {
-	ui.say(ui.label("warning", yellow), fmt.Sprintf(format, args...))
+	ui.say("fopack: warning: ", fmt.Sprintf(format, args...))
 }
 
 // Infof implements progress.Reporter.
@@ -59,20 +58,11 @@ func (ui *console) Debugf(format string, args ...any) {
 	}
 }
 
-const red, yellow, cyan = "31", "33", "36"
-
-func (ui *console) label(word, colour string) string {
-	if ui.colour {
-		return "fopack: \x1b[1;" + colour + "m" + word + ":\x1b[0m "
-	}
-	return "fopack: " + word + ": "
-}
-
 func (ui *console) say(label, message string) {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
 	ui.eraseBars()
-	_, _ = fmt.Fprintln(ui.stderr, label+indented(secret.Hide(message)))
+	_, _ = fmt.Fprintln(forPeople(ui.stderr), label+indented(secret.Hide(message)))
 }
 
 // printResult prints a command's result: the value under --json, else what text writes.
@@ -81,8 +71,9 @@ func printResult[T any](ui *console, value T, text func(w io.Writer)) error {
 	defer ui.mu.Unlock()
 	ui.eraseBars()
 	ui.resultPrinted = true
-	out := bufio.NewWriter(ui.stdout)
+	out := bufio.NewWriter(forPeople(ui.stdout))
 	if ui.json {
+		out.Reset(ui.stdout)
 		encoder := json.NewEncoder(escapingWriter{out, jsonEscape})
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
@@ -125,12 +116,12 @@ func (ui *console) fail(err error) {
 		}
 	}
 	for i, found := range report.Errors {
-		ui.say(ui.label("error", red), found.Message)
+		ui.say("fopack: error: ", found.Message)
 		for _, consequence := range found.Consequences {
 			ui.say("    ", consequence)
 		}
 		if found.Hint != "" && (i+1 == len(report.Errors) || report.Errors[i+1].Hint != found.Hint) {
-			ui.say(ui.label("hint", cyan), found.Hint)
+			ui.say("fopack: hint: ", found.Hint)
 		}
 	}
 	if ui.json && !ui.resultPrinted {
