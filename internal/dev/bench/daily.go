@@ -107,11 +107,12 @@ func benchDaily(b *bench) {
 	b.atLeast("Cold `build`, speed against "+lastRelease, "%.2fx", 1, first[0].timesAsFast(first[1]))
 	b.atLeast(afterEdit+", speed against "+lastRelease, "%.2fx", 3, second[0].timesAsFast(second[1]))
 
-	b.sh("rm -rf out1; cd monday; fopack build --unsigned --output ../unsigned")
+	const compatible = " --compatibility " + sample.Compatibility
+	b.sh("rm -rf out1; cd monday; fopack build --unsigned --output ../unsigned" + compatible)
 	const inMonday = "cd monday; fopack "
 	for _, later := range b.compare("What follows a build",
 		job{label: "`sign`", before: "rm -rf signed", script: inMonday + "sign ../unsigned --output ../signed"},
-		job{label: "`build --binaries-from`", before: "rm -rf hotfix", script: "cd tuesday; fopack build --binaries-from ../signed --output ../hotfix"},
+		job{label: "`build --binaries-from`", before: "rm -rf hotfix", script: "cd tuesday; fopack build --binaries-from ../signed --output ../hotfix" + compatible},
 		job{label: "`export site`", before: "rm -rf site", script: inMonday + "export site ../out0 ../site"},
 		job{label: "`deploy`", before: "rm -rf host", script: inMonday + "deploy ../out0 ../host"},
 	) {
