@@ -185,3 +185,44 @@ func TestGuideToDeploying(t *testing.T) {
 	assert.Contains(t, g.follow(), "/mygame/server@sha256:")
 	assert.Equal(t, "1.3.0", game.runOnce("srv/mygame"))
 }
+
+// cosign reads only the first key of a file, so the page must leave the user with a file that it accepts.
+func TestGuideToCosignAfterARotation(t *testing.T) {
+	testtool.Need(t, "cosign")
+	g := afterFirstRelease(t, "signing.md")
+	rotation := regexp.MustCompile("(?s)## Rotating a key.*?```sh\n(.*?)```").FindStringSubmatch(g.page)
+	require.NotNil(t, rotation)
+	g.shell(rotation[1])
+	rotated := strings.NewReplacer("keys/release.key", "keys/next.key", "keys/release.pub", "keys/trusted.pub")
+	testtool.WriteFile(t, g.dir, project.FileName, rotated.Replace(string(testtool.ReadFile(t, g.path(project.FileName)))))
+	g.shell("fopack build; fopack verify; fopack verify releases/1.4.0")
+
+	g.places = append(g.places, "/tmp/", "../")
+	blocks := g.blocks("sh")
+	cosign := blocks[slices.IndexFunc(blocks, func(text string) bool { return strings.HasPrefix(text, "cosign") })]
+	for release, key := range map[string]string{"releases/1.4.0": "release.pub", "dist/release": "next.pub"} {
+		assert.Equal(t, 2, strings.Count(g.shell("exec 2>&1; cd "+release+"; PUBLIC_KEY=../../keys/"+key+"\n"+cosign), "Verified OK"))
+	}
+}
+
+func TestLinksToSectionsLeadToHeadings(t *testing.T) {
+	pages, err := filepath.Glob("../../docs/*.md")
+	require.NoError(t, err)
+	heading, punctuation := regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	anchors := func(page string) (names []string) {
+		for _, match := range heading.FindAllStringSubmatch(string(testtool.ReadFile(t, page)), -1) {
+			names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		}
+		return names
+	}
+	link := regexp.MustCompile(`\]\(([^):#]*)#([^)]*)\)`)
+	for _, page := range append(pages, "../../README.md", "../../CHANGELOG.md") {
+		for _, match := range link.FindAllStringSubmatch(string(testtool.ReadFile(t, page)), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			assert.Contains(t, anchors(target), match[2], "%s links to %s", page, target)
+		}
+	}
+}
