@@ -59,7 +59,7 @@ func (p *planner) planBundle(pkg *plannedPackage) macapp.Bundle {
 	program := pkg.variants()[0].Base(p.names())
 	return macapp.Bundle{
 		Name: p.shownName(), ID: cmp.Or(pkg.BundleID, macapp.DefaultID(strings.TrimSpace(program+" "+p.Profile.Flavor))),
-		Version: p.shownVersion(pkg), Program: program, Icon: p.appIcon(),
+		Version: p.shownVersion(pkg), Program: program, OwnFolder: p.Profile.Flavor != "", Icon: p.appIcon(),
 	}
 }
 

@@ -36,7 +36,7 @@ func (p *planner) wrapInAppDirs(pkg *plannedPackage) {
 	source := appdir.Source{
 		System: system, Extra: linux.ExtraLibraries, CABundle: linux.CABundle, CASetting: linux.CASetting,
 		Sealed: pkg.Tokens.Has(project.AppImage), NoData: !hasResources(pkg.Package),
-		Name: p.shownName(), Version: p.shownVersion(pkg), Icon: p.appIcon(),
+		Name: p.shownName(), OwnFolder: p.Profile.Flavor != "", Version: p.shownVersion(pkg), Icon: p.appIcon(),
 	}
 	if slices.ContainsFunc(pkg.entries, func(entry entryDir) bool { return isDir(filepath.Join(entry.dir, managed.Dir)) }) {
 		source.Extra = slices.Concat(source.Extra, sysroot.ManagedLibraries())

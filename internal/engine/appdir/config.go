@@ -20,6 +20,7 @@ const (
 	Launcher     = "AppRun"
 	ConfigFile   = "AppRun.conf"
 	ManifestFile = "portable-manifest.json"
+	FolderFile   = "user-folder"       // only a flavor has one: the name of its per-user root
 	BinDir       = "usr/bin"           // the ELF files at the top of the ordinary package
 	DataDir      = "usr/share/fonline" // all the rest of it
 	localRoot    = "data"

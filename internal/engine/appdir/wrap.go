@@ -39,6 +39,7 @@ type Source struct {
 	Terminal bool // it opens no window
 
 	Name, Version string
+	OwnFolder     bool // its per-user root is called Name, and not as the engine calls it
 	Icon          image.Image
 	Notices       []content.File
 }
@@ -66,6 +67,9 @@ func Wrap(s Source) ([]content.File, error) {
 	}
 	if s.NoData {
 		config.PreserveCWD = "1"
+	}
+	if s.OwnFolder {
+		files = append(files, content.Bytes(FolderFile, []byte(s.Name+"\n")))
 	}
 	// A checkout on Windows may have changed the script's line ends.
 	script := content.Bytes(Launcher, []byte(strings.ReplaceAll(launcher, "\r", "")))
@@ -104,6 +108,26 @@ func (s Source) libraries() (files []content.File, closure sysroot.Closure, _ er
 		files = append(files, file.Named(BinDir+"/alsa-lib/"+path.Base(file.Path)))
 	}
 	return append(append(files, closure.Loader), closure.Libraries...), closure, closure.Fixed
+}
+
+// WithoutFlavor returns the files of AppDirs as they would be if they were of no flavor. Other files pass.
+func WithoutFlavor(files []content.File, flavor string) (plain []content.File, _ error) {
+	for _, file := range files {
+		switch _, name, _ := strings.Cut(file.Path, Suffix+"/"); {
+		case flavor != "" && name == FolderFile:
+			continue
+		case flavor != "" && path.Base(name) == entryName+".desktop":
+			text, err := file.ReadAtMost(1 << 20)
+			if err != nil {
+				return nil, err
+			}
+			where := file.Where
+			file = content.Bytes(file.Path, []byte(strings.Replace(string(text), " "+flavor+"\nExec=", "\nExec=", 1)))
+			file.Where = where
+		}
+		plain = append(plain, file)
+	}
+	return plain, nil
 }
 
 func (s Source) desktopEntry() []byte {

@@ -21,6 +21,8 @@ const (
 	Launcher = CodeDir + "/start-game"
 	InfoFile = "Contents/Info.plist"
 	SealFile = "Contents/_CodeSignature/CodeResources"
+	// FolderFile names the per-user root of a flavor. Other bundles have none.
+	FolderFile = DataDir + "/user-folder"
 
 	iconFile = DataDir + "/AppBundle.icns"
 )
@@ -29,11 +31,12 @@ const (
 type Bundle struct {
 	Name, ID, Version string
 	Program           string // the file name of the host
+	OwnFolder         bool   // its per-user root is called Name, and not as the engine calls it
 	Icon              image.Image
 }
 
 // Own returns the paths that a bundle takes for itself, as those of a package's files would be.
-func Own() []string { return []string{path.Base(Launcher), path.Base(iconFile)} }
+func Own() []string { return []string{path.Base(Launcher), path.Base(iconFile), path.Base(FolderFile)} }
 
 // Arrange turns a package's files into the bundle's, with paths that start at "<name>.app".
 // Only code lies beside the host, since anything else there gets in the way of signing.
@@ -60,6 +63,9 @@ func (b Bundle) Arrange(files []content.File) ([]content.File, error) {
 	script := content.Bytes(Launcher, b.launcher())
 	script.Executable = true
 	arranged = append(arranged, script, content.Bytes(InfoFile, b.info(host)), content.Bytes(iconFile, icon.ICNS(b.Icon)))
+	if b.OwnFolder {
+		arranged = append(arranged, content.Bytes(FolderFile, []byte(b.Name+"\n")))
+	}
 	for i := range arranged {
 		arranged[i].Path = b.Name + Suffix + "/" + arranged[i].Path
 	}
@@ -84,13 +90,25 @@ here=$(cd -P "${self%/*}/" && pwd) && cd "$here/../Resources" || exit 125
 for argument; do
     case $argument in -Common.UserWritablePath | --Common.UserWritablePath) exec "$here/$program" "$@" ;; esac
 done
-exec "$here/$program" "$@" --Common.UserWritablePath '*'
+root='*'
+if [ -f user-folder ]; then
+    IFS= read -r folder <user-folder || exit 125
+    root="${HOME:?}/Library/Application Support/$folder"
+fi
+exec "$here/$program" "$@" --Common.UserWritablePath "$root"
 `)
+}
+
+// ProgramOf returns the file name of the host that a launcher starts, or "" if the text is no launcher.
+func ProgramOf(launcher string) string {
+	_, rest, _ := strings.Cut(launcher, "\nprogram='")
+	quoted, _, _ := strings.Cut(rest, "'\n")
+	return strings.ReplaceAll(quoted, `'\''`, "'")
 }
 
 // IsSeal reports whether a path in a bundle is one that signing or stapling adds.
 func IsSeal(name string) bool {
-	return name == "Contents/CodeResources" || strings.HasPrefix(name, "Contents/_CodeSignature/")
+	return name == "Contents/CodeResources" || path.Dir(name) == path.Dir(SealFile) && strings.HasPrefix(path.Base(name), "Code")
 }
 
 // Unwrap undoes Arrange, with or without the bundle's own directory. It reports false for files that are no bundle.
@@ -105,7 +123,7 @@ func Unwrap(files []content.File) (plain []content.File, isBundle bool) {
 		if !isBundle || !inside && !content.IsLitter(file.Path) {
 			return files, false
 		}
-		if file.Special || !IsSeal(name) && !slices.Contains([]string{Launcher, InfoFile, iconFile}, name) {
+		if file.Special || !IsSeal(name) && !slices.Contains([]string{Launcher, InfoFile, iconFile, FolderFile}, name) {
 			name, isData := strings.CutPrefix(name, DataDir+"/")
 			if !isData {
 				name = strings.TrimPrefix(name, CodeDir+"/")

@@ -38,7 +38,7 @@ func localName(program string) string {
 	return strings.TrimSuffix(path.Base(program), path.Ext(program))
 }
 
-// Locate reads the client whose executable, AppRun or AppDir is at exePath. The build name of a renamed one may stay open:
+// Locate reads the client whose executable, launcher, AppDir or bundle is at exePath. The build name of a renamed one may stay open:
 // names are tested first, and Host.ChooseBuildName settles it later.
 func Locate(exePath string, names ...string) (Client, error) {
 	exePath, err := filepath.Abs(exePath)

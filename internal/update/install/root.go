@@ -19,7 +19,8 @@ const PerUserRoot = "*"
 
 // writableRoot returns where the client writes, or "" if it is portable.
 func (c Client) writableRoot(options Options) (string, error) {
-	if options.Root == "" && c.launcher.root != nil {
+	launched := options.Root == "" && c.launcher.root != nil
+	if launched {
 		options.Root = c.launcher.root()
 	}
 	if options.Root != "" && options.Root != PerUserRoot {
@@ -31,6 +32,13 @@ func (c Client) writableRoot(options Options) (string, error) {
 	base, err := userDataDir(runtime.GOOS, os.Getenv)
 	if err != nil {
 		return "", fault.Usagef("%s: is an installed client, and %w", c.Dir, err).Hintf("name its writable directory with --root")
+	}
+	if launched {
+		if folder, err := c.launcher.userFolder(); err != nil {
+			return "", err
+		} else if folder != "" {
+			return filepath.Abs(filepath.Join(base, folder))
+		}
 	}
 	if err := c.Host.CheckBuildName(); err != nil {
 		return "", fault.Usagef("%s: is an installed client, and fopack %w", c.Dir, err).Hintf("name its writable directory with --root")

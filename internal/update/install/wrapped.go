@@ -10,21 +10,45 @@ import (
 	"github.com/fopack/fopack/internal/engine/appdir"
 	"github.com/fopack/fopack/internal/engine/macapp"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/safefile"
 )
 
 // launch is what the launcher of an AppDir or a macOS bundle sets up. It is zero for a client that has none.
 type launch struct {
 	workingDir string
 	root       func() string // as Options.Root
+	folderFile string        // names a flavor's per-user root, and is absent otherwise
 }
 
-// findLaunch takes the real path of a host, or of the AppDir or AppRun that starts it, and returns the host's.
-func findLaunch(given string) (host string, _ launch, _ error) {
+// userFolder returns the name of the per-user root that the launcher picks, or "" if it leaves that to the engine.
+func (l launch) userFolder() (string, error) {
+	if !isFile(l.folderFile) {
+		return "", nil
+	}
+	text, err := content.ReadText(l.folderFile)
+	if err != nil {
+		return "", err
+	}
+	name, _, _ := strings.Cut(text, "\n")
+	return name, fault.In(l.folderFile, safefile.CheckName(name, safefile.Host))
+}
+
+// findLaunch takes the real path of a host, or of the AppDir, bundle or launcher that starts it, and returns the host's.
+func findLaunch(given string) (host string, _ launch, err error) {
 	holder := func(inner string) (string, bool) {
 		return strings.CutSuffix(filepath.Dir(given), filepath.FromSlash("/"+inner))
 	}
-	if bundle, inside := holder(macapp.CodeDir); inside && isFile(filepath.Join(bundle, macapp.Launcher)) {
-		return given, launch{filepath.Join(bundle, macapp.DataDir), func() string { return PerUserRoot }}, nil
+	bundle, inside := holder(macapp.CodeDir)
+	if !inside {
+		bundle = given
+	}
+	if script := filepath.Join(bundle, macapp.Launcher); isFile(script) {
+		var text string
+		if !inside || given == script {
+			text, err = content.ReadText(script)
+			given = filepath.Join(bundle, macapp.CodeDir, macapp.ProgramOf(text))
+		}
+		return given, launch{filepath.Join(bundle, macapp.DataDir), func() string { return PerUserRoot }, filepath.Join(bundle, macapp.FolderFile)}, err
 	}
 	dir, isHost := holder(appdir.BinDir)
 	if info, err := os.Stat(given); err == nil && info.IsDir() {
@@ -45,5 +69,6 @@ func findLaunch(given string) (host string, _ launch, _ error) {
 	if !isHost {
 		given = filepath.Join(dir, config.Entry)
 	}
-	return given, launch{filepath.Join(dir, config.Data), func() string { return cmp.Or(config.LocalRoot(dir), PerUserRoot) }}, err
+	root := func() string { return cmp.Or(config.LocalRoot(dir), PerUserRoot) }
+	return given, launch{filepath.Join(dir, config.Data), root, filepath.Join(dir, appdir.FolderFile)}, err
 }
