@@ -23,6 +23,9 @@ const (
 	freeBytes    = 512 << 20
 )
 
+// Other readers would find other files in such a listing.
+var errListing = errors.New("a directory's entries do not fit its size or their count")
+
 // Entry is a file, a directory or, with fs.ModeIrregular, a link or a special file.
 type Entry struct {
 	Path string
@@ -138,7 +141,10 @@ func (w *walker) list(dir *Entry, listing reference, size int64, err error) erro
 		var run runHeader
 		c.decode(&run)
 		size -= int64(binary.Size(run))
-		for range min(run.Last, maxRun-1) + 1 {
+		if run.Last >= maxRun {
+			return errListing
+		}
+		for range run.Last + 1 {
 			var entry entryHeader
 			c.decode(&entry)
 			name := make([]byte, min(entry.LastByte, maxNameSize)+1)
@@ -149,6 +155,9 @@ func (w *walker) list(dir *Entry, listing reference, size int64, err error) erro
 				return fmt.Errorf("the name %.80q is not allowed, or is out of order", name)
 			}
 			last, size = string(name), size-int64(binary.Size(entry)+len(name))
+			if size < 0 {
+				return errListing
+			}
 			if err := w.visit(prefix+last, referenceTo(run.Block, entry.Offset)); err != nil {
 				return err
 			}

@@ -127,6 +127,18 @@ func TestDamageGivesAnErrorOrOtherFiles(t *testing.T) {
 	assert.Greater(t, refused, 100)
 }
 
+// A reader that stops at the size would not find the last file.
+func TestAListingMustEndAtItsSize(t *testing.T) {
+	t.Parallel()
+	image := testtool.ReadFile(t, write(t, map[string]string{"a": "1", "b": "2"}, Options{}))
+	const links, listing, entry = 2, 12 + 2*9, 9
+	at := bytes.Index(image, encode(uint32(links), uint32(listing+dotsSize)))
+	require.Positive(t, at)
+	image[at+4] -= entry
+	_, err := read(t, image)
+	require.ErrorIs(t, err, errListing)
+}
+
 func FuzzList(f *testing.F) {
 	f.Add(testtool.ReadFile(f, write(f, map[string]string{"a/b": strings.Repeat("text", 50), "c": "d"}, Options{Level: 5})))
 	f.Fuzz(func(t *testing.T, image []byte) {
