@@ -10,6 +10,9 @@ import (
 	"github.com/fopack/fopack/internal/format/archive"
 )
 
+// BundleExtension ends the name of a macOS bundle's archive, which ByFileName takes for any ZIP.
+const BundleExtension = macapp.Suffix + ".zip"
+
 func planApp(kind Kind, source Source) (Writer, error) {
 	writer := named(source.Package + kind.Extensions[0])
 	writer.Arrange, writer.Stream = source.Bundle.Arrange, archive.WriteZip

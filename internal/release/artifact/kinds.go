@@ -83,7 +83,7 @@ func kinds() []Kind {
 		},
 		{Name: manifests.AppImageChecksum, Token: "AppImage", Platforms: linux, readCost: holdsNoPackage, plan: planChecksum},
 		{
-			Name: "app", Token: "App", Platforms: []postfix.Platform{postfix.MacOS}, Targets: client, Extensions: []string{".app.zip"}, HasMemberChecksums: true, Sealed: true,
+			Name: "app", Token: "App", Platforms: []postfix.Platform{postfix.MacOS}, Targets: client, Extensions: []string{BundleExtension}, HasMemberChecksums: true, Sealed: true,
 			readCost: 4, plan: planApp, read: readArchive(archive.Zip),
 		},
 	}
