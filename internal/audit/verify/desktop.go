@@ -76,6 +76,13 @@ func (a *rebuildAudit) compareLaunchers(own, other *release.Release, ours, their
 	}
 }
 
+func (a *rebuildAudit) withoutFlavor(r *release.Release, files release.Tree) release.Tree {
+	plain, err := appdir.WithoutFlavor(files.Files, r.Manifest.Flavor)
+	a.fail(err)
+	files.Files = plain
+	return files
+}
+
 func launcherOf(r *release.Release, bundle manifests.Artifact) content.Digest {
 	listed, _ := r.Manifest.File(bundle.Path)
 	for _, member := range listed.Members {
