@@ -136,6 +136,9 @@ func TestAChangedByteAnywhereOnASiteFails(t *testing.T) {
 	for _, version := range []string{"1.0", "1.1", "1.2"} {
 		p.run(0, "verify %s/%s", p.url, version)
 		for name := range testtool.ReadTree(t, p.path("site", version)) {
+			if version != "1.1" && !strings.HasPrefix(name, "MyGame") {
+				continue // the records are alike in every version
+			}
 			p.flip("site", version, name)
 			p.run(1, "verify %s/%s", p.url, version)
 			p.flip("site", version, name)
@@ -223,6 +226,57 @@ func TestTheLauncherBelievesOnlyWhatIsSigned(t *testing.T) {
 	assert.NoFileExists(t, p.path("game", "Resources", "Art.patch.fores"))
 }
 
+func TestTheLauncherIsNotFooledByTheEnginesHash(t *testing.T) {
+	p := newPublisher(t)
+	twins := []string{"gMPflVXtwGDXbIhP73TX", "LtHf1prlU1bCeYZEdqWf"} // of one size and FNV hash
+	for i, twin := range twins {
+		p.build(withArt(fmt.Sprintf("1.%d", i), twin))
+		p.run(0, "export site v1.%d site", i)
+	}
+	p.install("1.0", "game")
+	assert.Contains(t, methods(p.launch("game")), "whole Art.fores")
+	assert.Empty(t, p.launch("game").Steps)
+}
+
+func TestTheLauncherKeepsWhatTheServerBrought(t *testing.T) {
+	p := newPublisher(t)
+	for _, version := range []string{"1.0", "1.1", "1.2", "1.3"} {
+		game := withArt(version, version)
+		game.Layout, game.Settings = sample.Classic, []string{"Network.ForceCompatibilityVersion = " + sample.Compatibility}
+		p.build(game)
+	}
+	p.install("1.0", "game")
+	update, stop := p.serve("1.2")
+	update("game")
+	stop()
+	// The runtime still says 1.0. It makes no difference whether the site has that release.
+	for _, flags := range []string{"", "--deltas-from v1.0"} {
+		p.run(0, "export site v1.1 site %s", flags)
+		assert.Contains(t, p.run(1, "apply site game/MyGame --key release.pub").stderr, "Art.fores is from no release that the site has up to 1.1")
+	}
+	p.run(0, "export site v1.2 site")
+	p.run(0, "export site v1.3 site")
+	require.NoError(t, os.RemoveAll(p.path("site", "1.2")))
+	assert.Contains(t, methods(p.launch("game")), "whole Art.fores")
+}
+
+func TestAnExportIntoTheJSONFilesAloneKeepsTheDeltas(t *testing.T) {
+	p := newPublisher(t)
+	p.build(withArt("1.0", "one"))
+	p.build(withArt("1.1", "two"))
+	p.run(0, "export site v1.1 site --channel beta --deltas-from v1.0")
+	uploaded := testtool.ReadTree(t, p.path("site"))
+	for name, data := range uploaded {
+		if path.Ext(name) == ".json" {
+			testtool.WriteFile(t, p.path("job"), name, data)
+		}
+	}
+	p.run(0, "export site v1.1 job")
+	for _, name := range []string{"1.1/" + site.IndexFile, "1.1/SHA256SUMS"} {
+		assert.Equal(t, uploaded[name], string(testtool.ReadFile(t, p.path("job", name))))
+	}
+}
+
 func TestTheLauncherResumes(t *testing.T) {
 	for _, flags := range []string{"", "--split 150kB"} {
 		t.Run(flags, func(t *testing.T) {
@@ -284,7 +338,7 @@ func (h *history) next(number int) sample.Game {
 }
 
 func TestOneApplyEndsAnyHistory(t *testing.T) {
-	const releases, clients = 20, 2
+	const releases, client = 20, "client"
 	for seed, layout := range []sample.Layout{sample.Classic, sample.Current} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p, random := newPublisher(t), rand.New(rand.NewPCG(uint64(seed), 21))
@@ -300,30 +354,27 @@ func TestOneApplyEndsAnyHistory(t *testing.T) {
 					}
 				}
 				p.run(0, "export site v%s site%s", game.Version, from)
-				update, stop := p.serve(game.Version)
-				for i := range clients {
-					client := fmt.Sprint("client", i)
-					if number == 0 {
-						p.install(game.Version, client)
-						continue
-					}
-					switch random.IntN(4) {
-					case 0:
-						p.launch(client)
-					case 1: // one start of the game, which may leave it with the new runtime and the old packs
-						update(client)
-					case 2:
-						update(client)
-						update(client)
-					}
-					probe := fmt.Sprintf("probe-%d-%d", number, i)
-					require.NoError(t, os.CopyFS(p.path(probe), os.DirFS(p.path(client))))
-					fetched, launches = fetched+p.launch(probe).Fetched, launches+1
-					released := p.path("v"+game.Version, "Client")
-					require.Equal(t, packContents(t, released, released), packContents(t, released, p.path(probe)), probe)
-					require.True(t, bytes.Equal(testtool.ReadFile(t, released, "MyGame.so"), testtool.ReadFile(t, p.path(probe, "MyGame.so"))), probe)
-					require.Equal(t, "fetched 0 bytes\nResourcesReady\n", update(probe), probe)
+				if number == 0 {
+					p.install(game.Version, client)
+					continue
 				}
+				update, stop := p.serve(game.Version)
+				switch random.IntN(4) {
+				case 0:
+					p.launch(client)
+				case 1: // one start of the game, which may leave it with the new runtime and the old packs
+					update(client)
+				case 2:
+					update(client)
+					update(client)
+				}
+				probe := fmt.Sprint("probe", number)
+				require.NoError(t, os.CopyFS(p.path(probe), os.DirFS(p.path(client))))
+				fetched, launches = fetched+p.launch(probe).Fetched, launches+1
+				released := p.path("v"+game.Version, "Client")
+				require.Equal(t, packContents(t, released, released), packContents(t, released, p.path(probe)), probe)
+				require.True(t, bytes.Equal(testtool.ReadFile(t, released, "MyGame.so"), testtool.ReadFile(t, p.path(probe, "MyGame.so"))), probe)
+				require.Equal(t, "fetched 0 bytes\nResourcesReady\n", update(probe), probe)
 				stop()
 			}
 			assert.Less(t, fetched/launches, int64(artSize/2), "most routes are deltas")

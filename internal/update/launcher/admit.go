@@ -11,7 +11,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
@@ -26,7 +26,14 @@ type memory struct {
 	Version string `json:"version"`
 	Profile string `json:"profile"`
 	// Hosts are the programs that it is about. A new install over the old one starts afresh.
-	Hosts []content.Digest `json:"hosts"`
+	Hosts []content.Digest     `json:"hosts"`
+	Packs map[string]knownPack `json:"packs,omitempty"`
+}
+
+// knownPack is a pack as the launcher left it.
+type knownPack struct {
+	Hash  string `json:"hash"`  // the engine's
+	Proof string `json:"proof"` // from proofOf
 }
 
 // admit refuses to take the client back or to another profile, and notes what it has learnt of it.
@@ -36,7 +43,8 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 		return err
 	}
 	var last memory
-	path, goal, config := in.NativePath(memoryFile), l.goal.Manifest, in.Settings().Config
+	settings := in.Settings()
+	path, goal, config := in.NativePath(memoryFile), l.goal.Manifest, settings.Config
 	old, _ := os.ReadFile(path)
 	if json.Unmarshal(old, &last) != nil || !slices.Contains(last.Hosts, host.SHA256) {
 		last = memory{}
@@ -45,7 +53,11 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 	if order, _ := versions.Compare(last.Version, l.result.From); order > 0 || l.result.From == "" {
 		l.result.From = last.Version
 	}
-	if err := l.checkProfile(ctx, last.Profile, host.SHA256, contents.ServerAddress(config)); err != nil {
+	var origin *manifests.Release
+	if last.Packs == nil {
+		origin = l.originOf(ctx, host.SHA256, l.hostVersion())
+	}
+	if err := l.checkProfile(ctx, last.Profile, origin, host.SHA256, contents.ServerAddress(config)); err != nil {
 		return err
 	}
 	switch order, known := versions.Compare(goal.Version, l.result.From); {
@@ -56,8 +68,15 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 	case order < 0:
 		return fault.Inputf("%s: is at version %s, and channel %s has the older %s", l.exePath, l.result.From, l.Channel, goal.Version).
 			Hintf("nothing was changed; --allow-older goes back")
+	case !settings.Packed:
+		if origin != nil && !lists(origin, host.SHA256) {
+			origin = nil
+		}
+		if err := l.checkPacksAreOlder(ctx, in, last, origin); err != nil {
+			return err
+		}
 	}
-	l.memory = memory{l.result.From, goal.Profile, l.hosts(host.SHA256)}
+	l.memory = memory{l.result.From, goal.Profile, l.hosts(host.SHA256), last.Packs}
 	return l.remember(in)
 }
 
@@ -84,7 +103,9 @@ func (l *launcher) hosts(own content.Digest) []content.Digest {
 	return hosts
 }
 
-func (l *launcher) checkProfile(ctx context.Context, last string, host content.Digest, address string) error {
+func (l *launcher) hostVersion() string { return l.client.Host.Config.Get(fomain.GameVersionKey) }
+
+func (l *launcher) checkProfile(ctx context.Context, last string, origin *manifests.Release, host content.Digest, address string) error {
 	goal := l.goal.Manifest
 	if l.Profile != "" {
 		if l.Profile != goal.Profile {
@@ -96,47 +117,26 @@ func (l *launcher) checkProfile(ctx context.Context, last string, host content.D
 		return fault.In(l.exePath, fault.Inputf(format, args...).Hintf("nothing was changed; --profile %s moves the client to this channel's", goal.Profile))
 	}
 	sameAddress := func(manifest *manifests.Release) bool {
-		return manifest.ServerAddress == "" || address == "" || manifest.ServerAddress == address
+		return manifest != nil && (manifest.ServerAddress == "" || address == "" || manifest.ServerAddress == address)
 	}
-	if last == "" {
-		// No update replaces the host, so it tells which release was installed.
-		hostVersion := l.client.Host.Config.Get(fomain.GameVersionKey)
-		origin := release.ManifestAbove(l.exePath)
-		if origin == nil || !lists(origin, host) {
-			origin = l.manifestOf(ctx, hostVersion)
-		}
-		switch {
-		case origin != nil && !lists(origin, host):
-			return refuse("is not from the release that this site has as version %s, so it may be of another profile", hostVersion)
-		case origin != nil && sameAddress(origin):
-			last = origin.Profile
-		case !sameAddress(goal):
-			if current := l.manifestOf(ctx, l.result.From); current == nil || current.Profile != goal.Profile || !sameAddress(current) {
-				return refuse("calls the server %s, and the clients of channel %s call %s, so it may be of another profile", address, l.Channel, goal.ServerAddress)
-			}
+	switch {
+	case last != "":
+	case origin != nil && !lists(origin, host):
+		return refuse("is not from the release that this site has as version %s, so it may be of another profile", l.hostVersion())
+	case origin != nil && (origin.Profile != goal.Profile || sameAddress(origin)):
+		last = origin.Profile
+	case origin == nil && goal.Profile != project.DefaultProfile:
+		// A site can withhold the origin, and must not thereby put players on a build for testers.
+		return refuse("is from a release that this site does not have, so nothing shows that its profile is %s", goal.Profile)
+	case !sameAddress(goal):
+		if current := l.manifestOf(ctx, l.result.From); !sameAddress(current) || current.Profile != goal.Profile {
+			return refuse("calls the server %s, and the clients of channel %s call %s, so it may be of another profile", address, l.Channel, goal.ServerAddress)
 		}
 	}
 	if last != "" && last != goal.Profile {
 		return refuse("has profile %s, and channel %s has %s", last, l.Channel, goal.Profile)
 	}
 	return nil
-}
-
-// manifestOf returns the signed manifest that the site has for a version, or nil.
-func (l *launcher) manifestOf(ctx context.Context, version string) *manifests.Release {
-	if version == l.goal.Manifest.Version {
-		return l.goal.Manifest
-	}
-	dir, err := release.VersionDir(version)
-	if err != nil {
-		return nil
-	}
-	records, err := l.signedRecords(ctx, dir)
-	if err != nil {
-		l.reporter.Debugf("%v", err)
-		return nil
-	}
-	return records.Manifest
 }
 
 func lists(manifest *manifests.Release, digest content.Digest) bool {

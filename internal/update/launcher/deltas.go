@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
@@ -36,7 +37,8 @@ func (l *launcher) prepareRoute(ctx context.Context, in *install.Install) ([]fet
 		packs: held, wanted: l.wanted.Packs, hashOf: l.contentHash,
 		runtime: program.Runtime().Path, nativeBytes: content.TotalSize(l.staleNatives(in)),
 	}
-	whole := content.TotalSize(l.stalePacks(in, held)) + p.nativeBytes
+	stale := slices.DeleteFunc(slices.Clone(l.wanted.Packs), func(pack content.File) bool { return l.mayBeCurrent(pack, held) })
+	whole := content.TotalSize(stale) + p.nativeBytes
 	if whole == 0 {
 		return nil, nil
 	}

@@ -178,10 +178,17 @@ func (l *launcher) finish(ctx context.Context, in *install.Install) error {
 	if err != nil {
 		return err
 	}
-	if err := l.replaceWhole(ctx, in, l.stalePacks(in, held), l.staleNatives(in)); err != nil {
+	stale := l.unprovenPacks(ctx, in, held)
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.memory.Version = l.goal.Manifest.Version
+	if err := l.replaceWhole(ctx, in, stale, l.staleNatives(in)); err != nil {
+		return err
+	}
+	l.memory.Version, l.memory.Packs = l.goal.Manifest.Version, map[string]knownPack{}
+	for _, pack := range l.wanted.Packs {
+		l.memory.Packs[pack.Path] = knownPack{heldHash(in, pack.Path), proofOf(in, pack)}
+	}
 	return errors.Join(l.remember(in), in.RemovePackTemps(nil), removeDeltas(in))
 }
 

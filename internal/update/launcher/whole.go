@@ -33,9 +33,7 @@ func (l *launcher) survey(ctx context.Context, in *install.Install) (holdings, e
 	hashes := make([]string, len(names))
 	err := parallel.Each(ctx, l.Jobs, len(names), func(i int) error {
 		if in.Health(ctx, names[i]) == install.Intact {
-			if pair, err := in.Pair(names[i]); err == nil {
-				hashes[i] = pair.Header.ContentHash.String()
-			}
+			hashes[i] = heldHash(in, names[i])
 		}
 		return ctx.Err()
 	})
@@ -46,20 +44,24 @@ func (l *launcher) survey(ctx context.Context, in *install.Install) (holdings, e
 	return held, err
 }
 
+func heldHash(in *install.Install, name string) string {
+	pair, err := in.Pair(name)
+	if err != nil {
+		return ""
+	}
+	return pair.Header.ContentHash.String()
+}
+
 // contentHash is what the signed manifest says that a pack holds, or "" if it does not say.
 func (l *launcher) contentHash(pack content.File) string {
 	id, _ := manifests.FindID(l.goal.Manifest.IDs, pack.SHA256)
 	return id.ID
 }
 
-func (l *launcher) stalePacks(in *install.Install, held holdings) []content.File {
-	return slices.DeleteFunc(slices.Clone(l.wanted.Packs), func(pack content.File) bool {
-		if hash := l.contentHash(pack); hash != "" || held[pack.Path] == "" {
-			return hash != "" && hash == held[pack.Path]
-		}
-		pair, err := in.Pair(pack.Path)
-		return err == nil && pair.Commit == nil && isListed(inUse(in, filepath.Join(l.wanted.PackDir, pack.Path)), pack)
-	})
+// mayBeCurrent goes by the engine's hash.
+func (l *launcher) mayBeCurrent(pack content.File, held holdings) bool {
+	hash := l.contentHash(pack)
+	return held[pack.Path] != "" && (hash == "" || hash == held[pack.Path])
 }
 
 // inUse returns the path of a file that an installed client has in its root, or else from its installer.

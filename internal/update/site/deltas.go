@@ -24,9 +24,14 @@ import (
 
 // keepDeltas lists again those of an earlier export that are intact. A new one would have a new signature, and caches hold the old.
 func (e *exporter) keepDeltas(ctx context.Context, earlier []Delta) {
+	own := e.root.Sub(e.index.Directory)
+	// A CI job fetches only the JSON files, and the host still has the rest.
+	onlyJSON := !own.Has(ctx, File{Name: manifests.ChecksumsFile}, 0)
 	for _, d := range earlier {
-		sums, err := e.root.Sub(e.index.Directory).Read(ctx, d.File, e.index.PartSize, io.Discard, nil)
-		if err != nil {
+		sums, err := own.Read(ctx, d.File, e.index.PartSize, io.Discard, nil)
+		if onlyJSON && errors.Is(err, fs.ErrNotExist) && len(d.Parts(e.index.PartSize)) == 1 {
+			sums = Sums{d.Name: d.SHA256}
+		} else if err != nil {
 			e.Reporter.Warnf("%v, so it is no longer listed", err)
 			continue
 		}
@@ -71,6 +76,9 @@ func (e *exporter) addDeltasFrom(ctx context.Context, name string) error {
 		return fault.Inputf("%s: has profile %s, and the new release has %s", old.Name, from.Profile, to.Profile).Hintf("a delta stays within one profile")
 	case order > 0 || fromDir == e.index.Directory:
 		return fault.Inputf("%s: has version %s, which is not older than %s", old.Name, from.Version, to.Version)
+	}
+	if err := e.addToHistory(old, fromDir); err != nil {
+		return err
 	}
 	oldClients, taken := Clients(from), names{}
 	for _, client := range Clients(to) {

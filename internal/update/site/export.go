@@ -1,7 +1,6 @@
 package site
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,12 +12,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/internal/update/delta"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 	"github.com/fopack/fopack/signing"
@@ -48,6 +49,7 @@ type exporter struct {
 	out     *safefile.Additions
 	index   *Index
 	sums    Sums // of the version's directory
+	history []string
 }
 
 // Export adds a verified release to the site in dir, and points a channel at it. It returns the channel's file.
@@ -69,6 +71,9 @@ func Export(ctx context.Context, r *release.Release, dir string, options Options
 	if err == nil {
 		err = e.checkMove(channels[e.Channel])
 	}
+	if err == nil {
+		err = e.readHistory()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +83,7 @@ func Export(ctx context.Context, r *release.Release, dir string, options Options
 		}
 	}
 	channel := *e.index
-	channel.Channel, channels[e.Channel] = e.Channel, &channel
+	channel.Channel, channel.History, channels[e.Channel] = e.Channel, newestFirst(e.history), &channel
 	if err := errors.Join(e.addPage(channels), e.out.AddBytes(channelFile(e.Channel), channel.encode()), ctx.Err()); err != nil {
 		return nil, err
 	}
@@ -90,7 +95,7 @@ func (e *exporter) describe() (err error) {
 	if e.index, err = indexOf(e.release, e.PartSize); err != nil {
 		return err
 	}
-	if lower := strings.ToLower(e.index.Directory); lower == filesDir || lower == pageFile || path.Ext(lower) == ".json" {
+	if lower := strings.ToLower(e.index.Directory); lower == filesDir || lower == historyDir || lower == pageFile || path.Ext(lower) == ".json" {
 		return fault.Inputf("the version %q has a name that the site needs for itself", manifest.Version)
 	}
 	if len(manifest.Omitted) > 0 {
@@ -199,6 +204,11 @@ func (e *exporter) addWholeFiles(ctx context.Context) error {
 				total += wanted.Size
 			}
 		}
+		for _, pack := range client.Packs {
+			if err := e.addContents(ctx, sources[pack.SHA256]); err != nil {
+				return err
+			}
+		}
 	}
 	task := e.Reporter.Start("writing the packs and runtimes", total)
 	defer task.Done()
@@ -208,6 +218,24 @@ func (e *exporter) addWholeFiles(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (e *exporter) addContents(ctx context.Context, file content.File) error {
+	if _, done := e.index.Contents[file.SHA256]; done {
+		return nil
+	}
+	if e.index.Contents == nil {
+		e.index.Contents = map[content.Digest]content.Digest{}
+	}
+	task := e.Reporter.Start("reading "+file.Path, 0)
+	defer task.Done()
+	return file.Examine(func(r *io.SectionReader) error {
+		pack, err := fores.Open(r, r.Size())
+		if err == nil {
+			e.index.Contents[file.SHA256], err = delta.PackDigest(ctx, pack, fores.ReadOptions{Jobs: e.Jobs, Progress: task.Add})
+		}
+		return err
+	})
 }
 
 func findContent(tree release.Tree, wanted content.File) (content.File, error) {
@@ -272,27 +300,21 @@ func (e *exporter) put(ctx context.Context, dir string, file File, source conten
 }
 
 func (e *exporter) addRecords(context.Context) error {
-	records := map[string][]byte{manifests.ReleaseFile: e.release.ManifestBytes, IndexFile: e.index.encode()}
-	for _, name := range []string{manifests.BundleFile, manifests.ProvenanceFile} {
-		if file, found := e.release.Find(name); found {
-			var err error
-			if records[name], err = file.ReadAtMost(manifests.MaxSize); err != nil {
-				return err
-			}
-		}
+	records, err := recordsOf(e.release)
+	if err != nil {
+		return err
 	}
+	// A version that was retired may come back as another release, and then that one counts.
+	if !slices.Contains(e.history, e.index.Directory) {
+		e.history = append(e.history, e.index.Directory)
+	}
+	if err := e.addFiles(History(e.index.Directory), records); err != nil {
+		return err
+	}
+	records[IndexFile] = e.index.encode()
 	for name, data := range records {
 		e.sums[name] = sha256.Sum256(data)
 	}
 	records[manifests.ChecksumsFile] = e.sums.Encode()
-	for _, name := range slices.Sorted(maps.Keys(records)) {
-		path := e.index.Directory + "/" + name
-		if old, err := os.ReadFile(e.out.Path(path)); err == nil && bytes.Equal(old, records[name]) {
-			continue
-		}
-		if err := e.out.AddBytes(path, records[name]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return e.addFiles(e.index.Directory, records)
 }

@@ -4,6 +4,7 @@
 //	<channel>.json  the channel's version
 //	<version>/      the downloads, the deltas that lead to them, and the signed manifest
 //	files/          each pack and runtime by its SHA-256, for launchers
+//	history/        the signed manifest of every version, for launchers
 //
 // A site is untrusted. Only release.json is signed, and all that matters follows from it; the rest says where to look.
 package site
@@ -50,6 +51,10 @@ type Index struct {
 	PartSize  int64      `json:"part_size,omitempty"`
 	Downloads []Download `json:"downloads"`
 	Deltas    []Delta    `json:"deltas,omitempty"`
+	// Contents has the delta.PackDigest of each pack, by the digest of its bytes. A patched copy can be compared with it.
+	Contents map[content.Digest]content.Digest `json:"contents,omitempty"`
+	// History is set in a channel's file only. It names the versions whose manifests the site keeps, the newest first.
+	History []string `json:"history,omitempty"`
 }
 
 // File is a file as a reader puts it together.
@@ -132,7 +137,7 @@ func decodeIndex(data []byte) (*Index, error) {
 	case x.Format < 1 || x.PartSize < 0:
 		return nil, fault.Inputf("was not written by 'fopack export site'")
 	}
-	names := []string{x.Directory}
+	names := append([]string{x.Directory}, x.History...)
 	for _, download := range x.Downloads {
 		names = append(names, download.Name)
 	}
