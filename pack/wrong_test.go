@@ -1,8 +1,8 @@
 package pack
 
 import (
+	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -151,13 +151,8 @@ func TestLitterNeverShipsAndStopsNothing(t *testing.T) {
 
 func TestAnEmbeddedPackThatFitsWithZlibFits(t *testing.T) {
 	t.Parallel()
-	// Its matches have three bytes, which zlib takes and klauspost does not.
-	var table []byte
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 15_500 {
-		word := random.Uint32N(300) * 2654435761
-		table = append(table, byte(word>>8), byte(word>>16), byte(word>>24), byte(random.Uint32()))
-	}
+	// Its matches reach from one chunk into the one before, which zlib takes and the usual encoder does not.
+	table := bytes.Repeat(testtool.Noise(1, 16<<10), 150)
 	files := []content.File{content.Bytes("table", table)}
 	plain, err := archive.EmbeddedZip(t.Context(), files, 0)
 	require.NoError(t, err)
