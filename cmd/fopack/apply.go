@@ -43,7 +43,8 @@ func runApply(c *cli.Context, ui *console) error {
 		return err
 	}
 	limitMemory()
-	options := delta.ApplyOptions{Key: key, Root: c.String("root"), Jobs: c.Int("jobs"), Reporter: ui}
+	client := installOptions(c, ui)
+	options := delta.ApplyOptions{Key: key, Root: client.Root, CacheDir: client.CacheDir, Jobs: c.Int("jobs"), Reporter: ui}
 	applied, err := delta.Apply(c.Context, c.Args().Get(0), c.Args().Get(1), options)
 	if err != nil {
 		return err

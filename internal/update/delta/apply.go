@@ -20,10 +20,12 @@ import (
 type ApplyOptions struct {
 	Key      *signing.PublicKey
 	Root     string // the client's writable root, as in install.Options
+	CacheDir string // as in install.Options
 	Jobs     int    // 0 for every core
 	Reporter progress.Reporter
 	Disk     install.Disk // nil for the real one
-	// KeepOtherRuntime is for a caller that replaces the runtime itself: whatever the delta cannot build on is kept.
+	// KeepOtherRuntime is for a caller that checks and mends the rest of the client itself: a runtime
+	// that the delta cannot build on is kept, and the packs that it leaves alone are not searched for damage.
 	KeepOtherRuntime bool
 }
 
@@ -198,7 +200,9 @@ type update struct {
 }
 
 func (a *application) hold(ctx context.Context, client install.Client) (err error) {
-	a.install, err = client.Open(ctx, install.Options{Root: a.options.Root, Reporter: a.options.Reporter, Disk: a.options.Disk})
+	a.install, err = client.Open(ctx, install.Options{
+		Root: a.options.Root, CacheDir: a.options.CacheDir, Reporter: a.options.Reporter, Disk: a.options.Disk,
+	})
 	return err
 }
 

@@ -1,7 +1,6 @@
 package delta
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -37,34 +36,6 @@ func wrongBase(name string, problem error) error {
 		return problem
 	}
 	return misfitf("%s: %w", name, problem)
-}
-
-// A Fit is what applying a delta would do to one program.
-type Fit struct {
-	Pending     []string // the files that it would write
-	KeptRuntime bool     // the runtime is not the new version's, and would stay
-}
-
-// Check makes the tests of the client that Apply starts with. It needs only the header, and does not check its signature.
-func Check(ctx context.Context, header *Header, exePath string, options ApplyOptions) (*Fit, error) {
-	d := signedDelta{header: header, path: "the delta", options: options}
-	client, err := d.locate(exePath)
-	if err != nil {
-		return nil, err
-	}
-	a := &application{signedDelta: d, withPacks: true}
-	if err := a.hold(ctx, client); err != nil {
-		return nil, err
-	}
-	defer a.install.Close()
-	if err := a.survey(ctx); err != nil {
-		return nil, err
-	}
-	fit := &Fit{KeptRuntime: a.keptRuntime}
-	for _, u := range a.pending {
-		fit.Pending = append(fit.Pending, u.FileName())
-	}
-	return fit, nil
 }
 
 func (p Unit) isSymbols() bool {

@@ -42,6 +42,14 @@ func TestAnOldDeltaLeavesANewerCopyOfThePackThatItAdds(t *testing.T) {
 	}
 }
 
+// The third version has the first one's Core again, and no order tells it from the first.
+func TestAnAddedPackThatTheClientMountsIsNoLeftover(t *testing.T) {
+	first := build{version: "fig", files: files{"Core/a": "one"}}
+	second := build{version: "date", files: files{"Core/a": "two", "Music/a": "second"}}
+	third := build{version: "cherry", files: files{"Core/a": "one", "Music/a": "third"}}
+	makeDelta(t, first, second).requireRefused(t, third.write(t), "Music.fores: the client has another version")
+}
+
 func TestALeftoverOfAnAddedPackIsReplacedBeforeAnyOther(t *testing.T) {
 	m := makeDelta(t, before, after)
 	testtool.WriteFile(t, m.oldDir, "Resources/New.fores", string(testtool.ReadFile(t, m.oldDir, "Resources/Core.fores")))
@@ -84,15 +92,10 @@ func TestOtherCodeIsKeptUnderTheSameCompatibilityString(t *testing.T) {
 		m := makeDelta(t, old, build{runtime: next, compatibility: "aaaa", files: after.files})
 		dir := withRuntimeOf(t, m.oldDir, earlier)
 		was := testtool.Snapshot(t, dir).Files()
-		fit, err := Check(t.Context(), m.Header, filepath.Join(dir, "Game.exe"), ApplyOptions{Reporter: progress.Silent{}})
-		require.NoError(t, err)
-		require.Equal(t, &Fit{[]string{"Art.fores", "Core.fores", "Left.fores", "New.fores", "Right.fores"}, true}, fit)
-		require.Equal(t, was, testtool.Snapshot(t, dir).Files())
-
 		applied, err := m.try(t, dir, ApplyOptions{})
 		require.NoError(t, err)
 		require.True(t, applied.KeptRuntime)
-		require.Len(t, applied.Written, len(fit.Pending))
+		require.Len(t, applied.Written, 5)
 		for _, name := range []string{"Game.dll", "Game.dll.pdb"} {
 			require.Equal(t, was[name], testtool.Snapshot(t, dir).Files()[name])
 		}
@@ -139,7 +142,7 @@ func TestLargeEmbeddedResourcesAreSentOnlyWhenTheRuntimeMustChange(t *testing.T)
 	m.requireUpdated(t, dir, "")
 }
 
-func TestAKeptPackIsDecodedOnlyWhereItIsASource(t *testing.T) {
+func TestDamageInAKeptPackIsFound(t *testing.T) {
 	old := build{files: files{"Art/a": "one", "Kept/lent": "a lent file", "Kept/idle": "an idle file"}}
 	m := makeDelta(t, old, build{files: old.files.with(files{"Art/b": "a lent file"})})
 	damaged := func(word string) string {
@@ -148,6 +151,24 @@ func TestAKeptPackIsDecodedOnlyWhereItIsASource(t *testing.T) {
 		testtool.WriteFile(t, dir, "Resources/Kept.fores", strings.Replace(pack, word+" file", word+" fill", 1))
 		return dir
 	}
-	require.Len(t, m.apply(t, damaged("idle")), 1)
-	m.requireRefused(t, damaged("lent"), "damaged")
+	m.requireRefused(t, damaged("idle"), "Kept.fores: is damaged")
+	m.requireRefused(t, damaged("lent"), "Kept.fores: is damaged")
+
+	// A caller that mends packs itself is stopped only by a file that the result needs.
+	applied, err := m.try(t, damaged("idle"), ApplyOptions{KeepOtherRuntime: true})
+	require.NoError(t, err)
+	require.Len(t, applied.Written, 1)
+	_, err = m.try(t, damaged("lent"), ApplyOptions{KeepOtherRuntime: true})
+	require.ErrorIs(t, err, ErrDoesNotFit)
+}
+
+func TestAPackageGainsARuntime(t *testing.T) {
+	m := made{path: filepath.Join(t.TempDir(), "update.fodelta"), oldDir: before.write(t), newDir: after.write(t), key: newKey(t)}
+	for _, name := range []string{"Game.dll", "Game.dll.pdb"} {
+		require.NoError(t, os.Remove(filepath.Join(m.oldDir, name)))
+	}
+	_, err := Create(t.Context(), treeOf(t, m.oldDir), treeOf(t, m.newDir), m.path, CreateOptions{Key: m.key, Reporter: progress.Silent{}})
+	require.NoError(t, err)
+	require.Equal(t, Replaced, m.apply(t, m.oldDir)["Game.dll"])
+	m.requireUpdated(t, m.oldDir, "")
 }

@@ -1,7 +1,9 @@
 package delta
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -35,6 +37,25 @@ func TestVersion1StillApplies(t *testing.T) {
 // its embedded resources, in blocks, and the second from its code alone, as machine code.
 func TestVersion2StillApplies(t *testing.T) {
 	applyFixture(t, "version2", "first.fodelta", "second.fodelta")
+}
+
+// A stored delta names the digest of its source, so the bytes that a runtime gives are part of the format.
+func TestVersion2SourcesStayTheSame(t *testing.T) {
+	fixture := filepath.Join("testdata", "version2")
+	var lines []string
+	for _, runtime := range treeOf(t, filepath.Join(fixture, "runtimes.zip")).Files {
+		var data bytes.Buffer
+		require.NoError(t, runtime.Read(func(r *content.Reader) error {
+			_, err := data.ReadFrom(r)
+			return err
+		}))
+		for _, from := range []source{codeAlone, codeAndEmbedded} {
+			digest, _, err := from.measure(io.NewSectionReader(bytes.NewReader(data.Bytes()), 0, runtime.Size))
+			require.NoError(t, err)
+			lines = append(lines, fmt.Sprintf("%s  %s, source %d\n", digest, runtime.Path, from))
+		}
+	}
+	require.ElementsMatch(t, slices.Collect(strings.Lines(string(testtool.ReadFile(t, fixture, "sources.txt")))), lines)
 }
 
 func applyFixture(t *testing.T, name string, deltas ...string) {

@@ -23,7 +23,7 @@ const (
 // writeNative writes the section of a native file. Where no code changed, blocks are as small and are applied faster.
 func writeNative(ctx context.Context, out io.Writer, unit Unit, change bytediff.Change, encoder *bytediff.Encoder) error {
 	start := binary.AppendUvarint(nil, uint64(change.New.Size))
-	if unit.isRuntime() && !unit.sameCode {
+	if unit.isRuntime() && unit.hasBase() && !unit.sameCode {
 		if difference, err := codediff.Encode(ctx, change); err == nil {
 			_, err = out.Write(append(append(start, asMachineCode), difference...))
 			return err

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,6 +11,10 @@ import (
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/parallel"
+	"github.com/fopack/fopack/internal/release/versions"
+	"github.com/fopack/fopack/internal/update/install"
 )
 
 // A finding is what the client holds in the place of a unit.
@@ -40,8 +45,8 @@ func (a *application) survey(ctx context.Context) error {
 		case !a.covers(unit), unit.Kind == Native && a.keptRuntime:
 		case f.isResultOf(unit):
 			a.catalogs[newCatalog(i)] = f.files
-		case unit.State == Added && !unit.isSymbols() && f.problem == nil && !untouched:
-			// It may be left over from a version that had such a file, but it may as well be a later version's.
+		case unit.State == Added && !unit.isSymbols() && f.problem == nil && (!untouched || a.mounts(unit)):
+			// Unless it is shown to be left over from an earlier version that had such a file, it may be a later version's.
 			problems = append(problems, misfitf("%s: the client has another version than the one that this delta adds", unit.FileName()))
 		case unit.State == Added:
 			a.catalogs[oldCatalog(i)] = catalog{}
@@ -73,7 +78,33 @@ func (a *application) survey(ctx context.Context) error {
 			return err
 		}
 	}
+	if len(problems) == 0 {
+		return a.checkKeptPacks(ctx)
+	}
 	return errors.Join(problems...)
+}
+
+// checkKeptPacks finds damage in the packs that were not decoded, as the engine's updater does when the game starts.
+func (a *application) checkKeptPacks(ctx context.Context) error {
+	if a.header.Version == 1 || !a.withPacks || a.options.KeepOtherRuntime {
+		return nil
+	}
+	problems := make([]error, len(a.header.Units))
+	err := parallel.Each(ctx, a.options.Jobs, len(problems), func(i int) error {
+		if unit := a.header.Units[i]; unit.isKeptPack() && a.install.Health(ctx, unit.FileName()) != install.Intact {
+			problems[i] = misfitf("%s: is damaged", unit.FileName())
+		}
+		return ctx.Err()
+	})
+	return cmp.Or(err, errors.Join(problems...))
+}
+
+// mounts reports whether the client's config names a pack. One that is left over is named no longer,
+// except by a config that the engine's updater has left behind in an earlier runtime.
+func (a *application) mounts(unit Unit) bool {
+	settings := a.install.Settings()
+	order, known := versions.Compare(settings.Config.Get(fomain.GameVersionKey), a.header.From)
+	return slices.Contains(settings.Packs, unit.FileName()) && (!known || order >= 0)
 }
 
 func (f finding) isResultOf(unit Unit) bool { return unit.hasResult() && f.digest == unit.Result }
