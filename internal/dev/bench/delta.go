@@ -59,14 +59,19 @@ func benchApply(b *bench) {
 	b.sh("fopack delta old new large.fodelta --key key.key")
 	b.sh(`rm -rf new; cp -r old new; fopack pack extract old/Resources/Core.fores core; echo edited > core/edited.txt
 		fopack pack create core new/Resources/Core.fores; fopack delta old new small.fodelta --key key.key`)
-	apply := func(label, name string) job {
-		return job{label: label, before: "rm -rf player; cp -r old player", script: "fopack apply " + name + " player/MyGame --key key.pub"}
+	b.sh("fopack delta old old none.fodelta --key key.key")
+	const install, earlierUpdate = "rm -rf player; cp -r old player", "; fopack apply none.fodelta player/MyGame --key key.pub"
+	apply := func(label, name, before string) job {
+		return job{label: label, before: before, script: "fopack apply " + name + " player/MyGame --key key.pub"}
 	}
 	r := b.compare("One small file in a game of 1 GB",
 		job{label: "`fopack pack verify` of every pack", script: "for pack in old/Resources/*.fores; do fopack pack verify $pack; done"},
-		apply("`fopack apply`, in a small pack", "small.fodelta"), apply("`fopack apply`, in *mixed*", "large.fodelta"))
+		apply("`fopack apply`, in a small pack", "small.fodelta", install+earlierUpdate),
+		apply("`fopack apply`, in *mixed*", "large.fodelta", install+earlierUpdate),
+		apply("A client's first `fopack apply`, in a small pack", "small.fodelta", install))
 	b.atLeast("One file in a small pack, times as fast as decoding the game", "%.1fx", 4, r[1].timesAsFast(r[0]))
 	b.atLeast("One file in a pack of 188 MB, times as fast as decoding the game", "%.1fx", 4, r[2].timesAsFast(r[0]))
+	b.atLeast("A client's first update, times as fast as decoding the game", "%.1fx", 4, r[3].timesAsFast(r[0]))
 }
 
 // deltaOfArt makes the packages old and new, whose art is an input before and
