@@ -151,6 +151,15 @@ func TestAChangedByteAnywhereOnASiteFails(t *testing.T) {
 	}
 }
 
+func TestASiteIsNotStartedAmongOtherFiles(t *testing.T) {
+	p := newPublisher(t)
+	p.build(sample.Game{Version: "1.0"})
+	testtool.WriteTree(t, p.dir, map[string]string{"keys/channel.key": "secret", "pages/CNAME": "example.com"})
+	assert.Contains(t, p.run(2, "export site v1.0 keys").stderr, "holds channel.key")
+	assert.Len(t, testtool.ReadTree(t, p.path("keys")), 1)
+	p.run(0, "export site v1.0 pages")
+}
+
 func TestThePageKeepsTextAsText(t *testing.T) {
 	p := newPublisher(t)
 	p.build(sample.Game{Version: "1.0", Settings: []string{`Common.GameName = <script>"Пустошь" & co</script>`}})

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -138,7 +139,26 @@ func (e *exporter) readChannels(ctx context.Context) (map[string]*Index, error) 
 			return nil, err
 		}
 	}
-	return channels, nil
+	if len(channels) > 0 {
+		return channels, nil
+	}
+	return channels, e.checkFirst(entries)
+}
+
+// hostFiles may be in a directory before it is a site, as in a checkout for GitHub Pages.
+var hostFiles = []string{".git", ".gitattributes", ".gitignore", ".nojekyll", "CNAME", "README.md", pageFile}
+
+// checkFirst keeps a site out of a directory that has another use, such as one with keys or servers, since all of it gets uploaded.
+func (e *exporter) checkFirst(entries []os.DirEntry) error {
+	// A first export that was killed has left some of these.
+	own := []string{filesDir, historyDir, e.index.Directory, filepath.Base(filepath.Dir(e.out.Scratch))}
+	for _, entry := range entries {
+		if name := entry.Name(); !slices.Contains(own, name) && !slices.Contains(hostFiles, name) && !content.IsLitter(name) {
+			return fault.Usagef("%s: is no site yet, and holds %s, which would be uploaded with it", e.dir, name).
+				Hintf("name a new directory; files of your own can join it after the first export")
+		}
+	}
+	return nil
 }
 
 // adoptVersion takes over what an earlier export of this release left, and refuses the files of any other.
