@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,8 +11,11 @@ import (
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/web"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
@@ -75,17 +79,33 @@ func (v *verifier) checkConfigOnly() Check {
 	if len(audit.keys) > 0 {
 		detail += ", in " + strings.Join(slices.Sorted(maps.Keys(audit.keys)), ", ")
 	}
+	if slices.ContainsFunc(v.subset.Files, func(file manifests.File) bool { return artifact.IsInstaller(file.Path) }) {
+		detail += "; the installers' tables were not compared"
+	}
 	return audit.result(name, detail, skip{NotApplicable, "the releases have no files"})
 }
 
-// files leaves out an AppDir's list of its own files' digests.
+// files leaves out an AppDir's list of its own files' digests, and gives a Web client's packs in place of their bundles.
 func (a *configAudit) files(ctx context.Context, r *release.Release, name string) (release.Tree, error) {
 	tree, err := r.Package(ctx, name)
 	if err != nil {
 		return tree, err
 	}
 	opened, err := a.reader.Open(tree)
-	return opened.Tree, err
+	if err != nil || opened.Main == nil || opened.Main.Image.Format != binpatch.Wasm {
+		return opened.Tree, err
+	}
+	loader, _ := opened.Tree.Find(web.LoaderName)
+	script, err := loader.ReadAtMost(web.MaxLoaderSize)
+	bundles, parseErr := web.ParseLoader(script)
+	site := opened.Tree.Filter(func(file content.File) bool {
+		return file.Path != loader.Path && !slices.ContainsFunc(bundles, func(bundle web.Bundle) bool { return bundle.Name == file.Path })
+	})
+	code := content.Bytes(loader.Path, web.LoaderCode(script))
+	code.Where = loader.Where
+	site.Files = slices.Concat(site.Files, opened.Resources.Files, []content.File{code})
+	content.Sort(site.Files)
+	return site, cmp.Or(err, parseErr)
 }
 
 func includedIn(r *release.Release) release.Tree {
