@@ -12,8 +12,11 @@ import (
 // A flavor becomes a part of a file name, a folder and a URI scheme.
 var flavorSyntax = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,23}$`)
 
+// IsFlavor reports whether a text can be a profile's flavor.
+func IsFlavor(text string) bool { return flavorSyntax.MatchString(text) }
+
 func (c *checker) flavor(key string, p *Profile, f *File) {
-	if p.Flavor != "" && !flavorSyntax.MatchString(p.Flavor) {
+	if p.Flavor != "" && !IsFlavor(p.Flavor) {
 		_ = c.problemf(key+".flavor", "is %q, expected a letter and then up to 23 letters or digits, such as Staging", p.Flavor)
 	}
 	for _, name := range p.Replaces {

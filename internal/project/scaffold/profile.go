@@ -57,6 +57,7 @@ func (t *translator) profile(name string, p cmake.Package) {
 	if t.game.DevName.Unresolved == "" { // the engine's name for it, which names the SingleZip archive
 		t.line(keyIndent + "output: " + scalar("dist/"+t.game.DevName.Text+"-"+name))
 	}
+	t.flavor(name, p)
 	for _, stray := range p.Stray {
 		t.mark(keyIndent, "profile %s: %s", name, cmp.Or(unresolved(stray), fmt.Sprintf("%q is not a complete clause", stray.Text)))
 	}
