@@ -19,7 +19,6 @@ import (
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
-	"github.com/fopack/fopack/signing"
 )
 
 // configAudit compares a release with the one of another profile that it took its binaries from, or gave them to.
@@ -64,8 +63,9 @@ func (v *verifier) checkConfigOnly() Check {
 		}
 		ours, ownErr := audit.files(v.ctx, own, pkg.Name)
 		theirs, otherErr := audit.files(v.ctx, other, unmatched[at].Name)
+		audit.compareLaunchers(own, other, pkg, unmatched[at])
 		if unmatched = slices.Delete(unmatched, at, at+1); ownErr == nil && otherErr == nil {
-			audit.comparePackages(ours, theirs)
+			audit.comparePackages(audit.withoutFlavor(own, ours), audit.withoutFlavor(other, theirs))
 		}
 		audit.fail(errors.Join(ownErr, otherErr))
 	}
@@ -153,7 +153,7 @@ func (a *configAudit) isSameButConfig(own, other release.Tree, file, counterpart
 	}
 	ours, theirs := a.reader.Program(own, file), a.reader.Program(other, counterpart)
 	if ours.Patched == nil || theirs.Patched == nil {
-		return !file.SHA256.IsZero() && a.agree(file, counterpart, signing.CodeDigest)
+		return !file.SHA256.IsZero() && a.agree(file, counterpart, codeDigest)
 	}
 	ownCode, ownErr := ours.Code()
 	otherCode, otherErr := theirs.Code()

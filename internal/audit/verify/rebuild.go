@@ -12,7 +12,6 @@ import (
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/msi"
-	"github.com/fopack/fopack/signing"
 )
 
 // rebuildAudit compares a release with another build of it. It believes neither manifest's digests.
@@ -96,13 +95,14 @@ func (a *rebuildAudit) compareFiles(file, counterpart content.File) {
 		a.compared++
 	case isContainer && otherIsContainer:
 		a.compareTrees(members, otherMembers, func(path string) bool {
-			return isRearranged(file.Path) && strings.HasPrefix(path, "META-INF/")
+			return isRearranged(file.Path) && strings.HasPrefix(path, "META-INF/") || isSeal(file.Path, path)
 		})
+		a.compareRuntimes(file, counterpart)
 		a.compareModes(members, otherMembers)
 		if artifact.IsInstaller(file.Path) && !a.agree(file, counterpart, installerDigest) {
 			a.fail(in(file, "has other tables than in %s", a.otherName))
 		}
-	case a.agree(file, counterpart, signing.CodeDigest):
+	case a.agree(file, counterpart, codeDigest):
 		a.compared++
 		a.resigned++
 	default:
