@@ -109,9 +109,7 @@ func (p *planner) openAuthenticode(settings project.Authenticode) {
 		Hook: settings.Hook, Key: settings.Key, Password: p.CodePassword, Certificate: settings.Certificate, Timestamp: settings.Timestamp,
 		Description: p.game.name, Trust: trust, Notify: p.Report.Infof,
 	}
-	// Signing again is how a hook's new certificate gets onto a release, and nothing else shows that it has one.
-	signsAgain := settings.Hook != "" && slices.ContainsFunc(p.programs, func(r *programRecipe) bool { return r.shipped != nil && r.shipped.signature != nil })
-	if p.cache != nil && !p.checkOnly && !signsAgain {
+	if p.cache != nil && !p.checkOnly {
 		options.ReuseDir = p.cache.SignaturesDir()
 	}
 	signer, warnings, err := remote.OpenCodeSigner(p.ctx, options)
@@ -138,7 +136,7 @@ func (build *builder) pinCertificate(name string, signature *signing.CodeSignatu
 	}
 	if build.pinned.Subject != signature.Subject() {
 		return fault.Inputf("%s: is signed by %q, but other files of this release by %q", name, signature.Subject(), build.pinned.Subject).
-			Hintf("if the signer has just changed, run the command again")
+			Hintf("if the signer has just changed, run the command again; a release that lends its binaries needs 'fopack sign' first")
 	}
 	build.pinned.Add(signature.CertificateSHA256())
 	return nil

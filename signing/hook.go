@@ -29,6 +29,9 @@ type Hook struct {
 
 	program string
 	running sync.Mutex
+
+	signing sync.Mutex
+	latest  *CodeSignature // that the program has made in this run
 }
 
 // NewHook checks that program is a file that can be run.
@@ -71,24 +74,28 @@ func (h *Hook) Run(ctx context.Context, path string) error {
 }
 
 // Sign implements [CodeSigner]: the hook must add a valid signature and change nothing else.
+// The first file always goes to the hook, since nothing else tells which certificate it has now.
 func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
-	var (
-		digest, oldSignature []byte
-		reused               *CodeSignature
-	)
-	err := withSignable(path, os.O_RDWR, func(file *os.File, parsed signable) (err error) {
-		if digest, err = parsed.digest(crypto.SHA256); err != nil {
-			return err
-		}
-		if parsed.signed() {
+	var digest, oldSignature []byte
+	err := withSignable(path, os.O_RDONLY, func(_ *os.File, parsed signable) (err error) {
+		if digest, err = parsed.digest(crypto.SHA256); err == nil && parsed.signed() {
 			oldSignature, err = parsed.signature()
-		} else if kept := h.reusable(digest); kept != nil {
-			reused, err = reattach(file, parsed, kept)
 		}
 		return err
 	})
-	if err != nil || reused != nil {
-		return reused, err
+	if err != nil {
+		return nil, err
+	}
+	h.signing.Lock()
+	defer h.signing.Unlock()
+	if kept := h.reusable(digest); kept != nil && oldSignature == nil {
+		err = withSignable(path, os.O_RDWR, func(file *os.File, parsed signable) (err error) {
+			kept, err = reattach(file, parsed, kept)
+			return err
+		})
+		if err != nil || kept != nil {
+			return kept, err
+		}
 	}
 	if err := h.Run(ctx, path); err != nil {
 		return nil, err
@@ -103,14 +110,20 @@ func (h *Hook) Sign(ctx context.Context, path string) (*CodeSignature, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the signing hook %s reported success, but its result is refused: %w", h.program, err)
 	}
-	h.keep(signature, digest)
-	// Tools differ in the padding and the checksum, and a run that reuses the signature must get the same bytes.
-	return signature, withSignable(path, os.O_RDWR, func(file *os.File, parsed signable) error {
-		if program, isProgram := parsed.(*peFile); isProgram {
-			return program.attach(file, signature.raw)
+	h.latest = signature
+	// A rerun must give the same bytes: so an earlier signature wins, and the padding and the checksum, in which tools differ, are ours.
+	err = withSignable(path, os.O_RDWR, func(file *os.File, parsed signable) error {
+		program, isProgram := parsed.(*peFile)
+		if !isProgram {
+			return nil
 		}
-		return nil
+		if kept := h.reusable(digest); kept != nil && bytes.Equal(kept.digest, signature.digest) {
+			signature = kept
+		}
+		return program.attach(file, signature.raw)
 	})
+	h.keep(signature, digest)
+	return signature, err
 }
 
 // signatureOver reads the signature of a file whose digest must still be the given one.

@@ -68,7 +68,7 @@ func (a *Authenticode) keep(signature *CodeSignature, server string) {
 	}
 }
 
-// keptPath names what a hook made of some input by all that shows which certificate it uses:
+// keptPath names what a hook made of some input by all that shows how it signs:
 // its own text, and the variables that this text names, but for credentials.
 func (h *Hook) keptPath(input []byte) string {
 	text, _ := os.ReadFile(h.program)
@@ -84,25 +84,27 @@ func (h *Hook) keptPath(input []byte) string {
 	return filepath.Join(h.ReuseDir, fmt.Sprintf("%x.p7s", hash.Sum(nil)))
 }
 
-// reusable returns the hook's earlier signature for this digest, if it is still valid and by whom the hook last signed as.
+// shortLived is the longest life of a certificate that a service replaces as a matter of course. Azure's last three days.
+const shortLived = 7 * 24 * time.Hour
+
+// reusable returns the hook's earlier signature for this digest, if it is still valid and like the one that the hook has just made.
+// A certificate that lasts is replaced for a reason, such as a stolen key, so its signatures go with it.
 func (h *Hook) reusable(digest []byte) *CodeSignature {
-	if h.ReuseDir == "" {
+	if h.ReuseDir == "" || h.latest == nil {
 		return nil
 	}
-	read := func(input []byte) *CodeSignature {
-		path := h.keptPath(input)
-		raw, _ := os.ReadFile(path)
-		signature, _ := parseCodeSignature(raw)
-		_ = os.Chtimes(path, time.Time{}, time.Now())
-		return signature
-	}
-	kept, latest := read(digest), read(nil)
-	if kept == nil || latest == nil || kept.Subject() != latest.Subject() {
+	path := h.keptPath(digest)
+	raw, _ := os.ReadFile(path)
+	kept, _ := parseCodeSignature(raw)
+	if kept == nil || kept.Timestamp.IsZero() != h.latest.Timestamp.IsZero() {
 		return nil
 	}
-	if _, err := kept.Judge(h.Trust, time.Now()); err != nil {
+	old := kept.Certificate
+	renewed := kept.Subject() == h.latest.Subject() && old.NotAfter.Sub(old.NotBefore) <= shortLived
+	if _, err := kept.Judge(h.Trust, time.Now()); err != nil || !renewed && !old.Equal(h.latest.Certificate) {
 		return nil
 	}
+	_ = os.Chtimes(path, time.Time{}, time.Now())
 	return kept
 }
 
@@ -122,6 +124,5 @@ func reattach(file *os.File, parsed signable, kept *CodeSignature) (*CodeSignatu
 func (h *Hook) keep(signature *CodeSignature, digest []byte) {
 	if h.ReuseDir != "" && os.MkdirAll(h.ReuseDir, 0o700) == nil {
 		_ = safefile.WriteFile(h.keptPath(digest), signature.raw, 0o600)
-		_ = safefile.WriteFile(h.keptPath(nil), signature.raw, 0o600)
 	}
 }

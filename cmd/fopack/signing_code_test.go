@@ -166,12 +166,16 @@ func TestHookSignsWithOsslsigncode(t *testing.T) {
 	p := newSigningProject(t, sample.Game{Settings: []string{"Packaging.CodeSigningHook = sign.sh"}})
 	p.writeHook(`osslsigncode sign -certs "$CHAIN" -key "$CODE_KEY" -ts "$TSA" -in "$1" -out "$1.signed"; mv "$1.signed" "$1"`)
 	p.env = []string{"CHAIN=" + p.publisher.ChainFile, "CODE_KEY=" + p.publisher.KeyFile, "TSA=" + p.server.URL}
-	// The hook is named by the profile, then by the main config alone. The second run reuses every signature.
-	for _, p.authenticode = range []string{"hook: sign.sh", ""} {
+	// The hook is named by the profile, then by the main config alone. The second run asks it for one signature, and keeps the old ones.
+	var programs []string
+	for run, setting := range []string{"hook: sign.sh", ""} {
+		p.authenticode = setting
 		p.run("build").exits(t, 0)
-		assert.Equal(t, p.distinctCode(), p.server.Calls())
+		assert.Equal(t, p.distinctCode()+run, p.server.Calls())
 		assert.Contains(t, p.run("verify").exits(t, 0).stdout, p.allSigned())
+		programs = append(programs, string(p.read(signedClient+"/MyGame.exe"))+string(p.read(signedClient+"/MyGame.dll")))
 	}
+	assert.True(t, programs[0] == programs[1])
 	successor := signingtest.NewPublisher(t, p.authority, nil, func(c *x509.Certificate) { c.Subject.CommonName = "Successor" })
 	p.env = append(p.env, "CHAIN="+successor.ChainFile, "CODE_KEY="+successor.KeyFile)
 	p.run("build").exits(t, 0)

@@ -8,6 +8,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -119,6 +120,33 @@ func TestACertificateMayBeRenewedDuringABuild(t *testing.T) {
 	p.run("build").exits(t, 0)
 	assert.Contains(t, string(p.read(signedRelease+"/release.json")), "other_certificates_sha256")
 	assert.Contains(t, p.run("verify").exits(t, 0).stdout, p.allSigned())
+}
+
+func TestAHookWhoseCertificateChangesOutOfSight(t *testing.T) {
+	osslsigncode := testtool.Need(t, "osslsigncode")
+	for life, reused := range map[time.Duration]bool{72 * time.Hour: true, 365 * 24 * time.Hour: false} {
+		t.Run(life.String(), func(t *testing.T) {
+			p := newSigningProject(t, sample.Game{})
+			p.authenticode = "hook: sign.sh"
+			p.writeHook(fmt.Sprintf(`echo >>%q; %s sign -key %q -certs %q -in "$1" -out "$1.new"; mv "$1.new" "$1"`,
+				p.path("calls"), osslsigncode, p.path("token.key"), p.path("token.pem")))
+			var programs []string
+			for range 2 {
+				publisher := signingtest.NewPublisher(t, p.authority, nil, func(c *x509.Certificate) {
+					c.NotBefore = time.Now().Add(-time.Hour)
+					c.NotAfter = c.NotBefore.Add(life)
+				})
+				p.write("token.key", testtool.ReadFile(t, publisher.KeyFile))
+				p.write("token.pem", testtool.ReadFile(t, publisher.ChainFile))
+				p.write("calls", nil)
+				p.run("build").exits(t, 0)
+				programs = append(programs, string(p.read(signedClient+"/MyGame.exe"))+string(p.read(signedClient+"/MyGame.dll")))
+			}
+			assert.Equal(t, reused, programs[0] == programs[1])
+			assert.NotContains(t, string(p.read(signedRelease+"/release.json")), "other_certificates_sha256")
+			assert.Len(t, p.read("calls"), map[bool]int{true: 1, false: p.distinctCode()}[reused])
+		})
+	}
 }
 
 func TestThirdPartiesMayBeLeftUnsigned(t *testing.T) {
