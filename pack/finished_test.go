@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +18,7 @@ import (
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/manifests"
+	"github.com/fopack/fopack/signing"
 	"github.com/fopack/fopack/signing/signingtest"
 )
 
@@ -132,6 +134,21 @@ func TestAHookGetsUnsignedFilesAndAHotfixSparesIt(t *testing.T) {
 	f.request.BinariesFrom = f.finished(f.path("dist"))
 	assert.Equal(t, signed.Signers.Authenticode, f.build().Release.Signers.Authenticode)
 	assert.ElementsMatch(t, []string{"MyGame.exe", "MyGame.dll", "extra.dll"}, strings.Fields(string(f.read("calls"))))
+}
+
+func TestSigningAgainLeavesThirdPartiesWhenAsked(t *testing.T) {
+	f := newFixture(t, sample.Game{Companions: []string{"extra"}}, "Client Windows win64 Raw+Zip").signs()
+	f.signsCode()
+	f.build()
+	const library = "Game-Client-PublicGame/extra.dll"
+	require.NotEqual(t, f.read(sample.BinariesDir+"/Client-Windows-win64/extra.dll"), f.read("dist/"+library))
+
+	f.signsCode()
+	f.request.Profile.Sign.Authenticode.ThirdParties = project.LeaveThirdParties
+	assert.True(t, f.signLater(f.path("dist")).Signers.Authenticode.OwnFilesOnly)
+	left := f.read("dist/" + library)
+	_, err := signing.ReadCodeSignature(bytes.NewReader(left), int64(len(left)))
+	assert.ErrorIs(t, err, signing.ErrNotSigned)
 }
 
 func TestAnIncludedLibraryIsNotTakenForACompanion(t *testing.T) {

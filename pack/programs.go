@@ -22,7 +22,7 @@ func (r *programRecipe) make(build *builder) (content.File, error) {
 	switch {
 	case r.shipped != nil:
 		patched.diskPath, err = build.take(r.shipped.file)
-		if err == nil && build.signs(r) && r.input.image.Format == binpatch.PE && r.input.image.Signature != binpatch.Unsigned {
+		if err == nil && build.changesSignature(r) && r.input.image.Format == binpatch.PE && r.input.image.Signature != binpatch.Unsigned {
 			patched, err = build.unsign(r, patched)
 		}
 	case !build.signs(r) && !r.isPatched():
@@ -99,6 +99,11 @@ func (p *plan) signs(r *programRecipe) bool {
 		return false
 	}
 	return image.Format == binpatch.PE && p.signers.code != nil || image.Format == binpatch.MachO && p.signers.macOS != nil
+}
+
+// changesSignature also reports a third party's file that loses the publisher's signature, since the profile now leaves those unsigned.
+func (p *plan) changesSignature(r *programRecipe) bool {
+	return p.signs(r) || r.foreign && p.leavesThirdParties() && r.shipped != nil && r.shipped.signature != nil && !r.shipped.keep
 }
 
 func (build *builder) signProgram(r *programRecipe, file patchedFile) error {

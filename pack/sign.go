@@ -272,7 +272,7 @@ func (p *signPlanner) finishedProgram(file content.File) *programRecipe {
 	if !isOwn && !isNamedAsCode(name) {
 		return nil
 	}
-	program.foreign = !isOwn && program.shipped.signature == nil
+	program.foreign = !isOwn && (program.shipped.signature == nil || p.leavesThirdParties())
 	p.programs = append(p.programs, program)
 	return program
 }
@@ -280,7 +280,7 @@ func (p *signPlanner) finishedProgram(file content.File) *programRecipe {
 // keepSignatures spares the files that the same certificate has signed, as when only the release key changes.
 func (p *signPlanner) keepSignatures() {
 	for _, program := range p.programs {
-		program.shipped.keep = p.wouldSignAlike(program.shipped.signature)
+		program.shipped.keep = !program.foreign && p.wouldSignAlike(program.shipped.signature)
 		if p.signers.code == nil && program.input.image.Format == binpatch.PE && !program.foreign && program.shipped.signature == nil {
 			p.warnf("the profile %s has no sign.authenticode, so the Windows programs stay unsigned", p.Profile.Name)
 		}
@@ -290,7 +290,7 @@ func (p *signPlanner) keepSignatures() {
 // checkAppDirs refuses to sign a file whose digest an AppDir lists.
 func (p *signPlanner) checkAppDirs(items []ownedItem) {
 	for _, planned := range items {
-		if program, isCode := planned.recipe.(*programRecipe); isCode && p.signs(program) && strings.Contains(planned.path, appdir.Suffix+"/") {
+		if program, isCode := planned.recipe.(*programRecipe); isCode && p.changesSignature(program) && strings.Contains(planned.path, appdir.Suffix+"/") {
 			p.fail(fault.Inputf("%s: is to be signed, and fopack cannot make its AppDir again without the game's inputs", planned.path).
 				Hintf("make this release with a 'fopack build' that signs"))
 		}
@@ -301,7 +301,7 @@ func (p *signPlanner) planBox(box *finishedBox) {
 	p.checkAppDirs(box.members)
 	changes := slices.ContainsFunc(box.members, func(member ownedItem) bool {
 		program, isCode := member.recipe.(*programRecipe)
-		return isCode && p.signs(program)
+		return isCode && p.changesSignature(program)
 	})
 	changes = changes || box.Kind.Sealed && p.signers.macOS != nil
 	if !changes && (!box.Kind.Installer || p.signers.code == nil || p.wouldSignAlike(p.approved.ownSignature(box.file))) {
@@ -353,7 +353,7 @@ func (p *signPlanner) signedManifest(build *builder) (*manifests.Release, error)
 	signed.Signers.Authenticode = cmp.Or(build.pinned, approved.Signers.Authenticode)
 	made := map[content.Digest]content.File{} // by the digest that it had
 	for _, program := range p.programs {
-		if !p.signs(program) {
+		if !p.changesSignature(program) {
 			continue
 		}
 		file, err := build.start(program)()
