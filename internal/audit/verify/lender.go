@@ -1,0 +1,19 @@
+package verify
+
+import (
+	"slices"
+
+	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/manifests"
+)
+
+// firstForms keeps of each package the artifact that its files are read from. The others stay among the files, for their digests.
+func firstForms(subset manifests.Subset) manifests.Subset {
+	subset.Packages = slices.Clone(subset.Packages)
+	for i, pkg := range subset.Packages {
+		if readable := artifact.Readable(pkg.Artifacts); len(readable) > 0 {
+			subset.Packages[i].Artifacts = readable[:1]
+		}
+	}
+	return subset
+}
