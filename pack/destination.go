@@ -28,7 +28,14 @@ func (p *planner) checkDestination() {
 	if p.fail(p.checkHoldsNoInput()) {
 		return
 	}
-	p.replacing = safefile.StageOptions{Recorded: p.recorded, Changed: release.ChangeFinder(p.ctx), Fates: p.leftoverFates, Force: p.Force}
+	p.replacing = safefile.StageOptions{
+		Recorded: p.recorded, Changed: release.ChangeFinder(p.ctx, p.cache.Untouched(p.Profile.Output)), Fates: p.leftoverFates, Force: p.Force,
+		Finished: func(dir string) {
+			if written, err := release.ManifestIn(dir); err == nil {
+				p.cache.Stamp(p.Profile.Output, dir, written.Files)
+			}
+		},
+	}
 	p.fail(safefile.CheckDestination(p.Profile.Output, p.replacing))
 }
 
@@ -70,7 +77,7 @@ func (p *plan) recorded(dir string) ([]string, error) {
 	}
 	const hint = "name another directory with --output, or pass --force to replace it"
 	switch signers, sign := previous.Signers, p.sign(); {
-	case signers.Release != nil && sign.Key == "", signers.Authenticode != nil && p.signers.code == nil:
+	case signers.Release != nil && sign.Key == "", signers.Authenticode != nil && sign.Authenticode == nil && p.signers.code == nil:
 		return nil, fault.Inputf("%s: holds a signed release, and this one would lack its signatures", p.Profile.Output).Hintf(hint)
 	case signers != (manifests.Signers{}) && len(p.omitted) > 0 && len(previous.Omitted) == 0:
 		return nil, fault.Inputf("%s: holds a whole signed release, and this one would have only some of its packages", p.Profile.Output).Hintf(hint)

@@ -23,6 +23,7 @@ const (
 
 	packsDir      = "packs"
 	signaturesDir = "signatures"
+	outputsDir    = "outputs"
 	chunksDir     = "chunks"
 	// ClientsDir holds what updates have found out about players' installs.
 	ClientsDir = "clients"

@@ -18,6 +18,7 @@ import (
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/manifests"
 )
 
 var settings = fores.Options{Level: 6, MinGain: 5}
@@ -183,4 +184,25 @@ func TestBadSettings(t *testing.T) {
 		_, err := Open(Options{})
 		assert.ErrorContains(t, err, variable)
 	}
+}
+
+func TestAStampVouchesOnlyForAFileThatNobodyWrote(t *testing.T) {
+	newCacheDir(t)
+	c, err := Open(Options{})
+	require.NoError(t, err)
+	dir, digest := t.TempDir(), content.Digest{1}
+	path := testtool.WriteFile(t, dir, "world.db", "old")
+	if lastChange(path) == "" {
+		t.Skip("files have no time of their last change here")
+	}
+	c.Stamp(dir, dir, []manifests.File{{Path: "world.db", Size: worthAStamp, SHA256: digest}})
+	assert.True(t, c.Untouched(dir)(path, digest))
+	assert.False(t, c.Untouched(dir)(path, content.Digest{2}))
+
+	before, err := os.Stat(path)
+	require.NoError(t, err)
+	time.Sleep(20 * time.Millisecond) // the kernel's clock for files is coarse
+	testtool.WriteFile(t, dir, "world.db", "new")
+	require.NoError(t, os.Chtimes(path, time.Time{}, before.ModTime()))
+	assert.False(t, c.Untouched(dir)(path, digest))
 }

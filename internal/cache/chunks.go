@@ -22,14 +22,21 @@ type chunkStore struct {
 // Chunks returns where archives keep their compressed chunks. Without a cache that is scratch, so they last for one build.
 func (c *Cache) Chunks(scratch string) deflate.Store {
 	if c != nil {
-		const reserve = 2 << 30
-		if free, err := safefile.FreeSpace(c.dir); err != nil || free > reserve {
-			if dir := c.privateDir(chunksDir); dir != "" {
-				return chunkStore{dir, c}
-			}
+		if dir := c.privateDir(chunksDir); dir != "" && hasRoomForChunks(dir) {
+			return chunkStore{dir, c}
 		}
 	}
-	return chunkStore{dir: scratch}
+	return ScratchChunks(scratch)
+}
+
+// ScratchChunks keeps chunks for one build only.
+func ScratchChunks(scratch string) deflate.Store { return chunkStore{dir: scratch} }
+
+// hasRoomForChunks leaves the last of a disk to the release itself.
+func hasRoomForChunks(dir string) bool {
+	const reserve = 2 << 30
+	free, err := safefile.FreeSpace(dir)
+	return err != nil || free > reserve
 }
 
 func seal(key content.Digest, chunk []byte) []byte {
@@ -58,6 +65,9 @@ func (s chunkStore) Load(dst []byte, key content.Digest) ([]byte, bool) {
 
 // Save neither syncs nor renames: a file that is torn, or that two builds wrote at once, fails its digest or is right.
 func (s chunkStore) Save(key content.Digest, chunk []byte) {
+	if !hasRoomForChunks(s.dir) {
+		return
+	}
 	path := filepath.Join(s.dir, key.String())
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {

@@ -57,7 +57,7 @@ func (c *Cache) locked() *index {
 	x := &c.index
 	if x.Lock(); x.entries == nil {
 		x.entries, x.shapes = map[string]entry{}, map[string][]string{}
-		for _, e := range listEntries(c.dir, packsDir, chunksDir, signaturesDir) {
+		for _, e := range listEntries(c.dir, packsDir, chunksDir, outputsDir, signaturesDir) {
 			if !strings.HasSuffix(e.path, temporarySuffix) {
 				x.put(e)
 			} else if time.Since(e.lastUsed) > abandonedAfter {
@@ -133,7 +133,7 @@ func Clean() (Cleaned, error) {
 	}
 	cleaned := Cleaned{Dir: dir}
 	var problems []error
-	all := []string{packsDir, chunksDir, signaturesDir, ClientsDir, partsDir}
+	all := []string{packsDir, chunksDir, outputsDir, signaturesDir, ClientsDir, partsDir}
 	for _, subdir := range all {
 		if _, err := os.ReadDir(filepath.Join(dir, subdir)); !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)

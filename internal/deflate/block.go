@@ -276,7 +276,8 @@ func (w *bitWriter) blockStart(kind int, final bool) {
 func (w *bitWriter) stored(data []byte, final bool) {
 	w.blockStart(storedBlock, final)
 	w.finish()
-	w.write(len(data)|(len(data)^math.MaxUint16)<<16, 32)
+	w.write(len(data), 16)
+	w.write(len(data)^math.MaxUint16, 16)
 	w.data = append(w.data, data...)
 }
 

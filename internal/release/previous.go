@@ -53,7 +53,8 @@ func ManifestIn(dir string) (*manifests.Release, error) {
 
 // ChangeFinder returns a function that lists the files of the release in a directory whose bytes are not the listed ones.
 // It fits safefile.StageOptions.Changed, and hashes a file again only if its size or its time has changed.
-func ChangeFinder(ctx context.Context) func(dir string) ([]string, error) {
+// untouched may be nil; a file that it vouches for is not hashed at all.
+func ChangeFinder(ctx context.Context, untouched func(diskPath string, digest content.Digest) bool) func(dir string) ([]string, error) {
 	type seen struct {
 		path           string
 		digest         content.Digest
@@ -74,7 +75,7 @@ func ChangeFinder(ctx context.Context) func(dir string) ([]string, error) {
 				return nil //nolint:nilerr // nothing is lost with a missing file, and a link is judged as such
 			}
 			state := seen{listed.Path, listed.SHA256, info.Size(), info.ModTime().UnixNano()}
-			if _, known := intact.Load(state); known {
+			if _, known := intact.Load(state); known || untouched != nil && untouched(diskPath, listed.SHA256) {
 				return nil
 			}
 			if file, _ := content.StatHashed(listed.Path, diskPath); file.SHA256 == listed.SHA256 {

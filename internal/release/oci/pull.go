@@ -48,7 +48,7 @@ func (r Registry) Pull(ctx context.Context, ref Reference, dir string, options P
 	}
 	old := &installed{name: dir}
 	staging, err := safefile.Stage(dir, safefile.StageOptions{
-		Resume: true, Installed: true, Force: options.Force, Changed: release.ChangeFinder(ctx),
+		Resume: true, Installed: true, Force: options.Force, Changed: release.ChangeFinder(ctx, nil),
 		Recorded: func(resolved string) ([]string, error) {
 			return old.read(ctx, resolved, labelOf(published, false), options.AllowOlder)
 		},
