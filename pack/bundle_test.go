@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/audit/verify"
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/manifests"
@@ -43,6 +44,20 @@ func TestTheMacOSHookSealsTheFinishedBundle(t *testing.T) {
 	for _, name := range []string{"_CodeSignature/CodeResources", "CodeResources", "MacOS/MyGame"} {
 		assert.True(t, slices.ContainsFunc(listed.Members, func(m manifests.File) bool { return m.Path == "MyGame.app/Contents/"+name }), name)
 	}
+
+	// The seal is a signature, which an unsigned rebuild lacks.
+	f.request.Profile.Sign.MacOS, f.request.Profile.Output = nil, f.path("rebuilt")
+	rebuild := func() error {
+		_, err := Build(t.Context(), f.request)
+		require.NoError(t, err)
+		report, err := verify.Release(t.Context(), f.finished(f.path("dist")).Release,
+			verify.Options{Policy: verify.Policy{Unsigned: true}, Rebuild: f.finished(f.path("rebuilt")).Release})
+		require.NoError(t, err)
+		return report.Err()
+	}
+	require.NoError(t, rebuild())
+	f.write(bake+"Embedded/embedded/about.txt", "changed")
+	require.ErrorContains(t, rebuild(), "MacOS/MyGame.dylib: differs")
 }
 
 func TestAnIconThatCannotBeUsed(t *testing.T) {
