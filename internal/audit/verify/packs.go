@@ -53,7 +53,7 @@ func (v *verifier) checkPacks() Check {
 			if at := slices.IndexFunc(pack.Entries, func(entry fores.Entry) bool { return layout.IsServerFile(entry.Path) }); at >= 0 {
 				serverFiles[file.SHA256] = pack.Entries[at].Path
 			}
-			if v.scanned.decoded[file.SHA256] {
+			if v.ForBinaries || v.scanned.decoded[file.SHA256] {
 				return nil
 			}
 			entries, decoded = entries+int64(len(pack.Entries)), decoded+pack.DecodedSize()

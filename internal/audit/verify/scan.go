@@ -25,6 +25,7 @@ type scan struct {
 	decoded    map[content.Digest]bool // packs that an earlier run has decoded in full
 
 	release   *release.Release
+	packages  []manifests.Package // whose artifacts are opened
 	originals originals
 	task      progress.Task
 	mu        sync.Mutex
@@ -40,13 +41,13 @@ const (
 
 // scanRelease reads the files of a part that are there.
 func scanRelease(ctx context.Context, r *release.Release, subset manifests.Subset, reporter progress.Reporter) *scan {
-	return scanTree(ctx, r.Filter(func(file content.File) bool { return subset.Has(file.Path) && !file.Special }), r, reporter)
+	return scanTree(ctx, r.Filter(func(file content.File) bool { return subset.Has(file.Path) && !file.Special }), r, reporter, subset.Packages...)
 }
 
 // scanTree hashes a tree's files in place, on every core. If the tree is a release's,
-// the members of its archives and installers are hashed in the same pass.
-func scanTree(ctx context.Context, tree release.Tree, of *release.Release, reporter progress.Reporter) *scan {
-	s := &scan{release: of, members: map[string]release.Tree{}, unreadable: map[string]error{}, damaged: map[string]error{}}
+// the members of those packages' archives and installers are hashed in the same pass.
+func scanTree(ctx context.Context, tree release.Tree, of *release.Release, reporter progress.Reporter, packages ...manifests.Package) *scan {
+	s := &scan{release: of, packages: packages, members: map[string]release.Tree{}, unreadable: map[string]error{}, damaged: map[string]error{}}
 	var total int64
 	largestFirst := make([]*content.File, len(tree.Files))
 	for i := range tree.Files {
@@ -145,7 +146,7 @@ func (s *scan) isIntact(file content.File) bool {
 
 // isReadable reports whether a file is some package's archive or installer, of a kind that is known.
 func (s *scan) isReadable(path string) bool {
-	return slices.ContainsFunc(s.release.Manifest.Packages, func(p manifests.Package) bool {
+	return slices.ContainsFunc(s.packages, func(p manifests.Package) bool {
 		return slices.ContainsFunc(p.Artifacts, func(shipped manifests.Artifact) bool {
 			return shipped.Path == path && shipped.Kind.IsFile() && len(artifact.Readable([]manifests.Artifact{shipped})) > 0
 		})

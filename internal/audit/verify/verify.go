@@ -26,6 +26,9 @@ type Options struct {
 	Selection manifests.Selection
 	// Rebuild, if set, must differ from the release in signatures only.
 	Rebuild *release.Release
+	// ForBinaries says that only binaries will be taken from the release. Every file's digest is checked,
+	// but only one form of each package is opened, and no pack is decoded.
+	ForBinaries bool
 	// Live, if set, is a running server that must hand out the release's bytes.
 	Live *updater.Endpoint
 	// Now is the time at which certificates are judged. Zero means the present.
@@ -70,6 +73,9 @@ func Release(ctx context.Context, r *release.Release, options Options) (*Report,
 		return nil, err
 	}
 	v.release = r
+	if v.ForBinaries {
+		v.subset = firstForms(v.subset)
+	}
 	v.scanned = scanRelease(ctx, r, v.subset, v.Reporter)
 	v.openViews()
 
