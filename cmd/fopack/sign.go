@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/pack"
 )
@@ -46,6 +47,8 @@ func runSign(c *cli.Context, ui *console) error {
 	}
 	if output := c.String("output"); output != "" {
 		request.Profile.Output = filepath.Clean(output)
+	} else if c.IsSet("output") { // an unset variable in a script
+		return fault.Usagef("--output is empty")
 	}
 	request.Force, request.NoCache, request.Jobs = c.Bool("force"), c.Bool("no-cache"), c.Int("jobs")
 	leniency := unlessSigned
