@@ -72,7 +72,7 @@ func openFinished(c *cli.Context, ui *console, name string, profile *project.Pro
 		return nil, fault.Inputf("%s: %s is missing, and only a whole release can be made into another", name, r.Manifest.Files[at].Path).
 			Hintf("use a copy with every package; in a registry, one that was published with its servers")
 	}
-	report, err := verify.Release(c.Context, r, verify.Options{Policy: policy, Reporter: ui})
+	report, err := verify.Release(c.Context, r, verify.Options{Policy: policy, ForBinaries: c.IsSet("binaries-from"), Reporter: ui})
 	if err != nil {
 		return nil, err
 	}
