@@ -186,7 +186,7 @@ func (build *builder) stream(box container, files []content.File, options archiv
 		return manifests.File{}, err
 	}
 	hash := sha256.New()
-	if err = box.Stream(build.ctx, io.MultiWriter(out, hash), files, options); err == nil {
+	if err = box.Stream(build.contextFor(box), io.MultiWriter(out, hash), files, options); err == nil {
 		written.Size, err = out.Seek(0, io.SeekCurrent)
 	}
 	err = cmp.Or(err, archive.CheckExpansion(written.Size, content.TotalSize(files)))
@@ -200,7 +200,7 @@ func (build *builder) makeAside(box container, files []content.File, options arc
 	if err != nil {
 		return manifests.File{}, err
 	}
-	made, err := box.Make(build.ctx, scratch, files, options)
+	made, err := box.Make(build.contextFor(box), scratch, files, options)
 	if err == nil && box.Kind.Installer && build.signers.code != nil {
 		err = build.signCode(made)
 	}
