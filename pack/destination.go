@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -92,12 +93,13 @@ func (p *planner) leftoverFates(dir string) map[string]safefile.Fate {
 	if p.sign() != (project.Sign{}) {
 		return nil // a signed release holds nothing that it does not list
 	}
-	previous, err := release.Open(p.ctx, dir)
+	ctx := context.WithoutCancel(p.ctx) // this also runs after the swap
+	previous, err := release.Open(ctx, dir)
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = previous.Close() }()
-	fates, leftoverAt := map[string]safefile.Fate{}, contents.Leftovers(p.ctx, previous)
+	fates, leftoverAt := map[string]safefile.Fate{}, contents.Leftovers(ctx, previous)
 	for _, file := range previous.Files {
 		switch leftoverAt(file.Path) {
 		case contents.State:

@@ -85,6 +85,10 @@ func ChangeFinder(ctx context.Context, untouched func(diskPath string, digest co
 			}
 			return nil
 		})
+		if err == nil {
+			// Later looks are quick, and the last one follows the swap, which an interrupt must not turn into a failure.
+			ctx = context.WithoutCancel(ctx)
+		}
 		return slices.DeleteFunc(changed, func(name string) bool { return name == "" }), err
 	}
 }
