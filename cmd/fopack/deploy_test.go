@@ -203,3 +203,12 @@ func TestDeployFetchesOnlyWhatIsNew(t *testing.T) {
 		})
 	}
 }
+
+func TestADeployedConfigIsClosedToOtherUsers(t *testing.T) {
+	g := newServerGame(t, sample.Current, "pack: Raw+Headless")
+	g.build("1")
+	g.deploy("v1", "site")
+	info, err := os.Stat(g.path("site/releases"))
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o750), info.Mode().Perm())
+}

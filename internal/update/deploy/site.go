@@ -76,8 +76,11 @@ func createSite(dir string, report progress.Reporter) (*site, error) {
 		}
 	}
 	for _, name := range []string{recordsDir, releasesDir} {
-		if err := makeDirs(filepath.Join(dir, name)); err != nil {
-			return nil, err
+		// A server's config may hold secrets. Once these are there, their modes are their owner's business.
+		if inside := filepath.Join(dir, name); !exists(inside) {
+			if err := errors.Join(makeDirs(inside), os.Chmod(inside, 0o750)); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return openSite(dir, report)
