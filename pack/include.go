@@ -28,6 +28,7 @@ func (p *planner) planIncludes(root string) {
 			if pkg := p.packageHolding(included.path); pkg != nil && pkg.Platform.IsDesktop() {
 				included.path = strings.TrimPrefix(included.path, pkg.name+"/")
 				pkg.addExtra(included)
+				pkg.hasIncludes = true
 			} else {
 				p.fail(p.checkAim(included.path))
 				items = append(items, included)

@@ -25,9 +25,10 @@ type plannedPackage struct {
 	android   *android.Project
 
 	// extras are the companions and included files, under their paths in the package.
-	extras  []content.File
-	entries []entryDir     // those used, in order
-	clients []servedClient // what a server must offer to this package's players
+	extras      []content.File
+	hasIncludes bool
+	entries     []entryDir     // those used, in order
+	clients     []servedClient // what a server must offer to this package's players
 }
 
 func (p *planner) planPackage(declared project.Package) *plannedPackage {

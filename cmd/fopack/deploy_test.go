@@ -207,6 +207,7 @@ func TestDeployFetchesOnlyWhatIsNew(t *testing.T) {
 func TestADeployedConfigIsClosedToOtherUsers(t *testing.T) {
 	g := newServerGame(t, sample.Current, "pack: Raw+Headless")
 	g.build("1")
+	require.NoError(t, os.MkdirAll(g.path("site/releases"), 0o755))
 	g.deploy("v1", "site")
 	info, err := os.Stat(g.path("site/releases"))
 	require.NoError(t, err)

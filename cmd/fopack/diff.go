@@ -113,6 +113,10 @@ func diffGate(report *diff.Report, strict bool) error {
 				client.Label(), client.Download.Size(), diff.Cost{Bytes: *report.MaxDownload}.Size()))
 		}
 	}
+	if strict && len(report.MissingServers) > 0 {
+		problems = append(problems, fault.Unavailablef("the new release lacks %s, so --strict cannot tell that nobody is stranded", strings.Join(report.MissingServers, ", ")).
+			Hintf("name a copy that has its servers"))
+	}
 	if strict {
 		problems = append(problems, report.Findings.Err())
 	}

@@ -41,6 +41,9 @@ func runPublish(c *cli.Context, ui *console) error {
 	if c.Bool("with-server") && c.Bool("without-server") {
 		return fault.Usagef("--with-server and --without-server exclude each other")
 	}
+	if c.Bool("no-reuse") && c.Bool("whole-files") {
+		return fault.Usagef("--no-reuse and --whole-files exclude each other").Hintf("whole files share no edited bytes; --no-reuse is for the next release in pieces")
+	}
 	tag, err := parseReference(c, c.Args().Get(1))
 	if err != nil {
 		return err

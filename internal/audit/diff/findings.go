@@ -41,7 +41,7 @@ func (c *comparison) note(format string, args ...any) {
 
 // judge holds every rule for a finding.
 func (c *comparison) judge(ctx context.Context) error {
-	if len(c.new.withheld) > 0 {
+	if c.report.MissingServers = c.new.withheld; len(c.new.withheld) > 0 {
 		c.note("this copy of the new release lacks %s, so nothing that a server does was checked there", strings.Join(c.new.withheld, ", "))
 	}
 	for _, r := range c.routes {

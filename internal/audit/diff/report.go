@@ -45,6 +45,8 @@ type Report struct {
 	Notes    []string     `json:"notes"`
 	// MaxDownload is the limit that clients were held to, if any.
 	MaxDownload *int64 `json:"max_download,omitempty"`
+	// MissingServers are those that the new release lists and this copy of it lacks.
+	MissingServers []string `json:"missing_servers,omitempty"`
 }
 
 // A Side names one of the two things compared. A bare package or a pack has only a Name.

@@ -12,7 +12,8 @@ func firstForms(subset manifests.Subset) manifests.Subset {
 	subset.Packages = slices.Clone(subset.Packages)
 	for i, pkg := range subset.Packages {
 		if readable := artifact.Readable(pkg.Artifacts); len(readable) > 0 {
-			subset.Packages[i].Artifacts = readable[:1]
+			first := readable[0].Kind // a package has an AppImage for each program
+			subset.Packages[i].Artifacts = slices.DeleteFunc(readable, func(form manifests.Artifact) bool { return form.Kind != first })
 		}
 	}
 	return subset

@@ -26,7 +26,7 @@ type Options struct {
 	Selection manifests.Selection
 	// Rebuild, if set, must differ from the release in signatures only.
 	Rebuild *release.Release
-	// ForBinaries says that only binaries will be taken from the release. Every file's digest is checked,
+	// ForBinaries says that only binaries and class libraries will be taken from the release. Every file's digest is checked,
 	// but only one form of each package is opened, and no pack is decoded.
 	ForBinaries bool
 	// Live, if set, is a running server that must hand out the release's bytes.

@@ -11,8 +11,9 @@ import (
 
 // A flavor changes an installer's UpgradeCode, so init gives one only to a sub-config whose name says that players do not get it.
 var (
-	notForPlayers = regexp.MustCompile(`^(?i:test|staging|local|dev|debug)([^a-z]|$)|Test|Staging|Local([^a-z]|$)|Dev([^a-z]|$)|Debug`)
-	notInFlavors  = regexp.MustCompile(`[^A-Za-z0-9]`)
+	notForPlayers = regexp.MustCompile(
+		`(^(test|staging|local|dev|debug)|Test(ing)?|Staging|Local|Dev|Debug)([^a-z]|$)|^(TEST|STAGING|LOCAL|DEV|DEBUG)([^A-Za-z]|$)`)
+	notInFlavors = regexp.MustCompile(`[^A-Za-z0-9]`)
 )
 
 // flavor keeps a profile's installer from replacing that of another sub-config, or marks that it would.

@@ -3,6 +3,7 @@ package oci
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,7 +31,10 @@ type base struct {
 func (p *publisher) findBase(ctx context.Context, next label, stock pieces.Stock) (base, error) {
 	c := p.client
 	tags, err := c.tags(ctx)
-	if err != nil {
+	// A release that is to cut the line must know where the line ends.
+	if err != nil && next.Fresh {
+		return base{}, fmt.Errorf("cannot list the earlier releases: %w", err)
+	} else if err != nil {
 		c.reporter.Warnf("cannot list the earlier releases, so all pieces are uploaded: %v", err)
 		return base{}, ctx.Err()
 	}
@@ -41,6 +45,8 @@ func (p *publisher) findBase(ctx context.Context, next label, stock pieces.Stock
 	err = eachAtOnce(ctx, tags[:len(found)], func(ctx context.Context, i int, tag string) error {
 		if manifest, err := c.getTag(ctx, tag); err == nil && manifest != nil {
 			found[i], _ = decodeArtifact(manifest)
+		} else if err != nil && next.Fresh {
+			return fmt.Errorf("cannot read the earlier release %s: %w", tag, err)
 		}
 		return ctx.Err()
 	})

@@ -74,14 +74,15 @@ func createSite(dir string, report progress.Reporter) (*site, error) {
 					Hintf("deploy into a new directory, and move the server's data into its %s", stateDir)
 			}
 		}
-	}
-	for _, name := range []string{recordsDir, releasesDir} {
-		// A server's config may hold secrets. Once these are there, their modes are their owner's business.
-		if inside := filepath.Join(dir, name); !exists(inside) {
-			if err := errors.Join(makeDirs(inside), os.Chmod(inside, 0o750)); err != nil {
+		// A server's config may hold secrets. From now on, these modes are their owner's business.
+		for _, name := range []string{releasesDir, recordsDir} {
+			if err := errors.Join(makeDirs(filepath.Join(dir, name)), os.Chmod(filepath.Join(dir, name), 0o750)); err != nil {
 				return nil, err
 			}
 		}
+	}
+	if err := makeDirs(filepath.Join(dir, releasesDir)); err != nil {
+		return nil, err
 	}
 	return openSite(dir, report)
 }

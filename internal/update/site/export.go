@@ -153,7 +153,7 @@ func (e *exporter) checkFirst(entries []os.DirEntry) error {
 	// A first export that was killed has left some of these.
 	own := []string{filesDir, historyDir, e.index.Directory, filepath.Base(filepath.Dir(e.out.Scratch))}
 	for _, entry := range entries {
-		if name := entry.Name(); !slices.Contains(own, name) && !slices.Contains(hostFiles, name) && !content.IsLitter(name) {
+		if name := entry.Name(); !slices.Contains(own, name) && !slices.Contains(hostFiles, name) && !isDisposable(entry) {
 			return fault.Usagef("%s: is no site yet, and holds %s, which would be uploaded with it", e.dir, name).
 				Hintf("name a new directory; files of your own can join it after the first export")
 		}
@@ -337,4 +337,12 @@ func (e *exporter) addRecords(context.Context) error {
 	}
 	records[manifests.ChecksumsFile] = e.sums.Encode()
 	return e.addFiles(e.index.Directory, records)
+}
+
+// isDisposable is false for a trash, whose files would be uploaded.
+func isDisposable(entry os.DirEntry) bool {
+	if entry.IsDir() {
+		return content.IsDisposable(entry.Name() + "/file")
+	}
+	return content.IsDisposable(entry.Name())
 }
