@@ -14,7 +14,7 @@ func (c *comparison) checkSigners() error {
 	}
 	old, updated := c.old.Manifest.Signers, c.new.Manifest.Signers
 	// A candidate is signed after the gate, and nothing ships one without being told to.
-	if (old.Release != nil || old.Authenticode != nil) && updated.Release == nil && updated.Authenticode == nil {
+	if old.Release != nil && updated.Release == nil && updated.Authenticode == nil {
 		c.note("the new release is not signed yet, so its signers are not compared: run diff again after 'fopack sign'")
 		return nil
 	}
