@@ -15,15 +15,6 @@ import (
 	"github.com/fopack/fopack/manifests"
 )
 
-// Recorded returns the files that the release in dir records having written. It fits safefile.Recorded.
-func Recorded(dir string) ([]string, error) {
-	manifest, err := ManifestIn(dir)
-	if err != nil {
-		return nil, err
-	}
-	return manifest.Written(), nil
-}
-
 // ManifestAbove returns the nearest release.json in a directory above a path, or nil. Nobody has vouched for it.
 func ManifestAbove(diskPath string) *manifests.Release {
 	const levels = 6 // a Gradle project keeps its library the deepest

@@ -137,8 +137,9 @@ func TestPackageComesFromTheBestArtifactThatIsThere(t *testing.T) {
 	_, err := open(t, dir).Package(t.Context(), "Client")
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 
-	recorded, err := Recorded(dir)
+	previous, err := ManifestIn(dir)
 	require.NoError(t, err)
+	recorded := previous.Written()
 	assert.Contains(t, recorded, "Client/Game.exe")
 }
 
