@@ -3,4 +3,4 @@ package buildinfo
 
 // Version is recorded in every release. It is a constant of the source,
 // so that a release does not depend on how or where fopack was compiled.
-const Version = "0.1.0"
+const Version = "0.2.0"
