@@ -16,6 +16,7 @@ import (
 // BuildNames returns the build names that the binary may carry; only a Record settles more than one.
 // Nothing marks the array, so it first tests the hints, such as the file's own name, and the name of the PDB.
 // If none stands alone in the binary, it lists every text that has zeros to the array's end, the likeliest first.
+// A hint may also be some other string of the program, so it does not overrule a text that lies as the array does.
 func (p *Patched) BuildNames(src io.ReaderAt, hints ...string) ([]string, error) {
 	if record := p.image.CodeView; record != nil {
 		hints = append([]string{strings.TrimSuffix(strings.TrimSuffix(record.Path, postfix.SymbolsExtension), ".dll")}, hints...)
@@ -36,10 +37,13 @@ func (p *Patched) BuildNames(src io.ReaderAt, hints ...string) ([]string, error)
 			certain = append(certain, hint)
 		}
 	}
+	others, snug, err := p.namesNearArrays(src)
 	if len(certain) > 0 {
-		return certain, nil
+		if slices.ContainsFunc(certain, func(name string) bool { return slices.Contains(snug, name) }) {
+			return certain, err
+		}
+		return append(snug, certain...), err
 	}
-	others, err := p.namesNearArrays(src)
 	for _, name := range others {
 		if !slices.Contains(possible, name) {
 			possible = append(possible, name)
@@ -101,7 +105,9 @@ func (p *Patched) nameAlignment(slice patchedSlice) int64 {
 }
 
 // namesNearArrays searches the section that holds the other arrays, and orders by the distance from them.
-func (p *Patched) namesNearArrays(src io.ReaderAt) ([]string, error) {
+// The snug ones lie as compilers put the name: next to one of those arrays, in no more room than it needs.
+func (p *Patched) namesNearArrays(src io.ReaderAt) (names, snug []string, _ error) {
+	const widestAlignment = 64
 	type candidate struct {
 		name     string
 		distance int64
@@ -116,16 +122,18 @@ func (p *Patched) namesNearArrays(src io.ReaderAt) ([]string, error) {
 		for start := first; start < end && start+buildNameSize <= end+zeros; start += step - start%step {
 			if name := r.bytes(start, end-start); utf8.Valid(name) && !p.isTaken(slice, start) {
 				found = append(found, candidate{string(name), distance})
+				if max(distance, end+zeros-first-buildNameSize) < widestAlignment {
+					snug = append(snug, string(name))
+				}
 			}
 		}
 		return len(found) < maxCandidates
 	})
 	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
-	names := make([]string, len(found))
-	for i := range found {
-		names[i] = found[i].name
+	for _, candidate := range found {
+		names = append(names, candidate.name)
 	}
-	return names, r.err
+	return names, snug, r.err
 }
 
 // eachPaddedText finds each run of zeros that could fill a name's array together with the bytes before it.

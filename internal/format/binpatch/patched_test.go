@@ -80,6 +80,27 @@ func TestBuildNameComesFromThePDBNameBeforeAGuess(t *testing.T) {
 	assert.Equal(t, []string{"[G]"}, names)
 }
 
+func TestAHintThatIsAnotherStringOfTheProgramSettlesNothing(t *testing.T) {
+	embedded, configArray, name := unpatchedArrays(t)
+	loading := append([]byte("Loading"), make([]byte, 249)...)
+	for i, parts := range [][][]byte{
+		{{1}, name, embedded, loading, configArray},
+		{loading, configArray, embedded, name, {1}},
+		{{1}, name, make([]byte, 32), configArray, embedded, bytes.Repeat([]byte{1}, 100), loading[:128], {1}},
+	} {
+		data := apply(t, bare(parts...), goodPatch(t))
+		patched, err := scan(t, data).ReadPatched(bytes.NewReader(data))
+		require.NoError(t, err)
+		names, err := patched.BuildNames(bytes.NewReader(data), "Loading")
+		require.NoError(t, err)
+		assert.Equal(t, "MyGame_Steam", names[0], i)
+		assert.Contains(t, names, "Loading", i)
+		names, err = patched.BuildNames(bytes.NewReader(data), "MyGame_Steam")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"MyGame_Steam"}, names, i)
+	}
+}
+
 func TestUnpatchedBinariesHaveNothingToRead(t *testing.T) {
 	for _, kind := range []sample.Kind{sample.Runtime, sample.Companion} {
 		data := standIn(t, "Windows-win64", kind)
