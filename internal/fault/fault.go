@@ -27,23 +27,28 @@ type Error struct {
 	// Consequences are what else is wrong because of this problem.
 	Consequences []string
 	format       string
+	paths        []Path
 	err          error
 }
 
-// Inputf reports wrong inputs or a wrong release.
-func Inputf(format string, args ...any) *Error {
-	return &Error{Kind: Input, format: format, err: fmt.Errorf(format, args...)}
+func newError(kind Kind, format string, args ...any) *Error {
+	e := &Error{Kind: kind, format: format, err: fmt.Errorf(format, args...)}
+	for _, arg := range args {
+		if path, isPath := arg.(Path); isPath {
+			e.paths = append(e.paths, path)
+		}
+	}
+	return e
 }
+
+// Inputf reports wrong inputs or a wrong release.
+func Inputf(format string, args ...any) *Error { return newError(Input, format, args...) }
 
 // Usagef reports a wrong command line or project file.
-func Usagef(format string, args ...any) *Error {
-	return &Error{Kind: Usage, format: format, err: fmt.Errorf(format, args...)}
-}
+func Usagef(format string, args ...any) *Error { return newError(Usage, format, args...) }
 
 // Unavailablef reports work that could not be finished or checked.
-func Unavailablef(format string, args ...any) *Error {
-	return &Error{Kind: Unavailable, format: format, err: fmt.Errorf(format, args...)}
-}
+func Unavailablef(format string, args ...any) *Error { return newError(Unavailable, format, args...) }
 
 // Hintf adds the user's next step.
 func (e *Error) Hintf(format string, args ...any) *Error {
@@ -154,7 +159,7 @@ func Split(err error) []error {
 func In(name string, err error) error {
 	problems := Split(err)
 	for i, problem := range problems {
-		problems[i] = fmt.Errorf("%s: %w", name, problem)
+		problems[i] = about{fmt.Errorf("%s: %w", name, problem), Path(name)}
 	}
 	return errors.Join(problems...)
 }

@@ -29,7 +29,7 @@ func (v *verifier) checkInstallers() Check {
 	for _, view := range v.views {
 		for _, file := range view.Tree.Files {
 			if strings.EqualFold(file.Path, postfix.InstalledMarker) {
-				t.failf("%s: only an installer may hold this marker, which moves a client's writable files", file.Where)
+				t.failf("%s: only an installer may hold this marker, which moves a client's writable files", fault.Path(file.Where))
 			}
 		}
 	}
@@ -99,20 +99,20 @@ func compareMembers(t *tally, members release.Tree, container manifests.File) {
 func compareTrees(t *tally, tree, other release.Tree) {
 	for _, file := range tree.Files {
 		if counterpart, found := other.Find(file.Path); !found {
-			t.failf("%s: is missing, but %s is there", other.Where(file.Path), file.Where)
+			t.failf("%s: is missing, but %s is there", fault.Path(other.Where(file.Path)), fault.Path(file.Where))
 		} else if counterpart.SHA256 != file.SHA256 {
 			t.fail(differs(file, counterpart))
 		}
 	}
 	for _, counterpart := range other.Files {
 		if _, found := tree.Find(counterpart.Path); !found {
-			t.failf("%s: is missing, but %s is there", tree.Where(counterpart.Path), counterpart.Where)
+			t.failf("%s: is missing, but %s is there", fault.Path(tree.Where(counterpart.Path)), fault.Path(counterpart.Where))
 		}
 	}
 }
 
 func differs(file, other content.File) *fault.Error {
-	return fault.Inputf("%s: differs from %s (SHA-256 %s and %s)", file.Where, other.Where, short(file.SHA256), short(other.SHA256))
+	return fault.Inputf("%s: differs from %s (SHA-256 %s and %s)", fault.Path(file.Where), fault.Path(other.Where), short(file.SHA256), short(other.SHA256))
 }
 
 // checkShape holds an archive to the rules of its kind.
@@ -122,12 +122,12 @@ func (v *verifier) checkShape(t *tally, p manifests.Package, shipped manifests.A
 	case kind.HasTopDir:
 		outside := slices.IndexFunc(members.Files, func(file content.File) bool { return !strings.HasPrefix(file.Path, p.Name+"/") })
 		if outside >= 0 {
-			t.failf("%s: lies outside the directory %s", members.Files[outside].Where, p.Name)
+			t.failf("%s: lies outside the directory %s", fault.Path(members.Files[outside].Where), p.Name)
 		}
 	case kind.Rearranged:
 		for _, member := range members.Files {
 			if path.Ext(member.Path) == postfix.PackExtension && member.Deflated {
-				t.failf("%s: is compressed, and the engine reads packs from an APK in place", member.Where)
+				t.failf("%s: is compressed, and the engine reads packs from an APK in place", fault.Path(member.Where))
 			}
 		}
 	}

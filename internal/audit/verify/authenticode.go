@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
@@ -107,9 +108,9 @@ func (v *verifier) auditFile(audit *codeAudit, file content.File, from origin) {
 		audit.signatures.fail(asDamage(err))
 	case audit.pin != nil && !pinned:
 		audit.signatures.fail(asDamage(in(file, "is signed by %q with certificate %s, and %s pins %q with certificate %s", signature.Subject(),
-			short(signature.CertificateSHA256()), manifests.ReleaseFile, audit.pin.Subject, short(audit.pin.CertificateSHA256))))
+			short(signature.CertificateSHA256()), releaseFile, audit.pin.Subject, short(audit.pin.CertificateSHA256))))
 	case pinned && signature.Subject() != audit.pin.Subject:
-		audit.signatures.failf("%s: names %q as the signer of its code, and that certificate is of %q", manifests.ReleaseFile, audit.pin.Subject, signature.Subject())
+		audit.signatures.failf("%s: names %q as the signer of its code, and that certificate is of %q", releaseFile, audit.pin.Subject, signature.Subject())
 	default:
 		v.judge(audit, file, signature)
 	}
@@ -136,7 +137,7 @@ func (v *verifier) judge(audit *codeAudit, file content.File, signature *signing
 	}
 	judgement, err := signature.Judge(v.Policy.CodeTrust, v.Now)
 	if err != nil {
-		audit.chains.fail(fmt.Errorf("%s: %w", file.Where, err))
+		audit.chains.fail(fault.In(file.Where, err))
 	}
 	if judgement.ChainChecked {
 		audit.chains.compared++

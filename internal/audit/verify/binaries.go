@@ -17,7 +17,6 @@ import (
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/update/wire"
-	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -78,7 +77,7 @@ func (w *view) checkPrograms(t *tally) {
 	case len(w.gamePrograms()) == 0 && (w.needsPatches() || !slices.ContainsFunc(w.Programs, (*contents.Program).HasMarkers)):
 		t.fail(w.noProgram(where))
 	case w.is(fomain.Client) && target != clientTarget, w.is(fomain.Server) && target != serverTarget:
-		t.failf("%s: is a %s, expected a %s", w.Main.File.Where, w.Side, strings.ToLower(target))
+		t.failf("%s: is a %s, expected a %s", fault.Path(w.Main.File.Where), w.Side, strings.ToLower(target))
 	}
 	for _, host := range w.WithRole(contents.Host) {
 		t.fail(w.checkHost(host))
@@ -90,13 +89,13 @@ func (w *view) checkPrograms(t *tally) {
 		t.fail(checkExport(runtime))
 		if w.HostOf(runtime) == nil && !w.standsAlone(runtime) {
 			host := contents.Stem(runtime.File.Path) + runtime.Image.Platform().ExecutableExt()
-			t.failf("%s: is missing, and nothing else loads %s", w.Tree.Where(host), runtime.File.Path)
+			t.failf("%s: is missing, and nothing else loads %s", fault.Path(w.Tree.Where(host)), runtime.File.Path)
 		}
 	}
 }
 
 func (w *view) noProgram(where string) error {
-	problem := fault.Inputf("%s: holds no program of the game", where)
+	problem := fault.Inputf("%s: holds no program of the game", fault.Path(where))
 	if below := w.Tree.WithoutTopDirectory(); below.Where("") != w.Tree.Where("") && w.artifact.Kind == "" {
 		return problem.Hintf("its files are all in %s", below.Where(""))
 	}
@@ -112,7 +111,7 @@ func (w *view) checkPlatform(program *contents.Program) error {
 		found = postfix.Android
 	}
 	if string(found) != w.declared.Platform {
-		return in(program.File, "is for %s, %s lists %s", found, manifests.ReleaseFile, w.declared.Platform)
+		return in(program.File, "is for %s, %s lists %s", found, releaseFile, w.declared.Platform)
 	}
 	_, archs := w.machines()
 	if program.IsAndroid() {
@@ -170,7 +169,7 @@ func (w *view) checkHost(host *contents.Program) error {
 	name := contents.Stem(host.File.Path) + host.Image.Platform().LibraryExt()
 	i := slices.IndexFunc(w.Programs, func(program *contents.Program) bool { return program.File.Path == name })
 	if i < 0 {
-		return fault.Inputf("%s: is missing, and %s cannot start without it", w.Tree.Where(name), host.File.Where)
+		return fault.Inputf("%s: is missing, and %s cannot start without it", fault.Path(w.Tree.Where(name)), fault.Path(host.File.Where))
 	}
 	runtime := w.Programs[i].Image
 	platform, archs := host.Image.Platform(), host.Image.Archs()
@@ -205,7 +204,7 @@ func (v *verifier) checkPatched(program *contents.Program, w *view) error {
 	needsRecord := v.release != nil && v.release.Manifest.RecordsBinaries() && !isRearranged(w.artifact.Path)
 	err := v.checkPatches(program)
 	if err == nil && needsRecord && program.Record == nil {
-		err = fault.Inputf("is not among the binaries that %s describes", manifests.ReleaseFile)
+		err = fault.Inputf("is not among the binaries that %s describes", releaseFile)
 	}
 	return fault.In(program.File.Where, cmp.Or(err, program.CheckRole()))
 }
@@ -282,7 +281,7 @@ func (w *view) checkPayloadDirectories(t *tally) {
 				t.fail(in(file, "%s is no update target, so no client asks for it", target))
 			case strings.Contains(file.Path, "/"):
 			case path.Ext(file.Path) == postfix.SymbolsExtension && !hasRuntime:
-				t.failf("%s: is missing, but its PDB %s is there", files.Where(runtime), file.Path)
+				t.failf("%s: is missing, but its PDB %s is there", fault.Path(files.Where(runtime)), file.Path)
 			case path.Ext(file.Path) != postfix.SymbolsExtension && file.Path != runtime:
 				t.fail(in(file, "is neither a runtime, a PDB nor one of the client's packs"))
 			}

@@ -20,7 +20,7 @@ type Consequence struct {
 	Text string `json:"text"`
 }
 
-// damage marks a problem that lies in the file which its message starts with, whatever the other files hold.
+// damage marks a problem that lies in its own file, whatever the other files hold.
 type damage struct{ error }
 
 func (d damage) Unwrap() error { return d.error }
@@ -38,10 +38,12 @@ func isDamage(err error) bool {
 	return is
 }
 
-// subjectOf returns the name of the file that a problem starts with.
+// subjectOf returns the name of the file that a problem lies in, or "".
 func subjectOf(problem error) string {
-	subject, _, _ := strings.Cut(problem.Error(), ": ")
-	return subject
+	if paths := fault.PathsOf(problem); len(paths) > 0 {
+		return string(paths[0])
+	}
+	return ""
 }
 
 // A cause is the first damage that was found in a file.
@@ -99,7 +101,7 @@ func (r *Report) explain(manifestChanged bool) {
 func (c *causes) add(problem error, manifestChanged bool) *cause {
 	subject := subjectOf(problem)
 	isManifest := manifestChanged && c.manifest == nil && (subject == manifests.ReleaseFile || subject == manifests.ChecksumsFile)
-	if !isManifest && (!isDamage(problem) || c.inside(subject) != nil) {
+	if !isManifest && (!isDamage(problem) || subject == "" || c.inside(subject) != nil) {
 		return nil
 	}
 	next := &cause{subject, fault.Inputf("%w", problem)}
@@ -107,7 +109,7 @@ func (c *causes) add(problem error, manifestChanged bool) *cause {
 	c.all, c.bySubject[subject] = append(c.all, next), next
 	if isManifest {
 		c.manifest = next
-	} else if manifestChanged && strings.Contains(problem.Error(), manifests.ReleaseFile) {
+	} else if c.manifest != nil && concernsManifest(problem) {
 		return nil
 	}
 	return next
@@ -123,24 +125,28 @@ func (c *causes) inside(name string) *cause {
 	return nil
 }
 
-// of returns the cause of a problem that names a damaged file, or the directory that lacks it, or nil.
+// of returns the cause of a problem that concerns a damaged file, or the directory that lacks it, or nil.
 func (c *causes) of(problem error) *cause {
-	message, subject := problem.Error(), subjectOf(problem)
-	found := c.inside(subject)
+	paths := fault.PathsOf(problem)
+	var found *cause
+	for _, name := range paths {
+		found = cmp.Or(found, c.inside(string(name)))
+	}
 	for _, candidate := range c.all {
-		if found == nil && (strings.HasPrefix(candidate.subject, subject+"/") || namesFile(message, candidate.subject)) {
+		if found == nil && len(paths) > 0 && strings.HasPrefix(candidate.subject, string(paths[0])+"/") {
 			found = candidate
 		}
 	}
-	if c.manifest != nil && (strings.Contains(message, manifests.ReleaseFile) || found != nil && strings.Contains(found.problem.Error(), manifests.ReleaseFile)) {
+	if c.manifest != nil && (concernsManifest(problem) || found != nil && concernsManifest(found.problem)) {
 		return c.manifest
 	}
 	return found
 }
 
-func namesFile(message, name string) bool {
-	message += " "
-	return strings.Contains(message, " "+name+" ") || strings.Contains(message, " "+name+",") || strings.Contains(message, " "+name+"/")
+const releaseFile fault.Path = manifests.ReleaseFile
+
+func concernsManifest(problem error) bool {
+	return slices.Contains(fault.PathsOf(problem), releaseFile)
 }
 
 // note keeps the words of more damage in the same file. Others would blame the file that it was compared with.

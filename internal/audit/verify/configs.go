@@ -10,8 +10,8 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
+	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -45,9 +45,9 @@ func checkOneBake(t *tally, programs []*contents.Program) {
 	usual := commonest(patched, func(program *contents.Program) string { return plainConfig(program) + program.Embedded.String() })
 	for _, program := range patched {
 		if t.compared++; plainConfig(program) != plainConfig(usual) {
-			t.fail(in(program.File, "has another config than %s", usual.File.Where))
+			t.fail(in(program.File, "has another config than %s", fault.Path(usual.File.Where)))
 		} else if program.Embedded != usual.Embedded {
-			t.fail(in(program.File, "has other embedded resources than %s", usual.File.Where))
+			t.fail(in(program.File, "has other embedded resources than %s", fault.Path(usual.File.Where)))
 		}
 	}
 }
@@ -70,17 +70,17 @@ func (w *view) checkPackedConfig(t *tally) {
 		return
 	}
 	t.compared++
-	where := path.Join(w.Metadata.Where, w.Packed.Path)
+	where := fault.Path(path.Join(w.Metadata.Where, w.Packed.Path))
 	packed, patched := layout.BuiltInCompatibility(w.Packed.Text), layout.BuiltInCompatibility(w.Main.ConfigText)
 	switch {
 	case w.Packed.Side != w.Side:
 		t.failf("%s: is a %s's config, in a %s's pack", where, w.Packed.Side, w.Side)
 	case packed != patched:
-		t.failf("%s: is for compatibility %q, and %s is built for %q", where, packed, w.Main.File.Where, patched)
+		t.failf("%s: is for compatibility %q, and %s is built for %q", where, packed, fault.Path(w.Main.File.Where), patched)
 	case !w.Main.Accepts(w.Packed):
 		t.failf("%s: has CRLF line ends or a byte order mark, so the client drops it in silence", where)
 	case layout.DirectoriesOf(w.Main.Config).Client != w.Directories.Client:
-		t.failf("%s: names another directory for packs than %s does", where, w.Main.File.Where)
+		t.failf("%s: names another directory for packs than %s does", where, fault.Path(w.Main.File.Where))
 	}
 }
 
@@ -102,7 +102,7 @@ func (v *verifier) checkCompatibility() Check {
 		t      tally
 		agreed string
 	)
-	compare := func(server *view, where, compatibility string) {
+	compare := func(server *view, where fault.Path, compatibility string) {
 		if compatibility == "" && server.Compatibility == "" {
 			return
 		}
@@ -117,7 +117,7 @@ func (v *verifier) checkCompatibility() Check {
 		if served.Side == fomain.Server {
 			t.fail(in(file, "hands the server's config %s to every client", served.Path))
 		} else if served.Path != "" {
-			compare(server, file.Where, layout.Compatibility(served.Text))
+			compare(server, fault.Path(file.Where), layout.Compatibility(served.Text))
 			if !layout.ClientKeeps(served.Text, layout.BuiltInCompatibility(served.Text)) {
 				t.fail(in(file, "%s has CRLF line ends or a byte order mark, so clients drop it in silence", served.Path))
 			}
@@ -125,13 +125,13 @@ func (v *verifier) checkCompatibility() Check {
 		for _, payload := range server.payloads {
 			own, offered := layout.BuiltInCompatibility(server.Main.ConfigText), layout.BuiltInCompatibility(payload.ConfigText)
 			if payload.Patched != nil && offered != own {
-				t.fail(in(payload.File, "is built for compatibility %q, and %s for %q", offered, server.Main.File.Where, own))
+				t.fail(in(payload.File, "is built for compatibility %q, and %s for %q", offered, fault.Path(server.Main.File.Where), own))
 			}
 		}
 		for _, client := range whole(v.viewsOf(fomain.Client)) {
 			compare(server, client.configSource(), client.Compatibility)
 			if err == nil && client.problem == nil && client.Packed != served {
-				t.failf("%s: is not the config in %s, so the client's settings would change at its first update", client.configSource(), file.Where)
+				t.failf("%s: is not the config in %s, so the client's settings would change at its first update", client.configSource(), fault.Path(file.Where))
 			}
 		}
 	}
@@ -148,15 +148,15 @@ func (v *verifier) checkListedCompatibility(t *tally) {
 		// A classic config has the string only if it is forced, and a release need not record it then.
 		known := view.Compatibility != "" && (listed != "" || layout.BuiltInCompatibility(view.Main.ConfigText) != "")
 		if known && view.Compatibility != listed {
-			t.failf("%s: has compatibility %q, %s lists %q", view.configSource(), view.Compatibility, manifests.ReleaseFile, listed)
+			t.failf("%s: has compatibility %q, %s lists %q", view.configSource(), view.Compatibility, releaseFile, listed)
 		}
 	}
 }
 
 // configSource names the file that holds the config on which the package runs.
-func (w *view) configSource() string {
+func (w *view) configSource() fault.Path {
 	if w.Main.Accepts(w.Packed) {
-		return path.Join(w.Metadata.Where, w.Packed.Path)
+		return fault.Path(path.Join(w.Metadata.Where, w.Packed.Path))
 	}
-	return w.Main.File.Where
+	return fault.Path(w.Main.File.Where)
 }

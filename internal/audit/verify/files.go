@@ -16,14 +16,14 @@ import (
 	"github.com/fopack/fopack/manifests"
 )
 
-func missing(where string) *fault.Error { return fault.Inputf("%s: is missing", where) }
+func missing(where string) *fault.Error { return fault.Inputf("%s: is missing", fault.Path(where)) }
 
 func unlisted(where string) error {
-	return fault.Inputf("%s: is not listed in %s", where, manifests.ReleaseFile)
+	return fault.Inputf("%s: is not listed in %s", fault.Path(where), releaseFile)
 }
 
 func notRegular(where string) error {
-	return fault.Inputf("%s: is a link, a special file or set-user-ID, expected a plain file", where)
+	return fault.Inputf("%s: is a link, a special file or set-user-ID, expected a plain file", fault.Path(where))
 }
 
 // checkFiles compares the files on disk with the manifest, both ways.
@@ -44,7 +44,7 @@ func (v *verifier) checkFiles() Check {
 		err := v.checkFile(listed)
 		if _, there := v.release.Find(listed.Path); !there {
 			if name, found := lookAlikes.Find(listed.Path); found {
-				err, renamed[name] = fault.Inputf("%s: is missing%s", listed.Path, lookAlikes.Note(listed.Path)), true
+				err, renamed[name] = fault.Inputf("%s: is missing%s", fault.Path(listed.Path), lookAlikes.Note(listed.Path)), true
 			}
 		}
 		t.fail(asDamage(err))
@@ -104,15 +104,15 @@ func (v *verifier) isClients(listed manifests.File) bool {
 func compareListed(file content.File, listed manifests.File) error {
 	switch {
 	case file.Size != listed.Size:
-		return fault.Inputf("%s: has %d bytes, %s lists %d", file.Where, file.Size, manifests.ReleaseFile, listed.Size)
+		return fault.Inputf("%s: has %d bytes, %s lists %d", fault.Path(file.Where), file.Size, releaseFile, listed.Size)
 	case file.SHA256 != listed.SHA256:
-		return fault.Inputf("%s: has SHA-256 %s, %s lists %s", file.Where, short(file.SHA256), manifests.ReleaseFile, short(listed.SHA256))
+		return fault.Inputf("%s: has SHA-256 %s, %s lists %s", fault.Path(file.Where), short(file.SHA256), releaseFile, short(listed.SHA256))
 	}
 	return nil
 }
 
 func wrongMode(file content.File, listed manifests.File) error {
-	return fault.Inputf("%s: has mode %s, %s lists %s", file.Where, manifests.ModeOf(file.Executable), manifests.ReleaseFile, listed.Mode)
+	return fault.Inputf("%s: has mode %s, %s lists %s", fault.Path(file.Where), manifests.ModeOf(file.Executable), releaseFile, listed.Mode)
 }
 
 // checkModes holds loose files to their modes, unless the copy has none. Registries and CI artifacts make every file
@@ -186,10 +186,10 @@ func (v *verifier) checkChecksums() error {
 		var agrees bool
 		if actual, agrees = bytes.CutPrefix(actual, line); !agrees {
 			_, path, _ := strings.Cut(strings.TrimSuffix(string(line), "\n"), "  ")
-			return fault.Inputf("%s: does not follow from %s; the first difference is in the line for %s", file.Where, manifests.ReleaseFile, path)
+			return fault.Inputf("%s: does not follow from %s; the first difference is in the line for %s", fault.Path(file.Where), releaseFile, path)
 		}
 	}
-	return fault.Inputf("%s: has lines that do not follow from %s", file.Where, manifests.ReleaseFile)
+	return fault.Inputf("%s: has lines that do not follow from %s", fault.Path(file.Where), releaseFile)
 }
 
 func (v *verifier) checkSBOM() Check {
@@ -203,7 +203,7 @@ func (v *verifier) checkSBOM() Check {
 	}
 	data, err := file.ReadAtMost(manifests.MaxSize)
 	if err == nil {
-		err = fault.In(file.Where, manifests.CheckSBOM(data, v.release.Manifest))
+		err = fault.In(file.Where, fault.About(releaseFile, manifests.CheckSBOM(data, v.release.Manifest)))
 	}
 	return judged(name, "lists the release's components", err)
 }

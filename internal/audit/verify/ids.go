@@ -26,7 +26,7 @@ func (v *verifier) checkIDs() Check {
 			continue
 		}
 		if t.compared++; found != claim {
-			t.fail(in(file, "has the %s ID %s, %s lists the %.20s ID %.130s", found.Kind, found.ID, manifests.ReleaseFile, claim.Kind, claim.ID))
+			t.fail(in(file, "has the %s ID %s, %s lists the %.20s ID %.130s", found.Kind, found.ID, releaseFile, claim.Kind, claim.ID))
 		}
 	}
 	for _, view := range v.views {
@@ -34,7 +34,7 @@ func (v *verifier) checkIDs() Check {
 			continue
 		}
 		if found := contents.ServerAddress(view.Config); found != manifest.ServerAddress {
-			t.fail(in(view.Main.File, "calls the server %q, %s lists %q", found, manifests.ReleaseFile, manifest.ServerAddress))
+			t.fail(in(view.Main.File, "calls the server %q, %s lists %q", found, releaseFile, manifest.ServerAddress))
 		}
 	}
 	return t.result("file IDs", count(t.compared, "file")+" with the recorded ID", skip{NotApplicable, "the release records none"})

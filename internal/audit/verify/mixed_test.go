@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -179,4 +180,14 @@ func TestAFileInAnotherUnicodeFormIsOneProblem(t *testing.T) {
 	b := build(t, sample.Game{Packs: []sample.Pack{{Name: "Café"}}}, "Client Linux x64 Raw")
 	require.NoError(t, os.Rename(b.path(linuxClient+"/Resources/Café.fores"), b.path(linuxClient+"/Resources/Cafe\u0301.fores")))
 	requireOnly(t, b.verify(), "Unicode normalisation")
+}
+
+func TestAColonInAPathHidesNoDamage(t *testing.T) {
+	b := build(t, sample.Game{}, "Client Linux x64 Raw")
+	b.remove(linuxClient+"/Resources/Art.fores", linuxClient+"/Resources/Core.fores")
+	tree, err := b.open().Package(t.Context(), linuxClient)
+	require.NoError(t, err)
+	report, err := Packages(t.Context(), []release.Tree{release.NewTree("try: 2", "try: 2/", tree.Files, nil)}, nil, Options{Policy: b.policy})
+	require.NoError(t, err)
+	assert.Equal(t, "try: 2/Resources/Core.fores, and 1 more problem", row(t, report, "packs").Detail)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -89,11 +88,11 @@ func (c bakedConfig) checkAgainst(usual map[string]bakedConfig) error {
 	}
 	// The version says the most, and is the one value that is certain to be no secret.
 	if version, other := c.Get(fomain.GameVersionKey), usual[fomain.GameVersionKey]; version != "" && version != other.Get(fomain.GameVersionKey) {
-		return fault.Inputf("is of version %.80q, and %s of %.80q", version, other.where, other.Get(fomain.GameVersionKey))
+		return fault.Inputf("is of version %.80q, and %s of %.80q", version, fault.Path(other.where), other.Get(fomain.GameVersionKey))
 	}
 	for _, setting := range c.Settings {
 		if other := usual[setting.Key]; other.Get(setting.Key) != setting.Value {
-			return fault.Inputf("gives %s another value than %s does, so it is of another bake", setting.Key, other.where)
+			return fault.Inputf("gives %s another value than %s does, so it is of another bake", setting.Key, fault.Path(other.where))
 		}
 	}
 	return nil
@@ -103,9 +102,9 @@ func (v *verifier) checkListedUpdater(config bakedConfig) error {
 	listed, found := v.release.Manifest.Updater, contents.UpdaterOf(config.Config)
 	switch {
 	case !slices.Equal(listed.ServerKeys, found.ServerKeys):
-		return fault.Inputf("%s: lists the server_keys %q, and the clients accept %q", manifests.ReleaseFile, listed.ServerKeys, found.ServerKeys)
+		return fault.Inputf("%s: lists the server_keys %q, and the clients accept %q", releaseFile, listed.ServerKeys, found.ServerKeys)
 	case listed.DisableCompression != found.DisableCompression:
-		return fault.Inputf("%s: has disable_compression %t, and the clients %t", manifests.ReleaseFile, listed.DisableCompression, found.DisableCompression)
+		return fault.Inputf("%s: has disable_compression %t, and the clients %t", releaseFile, listed.DisableCompression, found.DisableCompression)
 	}
 	return nil
 }
@@ -120,7 +119,7 @@ func (v *verifier) checkListedSettings(usual map[string]bakedConfig) error {
 	for _, claim := range [][3]string{{"game", fomain.GameNameKey, manifest.Game}, {"version", fomain.GameVersionKey, manifest.Version}} {
 		if config, found := usual[claim[1]]; found && config.Get(claim[1]) != claim[2] {
 			problems = append(problems, v.newRule(fault.Inputf("%s: lists the %s %.80q, and the game says %.80q",
-				manifests.ReleaseFile, claim[0], claim[2], config.Get(claim[1]))))
+				releaseFile, claim[0], claim[2], config.Get(claim[1]))))
 		}
 	}
 	return errors.Join(problems...)
@@ -143,7 +142,7 @@ func (v *verifier) checkConfigsPack(w *view) error {
 		return err
 	})
 	if text, _ := content.DecodeText(baked); err == nil && baked != nil && layout.AsPatched(text) != w.Main.ConfigText {
-		return in(w.Main.File, "has another config than %s, so it is of another bake", path.Join(file.Where, name))
+		return in(w.Main.File, "has another config than %s, so it is of another bake", fault.Path(path.Join(file.Where, name)))
 	}
 	return nil
 }

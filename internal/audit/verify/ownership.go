@@ -45,7 +45,7 @@ func (v *verifier) checkOwnership(t *tally) {
 			top, _, nested := strings.Cut(file.Path, "/")
 			switch where := holders[name].Where(top + "/"); {
 			case !nested && !owned[file.Where]:
-				t.fail(in(file, "belongs to no package in %s, and included files lie in a directory", manifests.ReleaseFile))
+				t.fail(in(file, "belongs to no package in %s, and included files lie in a directory", releaseFile))
 			case nested && !directories[where]:
 				directories[where] = true
 				t.fail(v.reader.CheckNoPackage(holders[name].Sub(top).Filter(func(file content.File) bool { return !inAppDirs[file.Where] })))
@@ -64,7 +64,7 @@ func (f form) checkOffersNothingElse(t *tally) {
 	dir := f.Directories.PlatformBinaries
 	for _, file := range f.place.Sub(dir).Files {
 		if _, owned := f.Tree.Find(path.Join(dir, file.Path)); !owned {
-			t.fail(in(file, "lies among the payloads of %s, and %s does not list it as that server's", f.declared.Name, manifests.ReleaseFile))
+			t.fail(in(file, "lies among the payloads of %s, and %s does not list it as that server's", f.declared.Name, releaseFile))
 		}
 	}
 }

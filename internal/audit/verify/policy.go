@@ -48,7 +48,7 @@ func Authenticate(r *release.Release, policy Policy) error {
 func authenticate(r *release.Release, policy Policy) []Check {
 	checks := []Check{checkSignature(r, policy), checkProvenance(r, policy)}
 	if policy.Profile != "" && policy.Profile != r.Manifest.Profile {
-		checks = append(checks, judged("profile", "", fault.Inputf("%s: is of the profile %.80q, expected %q", manifests.ReleaseFile, r.Manifest.Profile, policy.Profile)))
+		checks = append(checks, judged("profile", "", fault.Inputf("%s: is of the profile %.80q, expected %q", releaseFile, r.Manifest.Profile, policy.Profile)))
 	}
 	if policy.Expect.IsZero() {
 		return checks
@@ -58,7 +58,7 @@ func authenticate(r *release.Release, policy Policy) []Check {
 	}
 	var err error
 	if r.Identity != policy.Expect {
-		err = fault.Inputf("%s: the identity is sha256:%s, expected sha256:%s", manifests.ReleaseFile, r.Identity, policy.Expect)
+		err = fault.Inputf("%s: the identity is sha256:%s, expected sha256:%s", releaseFile, r.Identity, policy.Expect)
 	}
 	return append(checks, judged("identity", "the expected one", err))
 }
@@ -70,7 +70,7 @@ func checkSignature(r *release.Release, policy Policy) Check {
 	}
 	file, found := r.Find(manifests.BundleFile)
 	if !found {
-		return judged(name, "", fault.Inputf("%s: is missing, and the release must be signed by %s", manifests.BundleFile, policy.Trust).
+		return judged(name, "", fault.Inputf("%s: is missing, and the release must be signed by %s", fault.Path(manifests.BundleFile), policy.Trust).
 			Hintf("--unsigned accepts a release that has no signature"))
 	}
 	bundle, err := readBundle(file)
@@ -79,11 +79,11 @@ func checkSignature(r *release.Release, policy Policy) Check {
 	}
 	signer, err := policy.Trust.VerifyBlob(bundle, r.ManifestBytes)
 	if errors.Is(err, signing.ErrChanged) {
-		return judged(name, "", fault.Inputf("%s: %w, or %s is not its signature", manifests.ReleaseFile, err, manifests.BundleFile))
+		return judged(name, "", fault.Inputf("%s: %w, or %s is not its signature", releaseFile, err, manifests.BundleFile))
 	}
 	if claimed := r.Manifest.Signers.Release; err == nil && claimed != nil {
 		if other := (signing.Identity{Key: claimed.Key, Subject: claimed.Identity, Issuer: claimed.Issuer}); other != signer {
-			return judged(name, "", fault.Inputf("%s: names %s as its signer, and is signed by %s", manifests.ReleaseFile, other, signer))
+			return judged(name, "", fault.Inputf("%s: names %s as its signer, and is signed by %s", releaseFile, other, signer))
 		}
 	}
 	return judged(name, "by "+signer.String(), fault.In(manifests.BundleFile, err))
@@ -133,6 +133,7 @@ func readProvenance(file content.File, trust *signing.Trust, identity content.Di
 	statement, err := signing.UnverifiedStatement(bundle)
 	if err == nil {
 		runURL, err = manifests.CheckProvenance(statement, identity)
+		err = fault.About(releaseFile, err)
 	}
 	// This comes last, as keyless verification decodes the statement without limits.
 	if err == nil && trust != nil {

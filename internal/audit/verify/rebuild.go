@@ -59,7 +59,7 @@ func (a *rebuildAudit) compareRecords(own, other *release.Release, but string) {
 		{"build hash", x.BuildHash, y.BuildHash}, {"compatibility", x.Compatibility, y.Compatibility},
 	} {
 		if field[0] != but && field[1] != field[2] {
-			a.failf("%s: has the %s %q, and %s has %q", manifests.ReleaseFile, field[0], field[1], other.Name, field[2])
+			a.failf("%s: has the %s %q, and %s has %q", releaseFile, field[0], field[1], other.Name, field[2])
 		}
 	}
 }

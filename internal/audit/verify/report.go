@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,7 +100,7 @@ func (r *Report) decide() {
 	}
 }
 
-// tally gathers what one check compared and what it found wrong. Each problem starts with the name of a file.
+// tally gathers what one check compared and what it found wrong. A problem names its files as a fault.Path, its own first.
 type tally struct {
 	compared int
 	problems []error
@@ -109,18 +110,17 @@ type tally struct {
 
 const maxProblems = 100
 
+// oneLine keeps a name from the release from starting a line of its own.
+type oneLine struct{ error }
+
+func (o oneLine) Error() string { return strings.ReplaceAll(o.error.Error(), "\n", `\n`) }
+func (o oneLine) Unwrap() error { return o.error }
+
 func (t *tally) fail(err error) {
 	for _, problem := range fault.Split(err) {
 		kind := fault.KindOf(problem)
-		// A name from the release must not start a line of its own.
-		if message := problem.Error(); strings.Contains(message, "\n") {
-			oneLine := fault.Inputf("%s", strings.ReplaceAll(message, "\n", `\n`))
-			oneLine.Kind, oneLine.Hint = kind, fault.HintOf(problem)
-			if isDamage(problem) {
-				problem = damage{oneLine}
-			} else {
-				problem = oneLine
-			}
+		if strings.Contains(problem.Error(), "\n") {
+			problem = oneLine{problem}
 		}
 		switch decides := len(t.problems) == 0 || kind < t.kind; {
 		case decides:
@@ -159,7 +159,8 @@ func (t *tally) failure(name string) Check {
 	for _, problem := range check.errs {
 		check.Problems = append(check.Problems, problem.Error())
 	}
-	if check.Detail = subjectOf(check.errs[0]); len(t.problems) > 1 {
+	gist, _, _ := strings.Cut(check.Problems[0], ": ") // for a problem of no file
+	if check.Detail = cmp.Or(subjectOf(check.errs[0]), gist); len(t.problems) > 1 {
 		check.Detail += ", and " + count(len(t.problems)+t.hidden-1, "more problem")
 	}
 	return check

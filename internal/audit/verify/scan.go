@@ -125,7 +125,7 @@ func (s *scan) hashMembers(ctx context.Context, listed manifests.File, source *i
 	digests, buffer := map[string]content.Digest{}, make([]byte, bufferSize)
 	members, err := release.Members(ctx, listed.Path, source, func(member content.File, data io.Reader) (err error) {
 		if bytesLeft, membersLeft = bytesLeft-member.Size, membersLeft-1; bytesLeft < 0 || membersLeft < 0 {
-			return fault.Inputf("%s: unpacks to far more than %s lists", member.Path, manifests.ReleaseFile)
+			return fault.Inputf("%s: unpacks to far more than %s lists", member.Path, releaseFile)
 		}
 		claim, _ := listed.Member(member.Path)
 		digests[member.Path], err = s.originals.digestOf(data, member.Size, claim.SHA256, buffer)

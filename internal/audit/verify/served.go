@@ -80,9 +80,9 @@ func compareServed(t *tally, client, payloads release.Tree, runtime content.File
 		case !isInstalled && !isServed:
 			continue
 		case !isServed:
-			t.failf("%s: is missing, so the server cannot update %s", payloads.Where(name), installed.Where)
+			t.failf("%s: is missing, so the server cannot update %s", fault.Path(payloads.Where(name)), fault.Path(installed.Where))
 		case !isInstalled:
-			t.failf("%s: is missing, but the server sends %s", client.Where(name), served.Where)
+			t.failf("%s: is missing, but the server sends %s", fault.Path(client.Where(name)), fault.Path(served.Where))
 		case served.SHA256 != installed.SHA256:
 			t.fail(differs(served, installed))
 		}
@@ -160,8 +160,8 @@ func (v *verifier) checkMetadata() Check {
 				t.compared++
 			}
 			if err == nil && version != own {
-				err = fault.Inputf("%s: has %s, and %s has %s", cmp.Or(file.Where, holder.Resources.Where(dir)), describeVersion(version),
-					cmp.Or(ownFile.Where, server.Tree.Where(server.Directories.Server)), describeVersion(own)).
+				err = fault.Inputf("%s: has %s, and %s has %s", fault.Path(cmp.Or(file.Where, holder.Resources.Where(dir))), describeVersion(version),
+					fault.Path(cmp.Or(ownFile.Where, server.Tree.Where(server.Directories.Server))), describeVersion(own)).
 					Hintf("package clients and servers from one bake")
 			}
 			t.fail(err)
@@ -192,7 +192,7 @@ func (v *verifier) checkClientsMetadata(t *tally) {
 		case agreed == "":
 			agreed, first = version, file
 		case version != agreed:
-			t.fail(in(file, "has %s, and %s has %s", describeVersion(version), first.Where, describeVersion(agreed)))
+			t.fail(in(file, "has %s, and %s has %s", describeVersion(version), fault.Path(first.Where), describeVersion(agreed)))
 		}
 	}
 }

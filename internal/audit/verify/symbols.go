@@ -44,12 +44,12 @@ func checkPDB(program *contents.Program, siblings release.Tree, name string, ren
 	case renamed && record.Path != name:
 		return in(program.File, "names the PDB %q, expected %q", record.Path, name)
 	case !found:
-		return fault.Inputf("%s: is missing, and %s needs it", siblings.Where(name), program.File.Where)
+		return fault.Inputf("%s: is missing, and %s needs it", fault.Path(siblings.Where(name)), fault.Path(program.File.Where))
 	}
 	return pdb.Examine(func(r *io.SectionReader) error {
 		id, err := binpatch.ReadPDB(r, r.Size())
 		if err == nil && id != record.ID {
-			err = fault.Inputf("is %s, and %s needs %s", id, program.File.Where, record.ID)
+			err = fault.Inputf("is %s, and %s needs %s", id, fault.Path(program.File.Where), record.ID)
 		}
 		return err
 	})

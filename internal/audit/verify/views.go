@@ -261,7 +261,7 @@ func (v *verifier) unpaired(otherwise string) skip {
 }
 
 func in(file content.File, format string, args ...any) *fault.Error {
-	return fault.Inputf("%s: %w", file.Where, fmt.Errorf(format, args...))
+	return fault.Inputf("%s: %w", fault.Path(file.Where), fault.Inputf(format, args...))
 }
 
 // whole returns the views that lack no file.

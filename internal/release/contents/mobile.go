@@ -54,7 +54,7 @@ type bundled struct {
 func bundledPacks(site release.Tree) (files []content.File, err error) {
 	loader, found := site.Find(web.LoaderName)
 	if !found {
-		return nil, fault.Inputf("%s: is missing, so the client gets no packs", site.Where(web.LoaderName))
+		return nil, fault.Inputf("%s: is missing, so the client gets no packs", fault.Path(site.Where(web.LoaderName)))
 	}
 	script, err := loader.ReadAtMost(web.MaxLoaderSize)
 	if err != nil {
@@ -68,11 +68,11 @@ func bundledPacks(site release.Tree) (files []content.File, err error) {
 	for _, bundle := range bundles {
 		data, found := site.Find(bundle.Name)
 		if !found || data.Size != bundle.Size {
-			return nil, fault.Inputf("%s: is not the file of %d bytes that %s fetches", site.Where(bundle.Name), bundle.Size, web.LoaderName)
+			return nil, fault.Inputf("%s: is not the file of %d bytes that %s fetches", fault.Path(site.Where(bundle.Name)), bundle.Size, web.LoaderName)
 		}
 		for _, member := range bundle.Files {
 			if _, repeated := store[member.Path]; repeated {
-				return nil, fault.Inputf("%s: mounts %s twice", loader.Where, member.Path)
+				return nil, fault.Inputf("%s: mounts %s twice", fault.Path(loader.Where), member.Path)
 			}
 			store[member.Path] = bundled{member, bundle, data}
 			files = append(files, content.Stored(store, member.Path, member.End-member.Start))

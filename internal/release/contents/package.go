@@ -110,7 +110,7 @@ func (p *Package) CheckGeneration() error {
 	if !zipped && len(p.Config.AllPacks()) > 0 {
 		return nil
 	}
-	return fault.Unavailablef("%s: is of the engine's ZIP generation: its config names no %s packs", p.Main.File.Where, postfix.PackExtension).
+	return fault.Unavailablef("%s: is of the engine's ZIP generation: its config names no %s packs", fault.Path(p.Main.File.Where), postfix.PackExtension).
 		Hintf("fopack reads the classic and current layouts; update the engine")
 }
 
@@ -125,7 +125,7 @@ func (p *Package) findPrograms() error {
 			return fault.In(file.Where, program.Problem)
 		}
 		if len(p.Programs) == MaxPrograms {
-			return fault.Inputf("%s: has more than %d binaries", p.Tree.Name, MaxPrograms)
+			return fault.Inputf("%s: has more than %d binaries", fault.Path(p.Tree.Name), MaxPrograms)
 		}
 		if android {
 			program.takeForAndroid()
@@ -215,7 +215,7 @@ func (p *Package) packs(side fomain.Side, dir string) (files []content.File, err
 		} else {
 			wanted := path.Join(dir, name+postfix.PackExtension)
 			missing = append(missing, fault.Inputf("%s: is missing, and the config of %s needs it%s",
-				p.Resources.Where(wanted), path.Base(p.Main.File.Path), content.LookAlikesOf(p.Resources.Sub(dir).Paths()).Note(name+postfix.PackExtension)))
+				fault.Path(p.Resources.Where(wanted)), path.Base(p.Main.File.Path), content.LookAlikesOf(p.Resources.Sub(dir).Paths()).Note(name+postfix.PackExtension)))
 		}
 	}
 	return files, errors.Join(missing...)
@@ -246,7 +246,7 @@ func (p *Package) CheckNoSubdirectories() error {
 	}
 	var problems []error
 	for _, dir := range slices.Sorted(maps.Keys(found)) {
-		problems = append(problems, fault.Inputf("%s: is a subdirectory of an update target, which stops the server at its start", payloads.Where(dir)))
+		problems = append(problems, fault.Inputf("%s: is a subdirectory of an update target, which stops the server at its start", fault.Path(payloads.Where(dir))))
 	}
 	return errors.Join(problems...)
 }

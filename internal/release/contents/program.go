@@ -107,7 +107,7 @@ func (p *Program) readPatches(name string, r *io.SectionReader, known Known) (*b
 	if record := known.Record; record != nil {
 		patched, err := p.Image.ReadRecorded(r, patchRecord(*record))
 		if err != nil {
-			return nil, fmt.Errorf("is not as %s describes it: %w", manifests.ReleaseFile, err)
+			return nil, fault.About(manifests.ReleaseFile, fmt.Errorf("is not as %s describes it: %w", manifests.ReleaseFile, err))
 		}
 		p.Record, p.BuildNames = record, []string{record.BuildName}
 		return patched, nil

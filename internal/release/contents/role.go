@@ -69,7 +69,7 @@ func (p *Program) MayBeHost() bool {
 // CheckRole holds a program to the role that release.json records.
 func (p *Program) CheckRole() error {
 	if record := p.Record; record != nil && record.Role != p.Role {
-		return fault.Inputf("is a %s, %s lists a %s", p.Role, manifests.ReleaseFile, record.Role)
+		return fault.Inputf("is a %s, %s lists a %s", p.Role, fault.Path(manifests.ReleaseFile), record.Role)
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (r *Reader) CheckNoPackage(dir release.Tree) error {
 	}
 	p, err := r.Open(dir)
 	if p.Main != nil {
-		return fault.Inputf("%s: is a %s with its packs, in a directory that %s lists as no package", p.Main.File.Where, p.Side, manifests.ReleaseFile).
+		return fault.Inputf("%s: is a %s with its packs, in a directory that %s lists as no package", fault.Path(p.Main.File.Where), p.Side, fault.Path(manifests.ReleaseFile)).
 			Hintf("to ship another build beside this one, include it as an archive or one directory deeper")
 	}
 	return err

@@ -32,7 +32,7 @@ func (p *Package) unwrap() error {
 		own, err := p.unwrapAppDir(dir)
 		files, problems = append(files, own...), append(problems, err)
 		if !slices.Equal(dir.Sub(appdir.DataDir).Paths(), data.Paths()) {
-			problems = append(problems, fault.Inputf("%s: holds other files than %s", dir.Where(appdir.DataDir), dirs[0].Where(appdir.DataDir)))
+			problems = append(problems, fault.Inputf("%s: holds other files than %s", fault.Path(dir.Where(appdir.DataDir)), fault.Path(dirs[0].Where(appdir.DataDir))))
 		}
 	}
 	slices.SortStableFunc(files, func(a, b content.File) int { return strings.Compare(a.Path, b.Path) })
@@ -40,7 +40,7 @@ func (p *Package) unwrap() error {
 	p.Tree, p.Wrapped = data, true
 	p.Tree.Files = slices.CompactFunc(files, func(a, b content.File) bool {
 		if a.Path == b.Path && (a.Size != b.Size || a.SHA256 != b.SHA256) {
-			problems = append(problems, fault.Inputf("%s: differs from %s", a.Where, b.Where))
+			problems = append(problems, fault.Inputf("%s: differs from %s", fault.Path(a.Where), fault.Path(b.Where)))
 		}
 		return a.Path == b.Path
 	})
@@ -104,7 +104,7 @@ func (p *Package) unwrapAppDir(dir release.Tree) (files []content.File, _ error)
 func needFiles(dir release.Tree, names ...string) (err error) {
 	for _, name := range names {
 		if _, found := dir.Find(name); !found {
-			err = errors.Join(err, fault.Inputf("%s: is missing from the AppDir", dir.Where(name)))
+			err = errors.Join(err, fault.Inputf("%s: is missing from the AppDir", fault.Path(dir.Where(name))))
 		}
 	}
 	return err
