@@ -21,13 +21,15 @@ type rehearsal struct {
 	origin    *origin
 	alsoFor   []string  // the other packages that have these very files
 	later     []*origin // the old releases to walk through, if this is the client's first
-	history   *history
+	fleet     *fleet
 	findings  finding.List
 	successor *player // the same variant in the new release, or nil
 	server    *server
-	options   Options
-	dir       string
-	releases  []*manifests.Release // the new one and the old
+	// serverLabel tells the server from others that offer something else; "" if there are none.
+	serverLabel string
+	options     Options
+	dir         string
+	releases    []*manifests.Release // the new one and the old
 
 	client install.Client
 	// shipped is what players of the old release have, and lies in pristineDir.
@@ -43,7 +45,7 @@ func (r *rehearsal) run(ctx context.Context) (Client, error) {
 	r.shipped = r.Package.Resources.Filter(func(file content.File) bool { return !strings.EqualFold(file.Path, postfix.InstalledMarker) })
 	r.proven = map[provenPack]bool{}
 	r.findRuntimes()
-	report := Client{Package: r.name, Program: r.Host.File.Path, Target: r.client.Target, From: r.origin.label, AlsoFor: r.alsoFor}
+	report := Client{Package: r.name, Program: r.Host.File.Path, Target: r.client.Target, From: r.origin.label, AlsoFor: r.alsoFor, Server: r.serverLabel}
 	task := r.options.Reporter.Start("rehearsing "+report.Package+"/"+report.Program, 0)
 	defer task.Done()
 

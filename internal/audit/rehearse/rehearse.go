@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/fopack/fopack/internal/audit/diff"
 	"github.com/fopack/fopack/internal/audit/finding"
@@ -22,8 +23,8 @@ import (
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/internal/update/updater"
 	"github.com/fopack/fopack/manifests"
-	"github.com/fopack/fopack/postfix"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -47,6 +48,8 @@ type origin struct {
 	*release.Release
 	players []player
 	label   string // tells it from the others; "" if it is the only one
+	// offer is that of its first server, or nil. What is published for players has none.
+	offer func() *updater.Offer
 }
 
 // Run rehearses the update to next from each old release, the oldest first. Its error says that
@@ -57,7 +60,7 @@ func Run(ctx context.Context, olds []*release.Release, next *release.Release, op
 	if err != nil {
 		return nil, err
 	}
-	successors, err := clientsOf(ctx, next)
+	successors, err := clientsOf(ctx, next, "new", options.NewCompatibility)
 	if err != nil {
 		return nil, err
 	}
@@ -66,18 +69,17 @@ func Run(ctx context.Context, olds []*release.Release, next *release.Release, op
 		return nil, err
 	}
 	defer remove()
-	newServer, err := serveNew(ctx, next, filepath.Join(scratch, "server"), options)
+	fleet := &fleet{dir: filepath.Join(scratch, "servers"), jobs: options.Jobs, servers: map[stop]*server{}}
+	defer fleet.close()
+	servers, err := fleet.serveNew(ctx, next, options.NewCompatibility)
 	if err != nil {
 		return nil, err
 	}
-	defer newServer.close()
 	report, err := newReport(ctx, origins, next, options)
 	if err != nil {
 		return nil, err
 	}
-	history := &history{dir: filepath.Join(scratch, "history"), jobs: options.Jobs, servers: map[stop]*server{}}
-	defer history.close()
-	rehearsals, err := distinctClients(origins)
+	clients, err := distinctClients(origins)
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +87,31 @@ func Run(ctx context.Context, olds []*release.Release, next *release.Release, op
 	for _, old := range olds {
 		releases = append(releases, old.Manifest)
 	}
+	if report.NoServer = len(servers) == 0; report.NoServer {
+		report.note("%s has no server, so each client is served the files of its own next version", next.Name)
+	}
+	var rehearsals []rehearsal
+	for _, r := range clients {
+		r.successor, r.findings, r.fleet, r.options, r.releases = sameAmong(successors, r.player), report.Findings, fleet, options, releases
+		for _, r.server = range servers {
+			if len(servers) > 1 {
+				r.serverLabel = r.server.name
+			}
+			rehearsals = append(rehearsals, *r)
+		}
+		if report.NoServer && r.successor == nil {
+			report.note("%s has no next version, so it is not rehearsed", from(r.name+"/"+r.Host.File.Path, r.origin.label))
+		} else if report.NoServer {
+			if r.server, err = fleet.serveLike(ctx, next, r.successor); err != nil {
+				return nil, err
+			}
+			rehearsals = append(rehearsals, *r)
+		}
+	}
 	report.Clients = make([]Client, len(rehearsals))
 	err = parallel.Each(ctx, options.Jobs, len(rehearsals), func(i int) (err error) {
-		r := rehearsals[i]
-		r.server, r.successor, r.findings, r.history = newServer, sameAmong(successors, r.player), report.Findings, history
-		r.options, r.releases, r.dir = options, releases, filepath.Join(scratch, fmt.Sprint(i))
+		r := &rehearsals[i]
+		r.dir = filepath.Join(scratch, fmt.Sprint(i))
 		report.Clients[i], err = r.run(ctx)
 		return cmp.Or(err, safefile.RemoveAll(r.dir))
 	})
@@ -98,23 +120,24 @@ func Run(ctx context.Context, olds []*release.Release, next *release.Release, op
 
 func openOrigins(ctx context.Context, olds []*release.Release, given []string) (origins []*origin, err error) {
 	for i, old := range olds {
-		o := &origin{Release: old}
+		o := &origin{Release: old, offer: sync.OnceValue(func() *updater.Offer {
+			if offer, err := updater.OpenOffer(ctx, old); err == nil {
+				return offer
+			}
+			return nil
+		})}
 		if len(olds) > 1 {
 			o.label = old.Name
 		}
-		if o.players, err = clientsOf(ctx, old); err != nil {
+		var compatibility string
+		if i < len(given) {
+			compatibility = given[i]
+		}
+		if o.players, err = clientsOf(ctx, old, "old", compatibility); err != nil {
 			return nil, err
 		}
 		if len(o.players) == 0 {
 			return nil, fault.Inputf("%s: has no packaged client, so there is nothing to update", old.Name)
-		}
-		for j, p := range o.players {
-			if i < len(given) {
-				err, o.players[j].recorded = checkGiven("old", given[i], p.compatibility()), cmp.Or(p.recorded, given[i])
-			}
-			if err != nil {
-				return nil, fault.In(old.Name, err)
-			}
 		}
 		origins = append(origins, o)
 	}
@@ -205,49 +228,4 @@ func sameAmong(players []player, p player) *player {
 		return &players[at]
 	}
 	return nil
-}
-
-// checkGiven refuses a compatibility string that would be passed over for the one that the release tells.
-func checkGiven(side, given, told string) error {
-	if given != "" && told != "" && given != told {
-		return fault.Usagef("--%s-compatibility: found %q, but that release has %q", side, given, told).Hintf("leave the flag out")
-	}
-	return nil
-}
-
-// player is one program that players start, in its package.
-type player struct {
-	name string
-	contents.Player
-	// recorded is the compatibility string in release.json, or the one that the user gave.
-	recorded string
-}
-
-// compatibility returns the string that the release tells, or "".
-func (p player) compatibility() string { return cmp.Or(p.Package.Compatibility, p.recorded) }
-
-func clientsOf(ctx context.Context, r *release.Release) (players []player, err error) {
-	for _, name := range r.PackageNames() {
-		recorded := ""
-		if r.Manifest != nil {
-			if p, _ := r.Manifest.Package(name); p.Target != string(postfix.Client) {
-				continue
-			}
-			recorded = r.Manifest.Compatibility
-		}
-		tree, err := r.Package(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		pkg, err := contents.Open(tree)
-		if err = cmp.Or(err, pkg.CheckGeneration()); err != nil {
-			return nil, err
-		}
-		for _, each := range pkg.Players() {
-			if each.Updates() {
-				players = append(players, player{name, each, recorded})
-			}
-		}
-	}
-	return players, nil
 }

@@ -24,6 +24,12 @@ type Report struct {
 	Findings finding.List `json:"findings"`
 	Notes    []string     `json:"notes"`
 	Clients  []Client     `json:"clients"`
+	// NoServer says that the new release has none, so that its clients' files were served.
+	NoServer bool `json:"no_server,omitempty"`
+}
+
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
 // Side names a release. A bare package has only a Name.
@@ -57,8 +63,19 @@ type Client struct {
 	// From names the old release, if there are several. AlsoFor lists the packages that have the same files.
 	From    string   `json:"from,omitempty"`
 	AlsoFor []string `json:"also_for,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
-	Cases   []Case   `json:"cases"`
+	// Server names the new release's package that served it, if they do not all offer the same.
+	Server string   `json:"server,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+	Cases  []Case   `json:"cases"`
+}
+
+// Label names the client with its old release and its server, where there are several. detail follows the program's name.
+func (c *Client) Label(detail string) string {
+	label := from(c.Package+"/"+c.Program+detail, c.From)
+	if c.Server != "" {
+		label += ", served by " + c.Server
+	}
+	return label
 }
 
 func (c *Client) note(format string, args ...any) {
@@ -110,7 +127,7 @@ func (r *Report) Err() error {
 				own = append(own, fault.Inputf("%s: %s", c, c.Problem))
 			}
 		}
-		problems = append(problems, fault.In(from(client.Package+"/"+client.Program, client.From), errors.Join(own...)))
+		problems = append(problems, fault.In(client.Label(""), errors.Join(own...)))
 	}
 	return errors.Join(problems...)
 }
@@ -122,7 +139,7 @@ func (r *Report) Print(w io.Writer) {
 	}
 	_, _ = fmt.Fprintf(w, "to    %s\n", r.New)
 	for _, client := range r.Clients {
-		_, _ = fmt.Fprintf(w, "\n%s\n", from(fmt.Sprintf("%s/%s (%s)", client.Package, client.Program, client.Target), client.From))
+		_, _ = fmt.Fprintf(w, "\n%s\n", client.Label(" ("+client.Target+")"))
 		if len(client.AlsoFor) > 0 {
 			_, _ = fmt.Fprintf(w, "  the same as in %s\n", strings.Join(client.AlsoFor, ", "))
 		}

@@ -27,36 +27,18 @@ type server struct {
 	offer *updater.Offer
 	key   channelkey.Public
 	// known is the compatibility string, or "". The offer has a stand-in then.
-	known  string
-	copies []*release.Release // nil for a file that is served from where it lies
+	known string
+	name  string // of its package
 }
 
-func serveNew(ctx context.Context, next *release.Release, dir string, options Options) (*server, error) {
-	offer, err := updater.OpenOffer(ctx, next)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkGiven("new", options.NewCompatibility, offer.Compatibility); err != nil {
-		return nil, err
-	}
-	return startServer(ctx, offer, options.NewCompatibility, dir, options.Jobs)
-}
-
-// startServer takes the compatibility string for an offer that does not tell its own.
 func startServer(ctx context.Context, offer *updater.Offer, compatibility, dir string, jobs int) (s *server, err error) {
-	s = &server{offer: offer, known: cmp.Or(offer.Compatibility, compatibility)}
-	offer.Compatibility = cmp.Or(s.known, "the new string")
-	if err := s.prepareOffer(ctx, dir, jobs); err != nil {
-		s.close()
-		return nil, err
-	}
 	secret := channelkey.Generate()
-	s.key = secret.Public()
-	if s.Server, err = updater.NewServer(offer, updater.ServerOptions{Secret: secret}); err != nil {
-		s.close()
-		return nil, err
+	s = &server{offer: offer, key: secret.Public(), known: cmp.Or(offer.Compatibility, compatibility)}
+	offer.Compatibility = cmp.Or(s.known, "the new string")
+	if err = s.prepareOffer(ctx, dir, jobs); err == nil {
+		s.Server, err = updater.NewServer(offer, updater.ServerOptions{Secret: secret})
 	}
-	return s, nil
+	return s, err
 }
 
 // prepareOffer leaves the offer with loose files, which are quick to read at any offset, and checks them.
@@ -72,13 +54,12 @@ func (s *server) prepareOffer(ctx context.Context, dir string, jobs int) error {
 	for i, file := range files {
 		isPack[i] = s.offer.IsPack(*file)
 	}
-	s.copies = make([]*release.Release, len(files))
 	return parallel.Each(ctx, jobs, len(files), func(i int) (err error) {
 		file := files[i]
 		if diskPath(*file) != "" {
 			err = checkListed(*file)
 		} else {
-			s.copies[i], err = unpack(ctx, file, filepath.Join(dir, strconv.Itoa(i)))
+			err = unpack(ctx, file, filepath.Join(dir, strconv.Itoa(i)))
 		}
 		if err != nil || !isPack[i] {
 			return err
@@ -88,30 +69,15 @@ func (s *server) prepareOffer(ctx context.Context, dir string, jobs int) error {
 	})
 }
 
-// unpack copies a file into dir and points it at the copy, which lasts until the result is closed.
-func unpack(ctx context.Context, file *content.File, dir string) (*release.Release, error) {
+// unpack copies a file into dir and points it at the copy.
+func unpack(ctx context.Context, file *content.File, dir string) error {
 	if err := (release.Tree{Files: []content.File{*file}}).CopyTo(ctx, dir); err != nil {
-		return nil, err
+		return err
 	}
-	copies, err := release.Open(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	where := file.Where
-	*file, _ = copies.Find(file.Path)
-	file.Where = where
-	return copies, nil
-}
-
-func (s *server) close() {
-	if s.Server != nil {
-		s.Close()
-	}
-	for _, copies := range s.copies {
-		if copies != nil {
-			_ = copies.Close()
-		}
-	}
+	copied, err := content.Stat(file.Path, filepath.Join(dir, file.Path))
+	copied.Where = file.Where
+	*file = copied
+	return err
 }
 
 // listen serves on a port of its own until stop is called. Unless cutAfter is

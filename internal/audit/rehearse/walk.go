@@ -2,67 +2,13 @@ package rehearse
 
 import (
 	"context"
-	"path/filepath"
-	"strconv"
-	"sync"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/internal/update/updater"
 )
-
-// history serves the old releases, each from the moment that a client first passes through it.
-type history struct {
-	dir  string
-	jobs int
-
-	mu      sync.Mutex
-	servers map[stop]*server
-}
-
-// A stop is an old release or, where that has no server, one of its client packages.
-type stop struct {
-	origin *origin
-	client *contents.Package
-}
-
-// serverOf returns nil if nothing in a release updates the player.
-func (h *history) serverOf(ctx context.Context, old *origin, p player) (*server, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	at := stop{origin: old}
-	if h.servers[at] != nil {
-		return h.servers[at], nil
-	}
-	offer, err := updater.OpenOffer(ctx, old.Release)
-	if err != nil {
-		// What is published for players has no server, and its clients have all that one served.
-		same := sameAmong(old.players, p)
-		if same == nil {
-			return nil, ctx.Err()
-		}
-		if at.client = same.Package; h.servers[at] != nil {
-			return h.servers[at], nil
-		}
-		if offer, err = updater.OfferLike(same.Package); err != nil {
-			return nil, err
-		}
-	}
-	started, err := startServer(ctx, offer, old.players[0].recorded, filepath.Join(h.dir, strconv.Itoa(len(h.servers))), h.jobs)
-	if err == nil {
-		h.servers[at] = started
-	}
-	return started, err
-}
-
-func (h *history) close() {
-	for _, s := range h.servers {
-		s.close()
-	}
-}
 
 // walk takes one copy of the client through each later release, and then to the new one.
 // So it arrives with the patches, and the runtime, that a player who never installed again has.
@@ -82,7 +28,7 @@ func (r *rehearsal) walk(ctx context.Context, report *Client, installed bool) (C
 		return &trial{rehearsal: &step, Case: Case{Scenario: t.Scenario, Installed: installed, Outdated: outdated}}, err
 	}
 	for _, old := range r.later {
-		s, err := r.history.serverOf(ctx, old, r.player)
+		s, err := r.fleet.serveOld(ctx, old, r.player)
 		if err != nil {
 			return t.Case, err
 		}
