@@ -31,7 +31,6 @@ Example:
 			&cli.BoolFlag{Name: "without-server", Usage: "accept a RELEASE that has only its client packages", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "allow-public", Usage: "send servers even to a repository that can be read without a login", DisableDefaultText: true},
 			&cli.BoolFlag{Name: "whole-files", Usage: "store each file as one layer, which other OCI clients can pull", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "no-reuse", Usage: "build on no earlier release, so that deleting one removes all of its bytes", DisableDefaultText: true},
 		}, imageFlags(), trustFlags(), registryFlags()),
 		Action: action(1, 2, withImage(runPublish, publishOptions)),
 	}
@@ -40,9 +39,6 @@ Example:
 func runPublish(c *cli.Context, ui *console) error {
 	if c.Bool("with-server") && c.Bool("without-server") {
 		return fault.Usagef("--with-server and --without-server exclude each other")
-	}
-	if c.Bool("no-reuse") && c.Bool("whole-files") {
-		return fault.Usagef("--no-reuse and --whole-files exclude each other").Hintf("whole files share no edited bytes; --no-reuse is for the next release in pieces")
 	}
 	tag, err := parseReference(c, c.Args().Get(1))
 	if err != nil {
@@ -70,6 +66,6 @@ func runPublish(c *cli.Context, ui *console) error {
 func publishOptions(c *cli.Context, judge oci.Judge) oci.PublishOptions {
 	return oci.PublishOptions{
 		Judge: judge, Check: manifests.Selection{WithoutServer: c.Bool("without-server")}, WithServer: c.Bool("with-server"),
-		AllowPublic: c.Bool("allow-public"), WholeFiles: c.Bool("whole-files"), NoReuse: c.Bool("no-reuse"),
+		AllowPublic: c.Bool("allow-public"), WholeFiles: c.Bool("whole-files"),
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -85,8 +84,6 @@ type label struct {
 	Partial  bool           `json:"fopack.partial,string"`
 	// Generation is one more than that of any release whose pieces were looked at, so the highest is the latest.
 	Generation int `json:"fopack.generation,string,omitempty"`
-	// Fresh says that it was published to leave the releases before it behind, so no later one goes back to them.
-	Fresh bool `json:"fopack.fresh,string,omitempty"`
 }
 
 func labelOf(r *release.Release, partial bool) label {
@@ -143,13 +140,11 @@ func decodeArtifact(data []byte) (*artifact, error) {
 		a.label = manifest.Annotations
 	}
 	for _, d := range manifest.Layers {
-		l := layer{path: d.Annotations.Title, blob: blob{size: d.Size}}
-		hex, isSHA256 := strings.CutPrefix(d.Digest, "sha256:")
-		if !isSHA256 || l.digest.UnmarshalText([]byte(hex)) != nil || l.size < 0 || l.size > maxBlobSize {
-			return nil, fault.Inputf("the layer %.80q has the digest %.80q and the size %d, expected a SHA-256 and at most 1 TiB",
-				l.path, d.Digest, d.Size)
+		b, err := parseBlob(d.Digest, d.Size)
+		if err != nil {
+			return nil, err
 		}
-		a.layers = append(a.layers, l)
+		a.layers = append(a.layers, layer{path: d.Annotations.Title, blob: b})
 	}
 	switch layout := cmp.Or(a.label.Layout, wholeFilesLayout); {
 	case layout == wholeFilesLayout:

@@ -42,14 +42,11 @@ func (c *client) readBaseImage(ctx context.Context, base *image.Base, platform v
 	if err != nil || !manifest.Config.MediaType.IsConfig() || described.size > image.MaxDocumentSize {
 		return fault.Inputf("is not a container image")
 	}
-	var text bytes.Buffer
-	if err := c.download(ctx, described, 0, described.size, &text); err != nil {
+	text, err := c.readAll(ctx, described)
+	if err != nil {
 		return err
 	}
-	if found := blobOf(text.Bytes()); found != described {
-		return described.wrongBytes(found.digest)
-	}
-	config, err := v1.ParseConfigFile(&text)
+	config, err := v1.ParseConfigFile(bytes.NewReader(text))
 	switch {
 	case err != nil || len(config.RootFS.DiffIDs) != len(manifest.Layers):
 		return fault.Inputf("its config is damaged, or lists other layers than its manifest")
@@ -102,10 +99,4 @@ func (c *client) manifestFor(ctx context.Context, ref Reference, platform v1.Pla
 	return manifest, nil
 }
 
-func blobDescribed(d v1.Descriptor) (blob, error) {
-	b := blob{size: d.Size}
-	if d.Digest.Algorithm != "sha256" || b.digest.UnmarshalText([]byte(d.Digest.Hex)) != nil || b.size < 0 || b.size > maxBlobSize {
-		return b, fault.Inputf("a blob has the digest %.80q and the size %d, expected a SHA-256 and at most 1 TiB", d.Digest, d.Size)
-	}
-	return b, nil
-}
+func blobDescribed(d v1.Descriptor) (blob, error) { return parseBlob(d.Digest.String(), d.Size) }

@@ -27,14 +27,9 @@ func (r Registry) OpenBeside(ctx context.Context, ref Reference, local []content
 		return published, s.fetched, nil
 	}
 	stock := sync.OnceValue(func() pieces.Stock { return stockOf(ctx, local) })
-	blobs := make([]*remoteBlob, len(s.index.Blobs))
-	for i, b := range s.index.Blobs {
-		blobs[i] = s.newRemoteBlob(blobOfPieces(b))
-	}
 	read := func(piece pieces.Piece, p []byte, offset int64) error {
 		if !stock().Has(piece.Digest) {
-			_, err := blobs[piece.Blob].ReadAt(p, piece.Offset+offset)
-			return err
+			return s.readPiece(piece, p, offset)
 		}
 		joined := stock().Join(&pieces.Index{Pieces: []pieces.Piece{piece}}, []pieces.Range{{Size: int32(piece.Size)}})
 		_, err := joined.ReadAt(p, offset)

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,15 @@ import (
 type blob struct {
 	digest content.Digest
 	size   int64
+}
+
+func parseBlob(digest string, size int64) (blob, error) {
+	b := blob{size: size}
+	hex, isSHA256 := strings.CutPrefix(digest, "sha256:")
+	if !isSHA256 || b.digest.UnmarshalText([]byte(hex)) != nil || size < 0 || size > maxBlobSize {
+		return b, fault.Inputf("a blob has the digest %.80q and the size %d, expected a SHA-256 and at most 1 TiB", digest, size)
+	}
+	return b, nil
 }
 
 func (b blob) name() string { return "sha256:" + b.digest.String() }
@@ -63,6 +73,18 @@ func (c *client) upload(ctx context.Context, b blob, body func() io.Reader) erro
 		return &transientError{err: err}
 	}
 	return err
+}
+
+// readAll fetches a blob whose size the caller has bounded, and checks it.
+func (c *client) readAll(ctx context.Context, b blob) ([]byte, error) {
+	var data bytes.Buffer
+	if err := c.download(ctx, b, 0, b.size, &data); err != nil {
+		return nil, err
+	}
+	if found := blobOf(data.Bytes()); found != b {
+		return nil, b.wrongBytes(found.digest)
+	}
+	return data.Bytes(), nil
 }
 
 // download writes the bytes from offset to end of a blob to w, and picks up where

@@ -39,7 +39,6 @@ func (j judge) Verify(context.Context, *release.Release, manifests.Selection) er
 type game struct {
 	version, profile string
 	files            map[string]string
-	members          map[string]string // the client's ZIP, and the one member that is listed for it
 }
 
 const artSize = 1 << 20
@@ -49,7 +48,7 @@ func newGame(version string) game {
 	return game{version, "release", map[string]string{
 		"Client/Game": "client", "Client/Art.fores": art, "Client/Texts.fores": "texts " + version, "Client/пусто #1": "",
 		"Server/Game": "server secret", "Server/Art.fores": art,
-	}, nil}
+	}}
 }
 
 func (g game) write(t *testing.T) string {
@@ -64,11 +63,6 @@ func (g game) write(t *testing.T) string {
 		require.NoError(t, os.Chmod(testtool.WriteFile(t, dir, path, g.files[path]), file.Mode()))
 		b := blobOf([]byte(g.files[path]))
 		listed := manifests.File{Path: path, Mode: manifests.ModeOf(file.Executable), Size: b.size, SHA256: b.digest}
-		if member, has := g.members[path]; has {
-			listed.Members = []manifests.File{{Path: member, Mode: listed.Mode, Size: b.size, SHA256: b.digest}}
-			listed.Packages = []string{"Client"}
-			manifest.Packages[0].Artifacts = append(manifest.Packages[0].Artifacts, manifests.Artifact{Kind: "zip", Path: path})
-		}
 		manifest.Files = append(manifest.Files, listed)
 	}
 	encoded, err := manifest.Encode()

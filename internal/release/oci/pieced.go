@@ -1,7 +1,6 @@
 package oci
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -21,15 +20,11 @@ func blobOfPieces(b pieces.Blob) blob { return blob{b.Digest, b.Size} }
 
 // fetchIndex reads the index of an artifact of pieces.
 func (c *client) fetchIndex(ctx context.Context, a *artifact) (*pieces.Index, error) {
-	var data bytes.Buffer
-	stored := a.layers[0].blob
-	if err := c.download(ctx, stored, 0, stored.size, &data); err != nil {
+	data, err := c.readAll(ctx, a.layers[0].blob)
+	if err != nil {
 		return nil, fault.In(indexName, err)
 	}
-	if found := blobOf(data.Bytes()); found != stored {
-		return nil, fault.In(indexName, stored.wrongBytes(found.digest))
-	}
-	index, err := pieces.Decode(data.Bytes())
+	index, err := pieces.Decode(data)
 	if err != nil {
 		return nil, fault.Inputf("%s is damaged: %w", indexName, err)
 	}
@@ -41,25 +36,26 @@ func (s *store) listPieced() (err error) {
 	if s.index, err = s.client.fetchIndex(s.ctx, s.artifact); err != nil {
 		return err
 	}
-	blobs := make([]*remoteBlob, len(s.index.Blobs))
-	for i, b := range s.index.Blobs {
-		blobs[i] = s.newRemoteBlob(blobOfPieces(b))
-	}
-	read := func(piece pieces.Piece, p []byte, offset int64) error {
-		_, err := blobs[piece.Blob].ReadAt(p, piece.Offset+offset)
-		return err
+	for _, b := range s.index.Blobs {
+		s.blobs = append(s.blobs, s.newRemoteBlob(blobOfPieces(b)))
 	}
 	s.contents = map[blob]pieces.Content{}
 	for _, c := range s.index.Contents {
 		b := blob{c.Digest, c.Size}
 		s.contents[b] = c
-		s.readers[b] = &piecedFile{blob: b, source: pieces.NewReader(s.index, c.Ranges, read), hash: sha256.New()}
+		s.readers[b] = &piecedFile{blob: b, source: pieces.NewReader(s.index, c.Ranges, s.readPiece), hash: sha256.New()}
 	}
 	for _, file := range s.index.Files {
 		c := s.index.Contents[file.Content]
 		s.listed = append(s.listed, layer{path: file.Path, blob: blob{c.Digest, c.Size}})
 	}
 	return checkFiles(s.listed)
+}
+
+func (s *store) readPiece(piece pieces.Piece, p []byte, offset int64) error {
+	_, err := s.blobs[piece.Blob].ReadAt(p, piece.Offset+offset)
+	piece.Key.Crypt(p, offset)
+	return err
 }
 
 // distrustUnlisted spoils the files for which the index claims another digest than release.json does.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
+	"github.com/fopack/fopack/internal/release/pieces"
 	"github.com/fopack/fopack/manifests"
 )
 
@@ -98,9 +100,6 @@ func TestOnlyChangedPiecesTravel(t *testing.T) {
 		requireEntries(t, filepath.Dir(dest), 1)
 		s.requireSame(version, dir)
 	}
-	result, err := s.publishWith(editedGame("2").write(t), "2", PublishOptions{Judge: judge{}, WithServer: true, NoReuse: true})
-	require.NoError(t, err)
-	assert.Greater(t, result.TransferredBytes, int64(4*artSize))
 }
 
 // blobsOf returns the bytes of each layer under a tag. In a release of pieces, the index and the notice come first.
@@ -116,81 +115,71 @@ func (s *server) blobsOf(tag string) (blobs [][]byte) {
 	return blobs
 }
 
+// indexOf returns the index under a tag, and the bytes of the blobs that it names.
+func (s *server) indexOf(tag string) (*pieces.Index, [][]byte) {
+	layers := s.blobsOf(tag)
+	index, err := pieces.Decode(layers[0])
+	require.NoError(s.t, err)
+	return index, layers[2:]
+}
+
+// shows reports whether a reader of a tag finds text: in its blobs as they are, or by any of its keys at any piece's place.
+func (s *server) shows(tag, text string, places ...pieces.Piece) bool {
+	index, blobs := s.indexOf(tag)
+	for _, blob := range blobs {
+		if bytes.Contains(blob, []byte(text)) {
+			return true
+		}
+		for _, place := range slices.Concat(index.Pieces, places) {
+			for _, piece := range index.Pieces {
+				size := int64(len(blob))
+				data := slices.Clone(blob[min(place.Offset, size):min(place.Offset+place.Size, size)])
+				if piece.Key.Crypt(data, 0); bytes.Contains(data, []byte(text)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
 func TestClientsNeverNameABlobWithServerBytes(t *testing.T) {
 	s, g := newPiecesServer(t), newGame("1")
 	g.files["Server/Maps.fores"] = string(sample.Noise("maps", artSize))
 	s.published(g)
-	require.Contains(t, string(bytes.Join(s.blobsOf("1"), nil)), "server secret")
+	whole, _ := s.indexOf("1")
+	require.Len(t, whole.Blobs, 2)
+	require.True(t, s.shows("1", "server secret"))
 
 	g.version, g.files["Client/Maps.fores"] = "2", g.files["Server/Maps.fores"]
 	_, err := s.publishWith(g.write(t), "2", PublishOptions{Judge: judge{}})
 	require.NoError(t, err)
-	assert.False(t, s.shows("2", "server secret"))
+	clients, _ := s.indexOf("2")
+	assert.Contains(t, clients.Blobs, whole.Blobs[0])
+	assert.NotContains(t, clients.Blobs, whole.Blobs[1])
 }
 
-// shows reports whether text is in any blob that a tag names.
-func (s *server) shows(tag, text string) bool {
-	return bytes.Contains(bytes.Join(s.blobsOf(tag), nil), []byte(text))
-}
-
-func TestAFileThatIsTakenOutLeavesTheBlobs(t *testing.T) {
-	for name, takeOut := range map[string]func(*game){
-		"removed": func(g *game) { delete(g.files, "Client/db.env"); g.files["Client.zip"] = "" },
-		"given to a server": func(g *game) {
-			delete(g.files, "Client/db.env")
-			g.files["Client.zip"], g.files["Server/db.env"] = "", "canary"
-		},
-		"removed from a zip": func(g *game) {
-			g.files["Client/db.env"], g.files["Client.zip"], g.members["Client.zip"] = "", "", "Game"
-		},
+func TestWhatIsTakenOutCannotBeReadInAReusedBlob(t *testing.T) {
+	const canary = "password=canary"
+	art := string(sample.Noise("art", artSize))
+	for name, c := range map[string]struct{ before, after map[string]string }{
+		"removed":           {map[string]string{"Client/db.env": canary}, nil},
+		"given to a server": {map[string]string{"Client/db.env": canary}, map[string]string{"Server/db.env": canary}},
+		"edited":            {map[string]string{"Client/Game": "client " + canary}, nil},
+		"cut from a pack":   {map[string]string{"Client/Art.fores": art[:artSize/2] + canary + art[artSize/2:]}, nil},
 	} {
-		s, g := newPiecesServer(t), newGame("1")
-		g.files["Client/Music.fores"] = string(sample.Noise("music", 9<<20))
-		g.files["Client/db.env"], g.files["Client.zip"], g.members = "canary", "a canary", map[string]string{"Client.zip": "Ops/db.env"}
-		for _, version := range []string{"1", "2", "3"} {
-			if g.version = version; version == "2" {
-				takeOut(&g)
-			}
-			result, err := s.publishWith(g.write(t), version, PublishOptions{Judge: judge{}})
-			require.NoError(t, err)
-			assert.Equal(t, version == "1", s.shows(version, "canary"), "%s, version %s", name, version)
-			most := map[string]int64{"1": 11 << 20, "2": 9 << 20, "3": 50_000}[version]
-			assert.Less(t, result.TransferredBytes, most, "%s, version %s", name, version)
-		}
-	}
-}
-
-func TestAVersionInAFilesNameCostsNothing(t *testing.T) {
-	s := newPiecesServer(t)
-	for _, version := range []string{"1.4.0", "1.4.1"} {
-		g := newGame(version)
-		g.files["Game-"+version+".zip"], g.members = version, map[string]string{"Game-" + version + ".zip": "Game"}
-		result, err := s.publish(g.write(t), version)
+		s, first, second := newPiecesServer(t), newGame("1"), newGame("2")
+		maps.Copy(first.files, c.before)
+		maps.Copy(second.files, c.after)
+		_, err := s.publishWith(first.write(t), "1", PublishOptions{Judge: judge{}})
 		require.NoError(t, err)
-		assert.Equal(t, version == "1.4.1", result.TransferredBytes < 10_000)
-	}
-}
-
-func TestNoReuseLeavesEarlierBytesForGood(t *testing.T) {
-	s, g := newPiecesServer(t), newGame("1")
-	art, noReuse := g.files["Client/Art.fores"], PublishOptions{Judge: judge{}, WithServer: true, NoReuse: true}
-	g.files["Client/Game"] = "client canary"
-	s.published(g)
-	g.version, g.files["Client/Game"] = "2", "client"
-	dir := s.published(g)
-	require.True(t, s.shows("2", "canary"), "an edit cannot be told from any other")
-	_, err := s.publishWith(dir, "2", noReuse)
-	require.ErrorContains(t, err, "with bytes of earlier ones")
-
-	g.version, g.files["Client/Art.fores"], g.files["Server/Art.fores"] = "3", "", ""
-	dir = g.write(t)
-	for range 2 {
-		_, err = s.publishWith(dir, "3", noReuse)
+		result, err := s.publishWith(second.write(t), "2", PublishOptions{Judge: judge{}})
 		require.NoError(t, err)
+		assert.Less(t, result.TransferredBytes, int64(artSize/4), name)
+		earlier, _ := s.indexOf("1")
+		assert.True(t, s.shows("1", canary), name)
+		assert.False(t, s.shows("2", canary, earlier.Pieces...), name)
 	}
-	g.version, g.files["Client/Art.fores"] = "4", art
-	s.published(g)
-	assert.False(t, s.shows("3", "canary") || s.shows("4", "canary"))
 }
 
 func TestTheSameReleaseIsKnownInEitherLayout(t *testing.T) {
@@ -276,7 +265,7 @@ func TestWrongPiecesAreRefused(t *testing.T) {
 	s.published(newGame("1"))
 	blobs := s.blobsOf("1")
 	spoilArt := rewriting(func(data []byte) []byte {
-		if i := bytes.Index(data, sample.Noise("art", artSize)[artSize-20:]); i >= 0 {
+		if i := bytes.Index(data, blobs[2][len(blobs[2])-20:]); i >= 0 {
 			data[i] ^= 1
 		}
 		return data

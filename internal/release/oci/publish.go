@@ -7,7 +7,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
-	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/manifests"
@@ -22,8 +21,6 @@ type PublishOptions struct {
 	AllowPublic bool
 	// WholeFiles stores a layer for each file, in place of pieces.
 	WholeFiles bool
-	// NoReuse refers to no blob of an earlier release, which may hold bytes that this one has dropped.
-	NoReuse bool
 }
 
 type publisher struct {
@@ -123,9 +120,6 @@ func (p *publisher) openSame(ctx context.Context, manifest []byte) (*store, erro
 		return nil, fault.Inputf("the tag points at %s, which has other files than this release", manifestDigest(manifest)).Hintf(hint)
 	case p.WholeFiles && s.index != nil:
 		return nil, fault.Inputf("the tag points at %s, which is this release in pieces", manifestDigest(manifest)).Hintf(hint)
-	case p.NoReuse && s.index != nil && slices.Contains(s.index.Filled(func(content.Digest) bool { return true }), false):
-		return nil, fault.Inputf("the tag points at %s, which is this release with bytes of earlier ones", manifestDigest(manifest)).
-			Hintf("publish under a new tag, and delete this one with the earlier releases")
 	}
 	return s, nil
 }

@@ -29,13 +29,13 @@ func (p *publisher) inPieces(ctx context.Context) (manifest []byte, parcels []pa
 		return nil, nil, err
 	}
 	about := p.label
-	about.Layout, about.Fresh = piecesLayout, p.NoReuse
-	base, err := p.findBase(ctx, about, stock)
+	about.Layout = piecesLayout
+	base, err := p.client.findBase(ctx, about)
 	if err != nil {
 		return nil, nil, err
 	}
 	about.Generation = base.generation + 1
-	index := pieces.Arrange(sources, base.indexes, func(b pieces.Blob) bool { return base.usable[blobOfPieces(b)] })
+	index := pieces.Arrange(sources, base.indexes, base.has)
 	if parcels, err = sealNewBlobs(ctx, index, stock); err != nil {
 		return nil, nil, err
 	}
@@ -130,6 +130,7 @@ func digestOfPieces(index *pieces.Index, stock pieces.Stock, ranges []pieces.Ran
 		if _, err = io.ReadFull(stream, data); err == nil && blobOf(data).digest != piece.Digest {
 			err = fault.In("a file", errChanged())
 		}
+		piece.Key.Crypt(data, 0)
 		hash.Write(data)
 	}
 	return content.Digest(hash.Sum(nil)), cmp.Or(joined.Close(), err)
@@ -137,13 +138,13 @@ func digestOfPieces(index *pieces.Index, stock pieces.Stock, ranges []pieces.Ran
 
 func parcelOfPieces(index *pieces.Index, stock pieces.Stock, position int, ranges []pieces.Range) parcel {
 	what := fmt.Sprintf("blob %d of %d", position+1, len(index.Blobs))
-	return parcel{what, blobOfPieces(index.Blobs[position]), func() (readerAtCloser, error) { return stock.Join(index, ranges), nil }}
+	return parcel{what, blobOfPieces(index.Blobs[position]), func() (readerAtCloser, error) { return stock.JoinEncrypted(index, ranges), nil }}
 }
 
 // lostPieces returns the blobs that the registry has lost of this release, which it holds already.
 func (p *publisher) lostPieces(ctx context.Context, index *pieces.Index) ([]parcel, error) {
 	stock, byBlob := pieces.Stock{}, index.ByBlob()
-	parcels, whole := make([]parcel, len(index.Blobs)), map[blob]bool{}
+	parcels, atHand := make([]parcel, len(index.Blobs)), map[blob]int64{}
 	for i, ranges := range byBlob {
 		parcels[i] = parcelOfPieces(index, stock, i, ranges)
 	}
@@ -156,11 +157,13 @@ func (p *publisher) lostPieces(ctx context.Context, index *pieces.Index) ([]parc
 		return nil, err
 	}
 	maps.Copy(stock, cut)
-	for i, filled := range index.Filled(stock.Has) {
-		whole[parcels[i].blob] = filled
+	for _, piece := range index.Pieces {
+		if stock.Has(piece.Digest) {
+			atHand[parcels[piece.Blob].blob] += piece.Size
+		}
 	}
 	for _, l := range lost {
-		if !whole[l.blob] {
+		if atHand[l.blob] != l.size {
 			return nil, fault.Inputf("the registry has lost the blob %s, which an earlier release uploaded", l.name()).
 				Hintf("publish that release again, or this one under a new tag")
 		}

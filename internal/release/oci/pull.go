@@ -119,7 +119,8 @@ func (p *puller) stageWholeFiles(ctx context.Context, old *installed, groups [][
 	}
 	p.task = p.client.reporter.Start("download", missing)
 	defer p.task.Done()
-	if err := p.placeAll(ctx, groups, p.fetch); err != nil {
+	fetch := func(ctx context.Context, f *os.File, b blob) error { return p.fetch(ctx, f, b, p.task) }
+	if err := p.placeAll(ctx, groups, fetch); err != nil {
 		return errors.Join(err, keepDownloads())
 	}
 	return nil
@@ -141,20 +142,20 @@ func (p *puller) checkRoom(needed int64) error {
 	return nil
 }
 
-// maker stages a file whose bytes are not at hand.
-type maker func(context.Context, layer) (content.File, error)
+// filler completes a staged file whose bytes are not at hand. The file holds what was kept of an earlier run.
+type filler func(context.Context, *os.File, blob) error
 
-func (p *puller) placeAll(ctx context.Context, groups [][]layer, stage maker) error {
+func (p *puller) placeAll(ctx context.Context, groups [][]layer, fill filler) error {
 	return fault.In(p.client.ref.String(), eachAtOnce(ctx, groups, func(ctx context.Context, _ int, group []layer) error {
-		return fault.In(group[0].path, p.place(ctx, group, stage))
+		return fault.In(group[0].path, p.place(ctx, group, fill))
 	}))
 }
 
 // place writes all the files that have one blob's bytes.
-func (p *puller) place(ctx context.Context, group []layer, stage maker) (err error) {
+func (p *puller) place(ctx context.Context, group []layer, fill filler) (err error) {
 	source, ok := p.atHand[group[0].blob]
 	if !ok {
-		if source, err = stage(ctx, group[0]); err != nil {
+		if source, err = p.stage(ctx, group[0], fill); err != nil {
 			return err
 		}
 		group = group[1:]
@@ -168,19 +169,19 @@ func (p *puller) place(ctx context.Context, group []layer, stage maker) (err err
 	return nil
 }
 
-func (p *puller) fetch(ctx context.Context, l layer) (content.File, error) {
+func (p *puller) stage(ctx context.Context, l layer, fill filler) (content.File, error) {
 	w, err := p.staging.Continue(l.path, content.File{Executable: l.executable}.Mode())
 	if err != nil {
 		return content.File{}, err
 	}
-	if err := errors.Join(p.fill(ctx, w.File, l.blob, p.task), w.Close()); err != nil {
+	if err := errors.Join(fill(ctx, w.File, l.blob), w.Close()); err != nil {
 		return content.File{}, err
 	}
 	return content.Stat(l.path, w.Name())
 }
 
-// fill completes f from the registry. It leaves f empty if the result is not the blob.
-func (p *puller) fill(ctx context.Context, f *os.File, b blob, task progress.Task) error {
+// fetch completes f from the registry. It leaves f empty if the result is not the blob.
+func (p *puller) fetch(ctx context.Context, f *os.File, b blob, task progress.Task) error {
 	hash := sha256.New()
 	begun, err := copyLarge(io.MultiWriter(hash, counter(task.Add)), io.LimitReader(f, b.size))
 	if err != nil {
@@ -201,7 +202,7 @@ func (p *puller) fill(ctx context.Context, f *os.File, b blob, task progress.Tas
 	case err != nil:
 		return err
 	case begun > 0: // what was there belonged to another release
-		return p.fill(ctx, f, b, progress.Silent{})
+		return p.fetch(ctx, f, b, progress.Silent{})
 	}
 	return b.wrongBytes(found)
 }

@@ -108,9 +108,12 @@ func (p *puller) findMissing(ctx context.Context, downloads []*download) (total 
 		} else if err != nil {
 			return err
 		}
+		var data []byte
 		d.missing = slices.DeleteFunc(d.missing, func(piece pieces.Piece) bool {
-			found, err := content.DigestOf(io.NewSectionReader(begun, piece.Offset, piece.Size))
-			return err == nil && found == piece.Digest
+			data = slices.Grow(data[:0], int(piece.Size))[:piece.Size]
+			_, err := begun.ReadAt(data, piece.Offset)
+			piece.Key.Crypt(data, 0)
+			return err == nil && blobOf(data).digest == piece.Digest
 		})
 		return begun.Close()
 	})
@@ -134,11 +137,7 @@ func (p *puller) downloadAll(ctx context.Context, downloads []*download, size in
 		if err != nil {
 			return err
 		}
-		found := make([]pieces.Found, len(d.pieces))
-		for i, piece := range d.pieces {
-			found[i] = pieces.Found{Digest: piece.Digest, Size: piece.Size, Spans: []pieces.Span{{Offset: piece.Offset, Size: piece.Size}}}
-		}
-		p.stock.Add(file, found)
+		p.stock.AddBlob(file, d.pieces)
 	}
 	return nil
 }
@@ -167,18 +166,15 @@ func (p *puller) downloadPieces(ctx context.Context, _ int, d *download) (err er
 	return nil
 }
 
-func (p *puller) assemble(ctx context.Context, l layer) (content.File, error) {
-	w, err := p.staging.Create(l.path, content.File{Executable: l.executable}.Mode())
-	if err != nil {
-		return content.File{}, err
+// assemble writes a file from the stock, into an empty file.
+func (p *puller) assemble(ctx context.Context, f *os.File, b blob) error {
+	joined, hash := p.stock.Join(p.store.index, p.store.contents[b].Ranges), sha256.New()
+	_, err := copyLarge(io.MultiWriter(f, hash), io.NewSectionReader(content.Cancellable(ctx, joined), 0, b.size))
+	if err := cmp.Or(joined.Close(), err); err != nil {
+		return err
 	}
-	joined, hash := p.stock.Join(p.store.index, p.store.contents[l.blob].Ranges), sha256.New()
-	_, err = copyLarge(io.MultiWriter(w, hash), io.NewSectionReader(content.Cancellable(ctx, joined), 0, l.size))
-	if err := cmp.Or(joined.Close(), err, w.Close()); err != nil {
-		return content.File{}, err
+	if found := content.Digest(hash.Sum(nil)); found != b.digest {
+		return b.wrongBytes(found)
 	}
-	if found := content.Digest(hash.Sum(nil)); found != l.digest {
-		return content.File{}, l.wrongBytes(found)
-	}
-	return content.Stat(l.path, w.Name())
+	return nil
 }

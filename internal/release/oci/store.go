@@ -27,6 +27,7 @@ type store struct {
 	readers map[blob]io.ReaderAt
 	// These are nil for a release of whole files.
 	index    *pieces.Index
+	blobs    []*remoteBlob // as the index lists them
 	contents map[blob]pieces.Content
 
 	spool    func() (*os.File, error) // made on first use

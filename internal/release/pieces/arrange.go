@@ -32,6 +32,7 @@ const (
 // What is not private shares no new blob with what is, and a release with nothing private uses no private blob.
 func Arrange(sources []Source, earlier []*Index, usable func(Blob) bool) *Index {
 	x, private := describe(sources)
+	x.deriveKeys()
 	hasPrivate := slices.ContainsFunc(sources, func(s Source) bool { return s.Private })
 	x.reuse(earlier, func(b Blob) bool { return (hasPrivate || !b.Private) && usable(b) })
 	x.fillNewBlobs(private)
@@ -79,20 +80,20 @@ func describe(sources []Source) (x *Index, private []bool) {
 
 func (x *Index) reuse(earlier []*Index, usable func(Blob) bool) {
 	type home struct {
-		blob         Blob
-		offset, size int64
+		Piece
+		blob Blob
 	}
 	homes := map[content.Digest]home{}
 	for _, old := range slices.Backward(earlier) {
 		for _, p := range old.Pieces {
 			if blob := old.Blobs[p.Blob]; usable(blob) {
-				homes[p.Digest] = home{blob, p.Offset, p.Size}
+				homes[p.Digest] = home{p, blob}
 			}
 		}
 	}
 	used := map[Blob]int64{}
 	for _, p := range x.Pieces {
-		if h := homes[p.Digest]; h.size == p.Size {
+		if h := homes[p.Digest]; h.Size == p.Size {
 			used[h.blob] += p.Size
 		}
 	}
@@ -106,8 +107,9 @@ func (x *Index) reuse(earlier []*Index, usable func(Blob) bool) {
 	})
 	x.Blobs = x.Blobs[:min(len(x.Blobs), maxReusedBlobs)]
 	for i, p := range x.Pieces {
-		if h := homes[p.Digest]; h.size == p.Size {
-			x.Pieces[i].Blob, x.Pieces[i].Offset = slices.Index(x.Blobs, h.blob), h.offset
+		h := homes[p.Digest]
+		if h.Blob = slices.Index(x.Blobs, h.blob); h.Blob != noBlob && h.Size == p.Size {
+			x.Pieces[i] = h.Piece
 		}
 	}
 }
@@ -147,18 +149,4 @@ func (x *Index) ByBlob() [][]Range {
 		slices.SortFunc(of, func(a, b Range) int { return cmp.Compare(x.Pieces[a.Piece].Offset, x.Pieces[b.Piece].Offset) })
 	}
 	return ranges
-}
-
-// Filled says of each blob whether it holds nothing but pieces that the index lists and that are wanted.
-func (x *Index) Filled(wanted func(content.Digest) bool) []bool {
-	sizes, filled := make([]int64, len(x.Blobs)), make([]bool, len(x.Blobs))
-	for _, p := range x.Pieces {
-		if wanted(p.Digest) {
-			sizes[p.Blob] += p.Size
-		}
-	}
-	for i, b := range x.Blobs {
-		filled[i] = sizes[i] == b.Size
-	}
-	return filled
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	indexMagic = "fopack pieces\n"
-	// MaxIndexSize is enough for some 100 GB of distinct bytes.
+	// MaxIndexSize is enough for some 80 GB of distinct bytes.
 	MaxIndexSize = 128 << 20
 	// MaxSize bounds a blob and a file.
 	MaxSize = 1 << 40
@@ -27,7 +27,7 @@ type Index struct {
 	Files    []File
 }
 
-// Blob is pieces laid end to end. It may also hold pieces that only other releases use.
+// Blob is encrypted pieces laid end to end. It may also hold pieces that only other releases use.
 type Blob struct {
 	Digest content.Digest
 	Size   int64
@@ -35,9 +35,10 @@ type Blob struct {
 	Private bool
 }
 
-// Piece is a byte range of a blob. Its digest lets it be found elsewhere: in another release, or on disk.
+// Piece is a byte range of a blob. Its digest is that of the plain bytes, and lets it be found in another release or on disk.
 type Piece struct {
 	Digest       content.Digest
+	Key          Key
 	Blob         int
 	Offset, Size int64
 }
@@ -77,7 +78,8 @@ func (x *Index) Encode() []byte {
 	}
 	put(nil, int64(len(x.Pieces)))
 	for _, p := range x.Pieces {
-		put(p.Digest[:], int64(p.Blob), p.Offset, p.Size)
+		put(p.Digest[:])
+		put(p.Key[:], int64(p.Blob), p.Offset, p.Size)
 	}
 	put(nil, int64(len(x.Contents)))
 	for _, c := range x.Contents {
@@ -105,6 +107,7 @@ func Decode(data []byte) (*Index, error) {
 	})
 	x.Pieces = table(d, func() Piece {
 		p := Piece{Digest: d.digest()}
+		copy(p.Key[:], d.bytes(int64(len(p.Key))))
 		var blob Blob
 		p.Blob, blob = row(d, "a piece's blob", x.Blobs)
 		p.Offset = d.number("a piece's offset", 0, blob.Size-1)

@@ -15,6 +15,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
 	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/format/archive"
 )
 
@@ -88,6 +89,24 @@ func TestAProgramInATarGzIsStoredOnceWhateverGrewBeforeIt(t *testing.T) {
 		require.NoError(t, archive.WriteTarGz(t.Context(), &tars[i], members, archive.Options{Level: 5}))
 	}
 	assert.Less(t, storedSize(arranged(t, tars[0].Bytes(), tars[1].Bytes())), int64(tars[0].Len())*5/4)
+}
+
+func TestOpenSSLDecryptsAPiece(t *testing.T) {
+	plain := sample.Noise("piece", 5000)
+	key, stored := arranged(t, plain).Pieces[0].Key, slices.Clone(plain)
+	for _, part := range [][2]int64{{0, 5}, {5, 4099}, {4099, 5000}} {
+		key.Crypt(stored[part[0]:part[1]], part[0])
+	}
+	path := testtool.WriteFile(t, t.TempDir(), "piece", string(stored))
+	testtool.Run(t, "openssl", "enc", "-d", "-aes-128-ctr", "-K", fmt.Sprintf("%x", key), "-iv", fmt.Sprintf("%032d", 0), "-in", path, "-out", path+".plain")
+	assert.True(t, bytes.Equal(plain, testtool.ReadFile(t, path+".plain")))
+}
+
+func TestAPieceAloneDoesNotGiveItsKey(t *testing.T) {
+	keyBeside := func(other string) Key { return arranged(t, []byte("password=guess"), []byte(other)).Pieces[0].Key }
+	first, again := keyBeside("a signature"), keyBeside("a signature")
+	assert.Equal(t, first, again)
+	assert.NotEqual(t, first, keyBeside("another signature"))
 }
 
 // One release shares with another only as long as both are cut alike.

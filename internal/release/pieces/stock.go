@@ -17,14 +17,22 @@ type Stock map[content.Digest]place
 type place struct {
 	file  *content.File
 	spans []Span
+	key   *Key // if the file holds the piece as a blob does
 }
 
 // Add notes the pieces of a file, but for those that have a place already.
 func (s Stock) Add(file content.File, found []Found) {
 	for _, piece := range found {
 		if !s.Has(piece.Digest) {
-			s[piece.Digest] = place{&file, piece.Spans}
+			s[piece.Digest] = place{&file, piece.Spans, nil}
 		}
+	}
+}
+
+// AddBlob notes pieces that lie in a file just as they do in their blob.
+func (s Stock) AddBlob(file content.File, pieces []Piece) {
+	for _, piece := range pieces {
+		s[piece.Digest] = place{&file, []Span{{piece.Offset, piece.Size}}, &piece.Key}
 	}
 }
 
@@ -38,6 +46,16 @@ func (s Stock) Has(piece content.Digest) bool {
 func (s Stock) Join(x *Index, ranges []Range) *Joined {
 	joined := &Joined{stock: s, open: map[*content.File]*content.Reader{}}
 	joined.Reader = NewReader(x, ranges, joined.readPiece)
+	return joined
+}
+
+// JoinEncrypted is Join for the bytes of a blob.
+func (s Stock) JoinEncrypted(x *Index, ranges []Range) *Joined {
+	joined := s.Join(x, ranges)
+	joined.read = func(piece Piece, p []byte, offset int64) error {
+		defer piece.Key.Crypt(p, offset)
+		return joined.readPiece(piece, p, offset)
+	}
 	return joined
 }
 
@@ -59,6 +77,9 @@ func (j *Joined) readPiece(piece Piece, p []byte, offset int64) error {
 	source, err := j.reader(at.file)
 	if err != nil {
 		return err
+	}
+	if at.key != nil {
+		defer at.key.Crypt(p, offset)
 	}
 	for _, s := range at.spans {
 		if n := min(s.Size-offset, int64(len(p))); n > 0 {
