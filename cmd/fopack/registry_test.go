@@ -161,6 +161,7 @@ func TestSecondReleaseTravelsAsItsChanges(t *testing.T) {
 
 	assert.Contains(t, s.run(1, "promote REPO:1.10 1.9").stderr, "never moves")
 	assert.Regexp(t, `\nstable +channel .* 1\.10 .*\n1\.10 +version .*\n1\.9 +version `, s.run(0, "list REPO").stdout)
+	assert.Contains(t, s.run(0, "list REPO --json").stdout, `"others": []`)
 
 	s.run(0, "promote "+first.Pinned+" stable")
 	assert.Contains(t, s.run(1, "pull REPO:stable live").stderr, "--allow-older")
@@ -207,7 +208,7 @@ func (s *studio) refusesWithoutTrust() {
 		s.run(1, line+" --key release.pub --expect "+strings.Repeat("1", 64))
 	}
 	assert.NoDirExists(s, s.path("copy"))
-	assert.Equal(s, "1.0\n", s.oras("repo", "tags", s.repository))
+	assert.ElementsMatch(s, []string{"1.0", "fopack-probe"}, strings.Fields(s.oras("repo", "tags", s.repository)))
 	assert.Contains(s, s.run(0, "pull REPO:1.0 unsigned --unsigned").stdout, "PULLED, UNSIGNED")
 }
 
@@ -226,7 +227,7 @@ func (s *studio) refusesDamage() {
 
 	flipMiddleByte(s.T, s.path("dist/release/Game-Server-PublicGame-Linux/Game_Server"))
 	assert.Contains(s, s.run(1, "publish dist/release REPO:clients").stderr, "Game_Server")
-	assert.Equal(s, "1.0\n", s.oras("repo", "tags", s.repository))
+	assert.ElementsMatch(s, []string{"1.0", "fopack-probe"}, strings.Fields(s.oras("repo", "tags", s.repository)))
 }
 
 func (s *studio) refusesForgedProvenance() {

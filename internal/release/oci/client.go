@@ -138,16 +138,19 @@ func (c *client) call(ctx context.Context, r request, expected ...int) (answer, 
 	return answer{response.StatusCode, location}, nil
 }
 
-// getManifest returns the bytes that ref points at, or nil if there are none.
-func (c *client) getManifest(ctx context.Context, ref Reference) (data []byte, err error) {
+func (c *client) manifestRequest(tagOrDigest string) request {
 	// A registry hides a tag whose type is not accepted, and the tag would then look free.
 	accepted := http.Header{"Accept": {
 		string(types.OCIManifestSchema1), string(types.OCIImageIndex), string(types.DockerManifestSchema2), string(types.DockerManifestList),
 	}}
-	get := request{method: http.MethodGet, url: c.url("manifests/" + ref.parsed.Identifier()), header: accepted}
+	return request{method: http.MethodGet, url: c.url("manifests/" + tagOrDigest), header: accepted}
+}
+
+// getManifest returns the bytes that ref points at, or nil if there are none.
+func (c *client) getManifest(ctx context.Context, ref Reference) (data []byte, err error) {
 	err = c.retry(ctx, func() error {
 		data = nil
-		response, err := c.send(ctx, get, http.StatusOK, http.StatusNotFound)
+		response, err := c.send(ctx, c.manifestRequest(ref.parsed.Identifier()), http.StatusOK, http.StatusNotFound)
 		if err != nil {
 			return err
 		}

@@ -41,8 +41,9 @@ func (r Registry) List(ctx context.Context, repository Repository) (*Listing, er
 	}
 	defer c.close()
 	tags, err := c.tags(ctx)
+	tags = slices.DeleteFunc(tags, func(tag string) bool { return tag == probeTag })
 	if err == nil && len(tags) == 0 {
-		err = fault.Inputf("the registry has no such repository, or it has no tags")
+		err = fault.Inputf("the registry has no such repository, or it has no releases")
 	}
 	found := make([]*Tagged, len(tags))
 	err = cmp.Or(err, eachAtOnce(ctx, tags, func(ctx context.Context, i int, tag string) (err error) {

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,45 +16,47 @@ import (
 
 const publicHint = "publish servers to a private repository; pass --allow-public if their configuration may be read there"
 
+// probeTag names an empty manifest, which makes a new repository before any server is sent to it.
+const probeTag = "fopack-probe"
+
 // refusePublic asks for the repository without a login. It writes nothing.
 func (r Registry) refusePublic(ctx context.Context, c *client) error {
-	readable, err := r.anyoneCanRead(ctx, c)
-	switch {
+	tags, _ := c.tags(ctx) // a registry may refuse to list a repository that does not exist
+	switch readable, err := r.anyoneCanRead(ctx, c, tags); {
 	case readable:
 		return fault.Inputf("the repository can be read without a login, and this release has servers in it").Hintf(publicHint)
-	case err != nil || !inheritsPublicVisibility(c.ref.parsed.Context().RegistryStr()):
+	case err == nil && len(tags) == 0 && inheritsPublicVisibility(c.ref.parsed.Context().RegistryStr()):
+		return fault.Inputf("a new package would be public, as this workflow's repository is, and this release has servers in it").Hintf(publicHint)
+	default:
 		return err
 	}
-	// A package that has tags was just found to be private. GitHub may refuse to list one that does not exist.
-	if tags, _ := c.tags(ctx); len(tags) > 0 {
-		return nil
-	}
-	return fault.Inputf("a new package would be public, as this workflow's repository is, and this release has servers in it").Hintf(publicHint)
 }
 
 // refusePublicOnceMade asks again, since a repository that does not exist says nothing of who may read it.
-// Some registries make it for a blob, and others only for a manifest; this one has no tag and nothing of the release.
+// Some registries show it from its first blob, others from its first manifest, and others only once it has a tag.
 func (r Registry) refusePublicOnceMade(ctx context.Context, c *client) (uploaded int64, err error) {
 	if tags, _ := c.tags(ctx); len(tags) > 0 {
 		return 0, r.refusePublic(ctx, c)
 	}
-	probe, err := encodeArtifact([]layer{{blob: configParcel().blob}}, label{})
-	if err != nil {
+	probe, encodeErr := encodeArtifact([]layer{{blob: configParcel().blob}}, label{})
+	tag, tagErr := c.ref.withTag(probeTag)
+	uploaded, err = c.uploadMissing(ctx, []parcel{configParcel()})
+	if err := cmp.Or(encodeErr, tagErr, err); err != nil {
 		return 0, err
 	}
-	if uploaded, err = c.uploadMissing(ctx, []parcel{configParcel()}); err != nil {
-		return 0, err
+	_, err = c.setTag(ctx, tag, probe, func([]byte) (keep bool, _ error) { return true, nil })
+	if err != nil && unlessRefusal(err) == nil { // the registry may have rules for the names of tags
+		err = c.retry(ctx, func() error { return c.putManifest(ctx, c.ref.withDigest(manifestDigest(probe)), probe) })
 	}
-	err = c.retry(ctx, func() error { return c.putManifest(ctx, c.ref.withDigest(manifestDigest(probe)), probe) })
 	if err = unlessRefusal(err); err != nil {
 		return 0, err
 	}
 	return uploaded, r.refusePublic(ctx, c)
 }
 
-// checkStillPrivate is for a registry that shows a new repository only once it has a tag.
+// checkStillPrivate is for a registry that refused the probe's tag, or is slow to show a new repository.
 func (r Registry) checkStillPrivate(ctx context.Context, c *client) error {
-	if readable, _ := r.anyoneCanRead(ctx, c); readable {
+	if readable, _ := r.anyoneCanRead(ctx, c, []string{c.ref.parsed.Identifier()}); readable {
 		return fault.Inputf("the servers were published, and the repository has turned out to be readable without a login").
 			Hintf("make it private or delete it now, and replace the secrets in the servers' configuration")
 	}
@@ -61,16 +64,18 @@ func (r Registry) checkStillPrivate(ctx context.Context, c *client) error {
 }
 
 // anyoneCanRead makes no exception for loopback, which may be a tunnel or a port that is open to the network too.
-func (r Registry) anyoneCanRead(ctx context.Context, c *client) (bool, error) {
+// It also asks for one of the repository's tags, since a registry may serve strangers and yet list nothing for them.
+func (r Registry) anyoneCanRead(ctx context.Context, c *client, tags []string) (bool, error) {
 	stranger, err := r.connectAs(ctx, c.ref, transport.PullScope, authn.Anonymous)
 	if err != nil {
 		return false, unlessRefusal(err)
 	}
 	defer stranger.close()
-	for _, probe := range []request{
-		{method: http.MethodGet, url: c.url("tags/list")},
-		{method: http.MethodHead, url: c.url("blobs/" + configParcel().name())},
-	} {
+	probes := []request{{method: http.MethodGet, url: c.url("tags/list")}, {method: http.MethodHead, url: c.url("blobs/" + configParcel().name())}}
+	if len(tags) > 0 {
+		probes = append(probes, c.manifestRequest(tags[0]))
+	}
+	for _, probe := range probes {
 		err := stranger.retry(ctx, func() error { _, err := stranger.call(ctx, probe, http.StatusOK); return err })
 		if err == nil || unlessRefusal(err) != nil {
 			return err == nil, err
