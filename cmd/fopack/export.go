@@ -35,15 +35,11 @@ type exporting struct {
 
 // openExport opens RELEASE, and has not verified it yet. The caller closes it.
 func openExport(c *cli.Context, ui *console) (*exporting, error) {
-	name, dir := c.Args().Get(0), c.Args().Get(1)
+	dir := c.Args().Get(1)
 	if dir == "" {
 		return nil, fault.Usagef("DIR is empty")
 	}
-	judge, err := newJudge(c, ui, name)
-	if err != nil {
-		return nil, err
-	}
-	r, err := openRelease(c, ui, name)
+	judge, r, err := openToJudge(c, ui)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,16 @@ func newJudge(c *cli.Context, ui *console, releaseName string) (policyJudge, err
 	return policyJudge{policy, ui}, err
 }
 
+// openToJudge opens the first argument, and has not verified it yet. The caller closes it.
+func openToJudge(c *cli.Context, ui *console) (policyJudge, *release.Release, error) {
+	judge, err := newJudge(c, ui, c.Args().First())
+	if err != nil {
+		return judge, nil, err
+	}
+	r, err := openRelease(c, ui, c.Args().First())
+	return judge, r, err
+}
+
 func (j policyJudge) Authenticate(_ context.Context, r *release.Release) error {
 	return verify.Authenticate(r, j.policy)
 }
