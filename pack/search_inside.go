@@ -20,6 +20,7 @@ import (
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -31,36 +32,73 @@ func serverProblem(file content.File, what string) error {
 		Hintf("narrow the include, or aim it at the directory of the server's package")
 }
 
-// checkInside refuses a server's program or config, and opens what may hold one. The archives are
-// other tools' work, so they are read leniently, and what does not open ships as the plain file that it is.
-func (s *search) checkInside(file content.File, head []byte, rest io.Reader, depth int) error {
-	const tarMagicAt = 257
-	starts := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
-	whole := func() io.Reader { return io.MultiReader(bytes.NewReader(head), rest) }
-	withRandomAccess := func(check func(content.File, *io.SectionReader, int) error) error {
-		if r, isFile := rest.(*io.SectionReader); isFile {
-			return check(file, io.NewSectionReader(r, 0, r.Size()), depth-1)
-		}
-		return spooled(whole(), func(r *io.SectionReader) error { return check(file, r, depth-1) })
-	}
-	switch name := path.Base(file.Path); {
-	case layout.IsServerFile(name) && fomain.IsConfigFile(name):
+func checkNoServerConfig(file content.File) error {
+	if name := path.Base(file.Path); layout.IsServerFile(name) && fomain.IsConfigFile(name) {
 		return serverProblem(file, "a server's config")
-	case !s.inPack && slices.ContainsFunc([]string{"MZ", "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}, starts):
-		return withRandomAccess(s.checkProgram)
-	case depth == 0:
-	case starts(fores.Magic):
-		return withRandomAccess(s.checkPack)
-	case starts("PK\x03\x04"):
-		return withRandomAccess(s.checkZip)
-	case starts("\x1f\x8b"):
-		if inflated, err := gzip.NewReader(whole()); err == nil {
-			return s.checkData(content.File{Path: strings.TrimSuffix(file.Path, ".gz"), Where: file.Where, Size: maxMember}, inflated, depth-1)
-		}
-	case len(head) > tarMagicAt && bytes.HasPrefix(head[tarMagicAt:], []byte("ustar")):
-		return s.checkTar(file, tar.NewReader(whole()), depth-1)
 	}
 	return nil
+}
+
+const (
+	zipMagic   = "PK\x03\x04"
+	gzipMagic  = "\x1f\x8b\x08"
+	tarMagicAt = 257
+)
+
+func startsWith(head []byte, magics ...string) bool {
+	return slices.ContainsFunc(magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
+}
+
+func isProgram(head []byte) bool {
+	return startsWith(head, "MZ", "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe") && !secret.IsText(head)
+}
+
+func isTar(head []byte) bool { return len(head) > tarMagicAt && startsWith(head[tarMagicAt:], "ustar") }
+
+func isContainer(head []byte) bool {
+	return startsWith(head, fores.Magic, zipMagic, gzipMagic) || isTar(head)
+}
+
+// errNoArchive leaves a file to be searched as it is.
+var errNoArchive = errors.New("no archive")
+
+// checkInside refuses a server's program or config, and opens what may hold one. The archives are
+// other tools' work, so they are read leniently, and what does not open is searched as the plain file that it is.
+func (s *search) checkInside(file content.File, head []byte, rest io.Reader, depth int) error {
+	if err := checkNoServerConfig(file); err != nil {
+		return err
+	}
+	withRandomAccess := func(check func(content.File, *io.SectionReader, int) error) error {
+		use := func(r *io.SectionReader) error {
+			if err := check(file, r, depth-1); !errors.Is(err, errNoArchive) {
+				return err
+			}
+			return s.checkBytes(file, head, io.NewSectionReader(r, int64(len(head)), r.Size()-int64(len(head))))
+		}
+		if rest == nil {
+			return use(io.NewSectionReader(bytes.NewReader(head), 0, int64(len(head))))
+		}
+		if r, isFile := rest.(*io.SectionReader); isFile {
+			return use(io.NewSectionReader(r, 0, r.Size()))
+		}
+		return spooled(joined(head, rest), use)
+	}
+	switch {
+	case !s.inPack && isProgram(head):
+		return withRandomAccess(s.checkProgram)
+	case depth == 0:
+	case startsWith(head, fores.Magic):
+		return withRandomAccess(s.checkPack)
+	case startsWith(head, zipMagic):
+		return withRandomAccess(s.checkZip)
+	case startsWith(head, gzipMagic):
+		if inflated, err := gzip.NewReader(joined(head, rest)); err == nil {
+			return s.checkData(content.File{Path: strings.TrimSuffix(file.Path, ".gz"), Where: file.Where, Size: maxMember}, inflated, depth-1)
+		}
+	case isTar(head):
+		return s.checkTar(file, tar.NewReader(joined(head, rest)), depth-1)
+	}
+	return s.checkBytes(file, head, rest)
 }
 
 // spooled keeps a member in a temporary file for the time of a call.
@@ -87,13 +125,13 @@ func (s *search) checkProgram(file content.File, r *io.SectionReader, _ int) err
 	if program.Patched != nil && (program.Role == contents.Server || contents.ServerSetting(program.Config) != "") {
 		return serverProblem(file, "a server, with its config inside")
 	}
-	return nil
+	return errNoArchive
 }
 
 func (s *search) checkZip(file content.File, r *io.SectionReader, depth int) error {
 	archive, _ := zip.NewReader(r, r.Size())
 	if archive == nil {
-		return nil
+		return errNoArchive
 	}
 	for _, member := range archive.File {
 		if data, err := member.Open(); err == nil {
@@ -118,7 +156,7 @@ func (s *search) checkTar(file content.File, archive *tar.Reader, depth int) err
 func (s *search) checkPack(file content.File, r *io.SectionReader, depth int) error {
 	pack, _ := fores.Open(r, r.Size())
 	if pack == nil {
-		return nil
+		return errNoArchive
 	}
 	name, declared := strings.TrimSuffix(path.Base(file.Path), postfix.PackExtension), s.configs[0]
 	if slices.Contains(declared.Packs(fomain.Server), name) && !slices.Contains(declared.Packs(fomain.Client), name) {

@@ -12,7 +12,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/demo/sample"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/signing"
 )
@@ -94,4 +96,45 @@ func TestAPublicSettingLetsNoOtherSecretThrough(t *testing.T) {
 		f.write(name, public+"# Db = mongodb://admin:hunter2@db/game\n")
 		f.refuses(name + ":3: holds a password")
 	}
+}
+
+func TestTheWholeOfAFileIsSearched(t *testing.T) {
+	t.Parallel()
+	pair, err := signing.GenerateKey(nil)
+	require.NoError(t, err)
+	const address = "mongodb://admin:hunter2@db/game"
+	text, binary := strings.Repeat("text\n", 300_000), strings.Repeat("\x00\x01", 750_000)
+	for name, file := range map[string][2]string{
+		"log.txt": {text + address, ":300001: holds a password"}, "scripts.bin": {binary + address, ": holds a password"},
+		"key.png": {text + string(pair.Private), ": is a private key"}, "broken.zip": {zipMagic + binary + string(pair.Private), ": is a private key"},
+		"mod.tgz":    {tarGzOf(t, "a", []byte(text+address)), "/a:300001: holds a password"},
+		"Mod.fomain": {strings.Repeat("# text\n", 200_000) + "Db.Password = open sesame", ": Db.Password has a value"},
+	} {
+		newFixture(t, sample.Game{Files: map[string][]byte{"Art/" + name: []byte(file[0])}}, rawLinuxClient).refuses("Art/" + name + file[1])
+	}
+
+	f := newFixture(t, sample.Game{}, rawLinuxClient)
+	f.write("libtls.so", "\x7fELF"+binary+string(pair.Private))
+	f.request.Profile.Include = []project.Include{{Source: "libtls.so", Target: "Tools"}}
+	f.refuses("is a program that holds a private key", "Tools/libtls.so in public_settings")
+	f.request.Project.PublicSettings = project.List{"Tools/libtls.so"}
+	f.build()
+}
+
+func TestTheFingerprintOfASearchFollowsItsRules(t *testing.T) {
+	t.Parallel()
+	of := func(config string, public ...string) content.Digest {
+		p := &planner{}
+		p.Project, p.game = &project.File{PublicSettings: public}, game{main: fomain.Parse(config)}
+		return p.searchFingerprint(nil)
+	}
+	distinct := map[content.Digest]bool{of(""): true, of("", "A.Token"): true}
+	for _, config := range []string{
+		fomain.SecretTokensKey + " = salt", fomain.ChannelSecretKey + " = " + sample.ChannelSecret,
+		fomain.PinsKey + " = " + strings.Repeat("ab", 32), "[ResourcePack]\nName = Data\nServerOnly = True",
+	} {
+		distinct[of(config)] = true
+	}
+	require.Len(t, distinct, 6)
+	require.Equal(t, of(""), of("Common.GameVersion = 2\nDb.Password = hunter2"))
 }

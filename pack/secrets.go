@@ -1,10 +1,14 @@
 package pack
 
 import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/buildinfo"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/channelkey"
 	"github.com/fopack/fopack/internal/engine/fomain"
@@ -12,6 +16,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -51,16 +56,23 @@ func (p *planner) warnOfServerSecrets(server *side) {
 }
 
 // checkPackedSecrets looks into every file of a client's pack, on every core.
-func (p *planner) checkPackedSecrets(configs *layout.Configs, files []content.File) {
+func (p *planner) checkPackedSecrets(configs *layout.Configs, files []content.File) (clean bool) {
 	search, problems := p.newSearch(configs), make([]error, len(files))
 	search.forPlayers, search.inPack = true, true
 	err := parallel.Each(p.ctx, p.Jobs, len(files), func(i int) error {
 		problems[i] = search.check(files[i], maxNesting)
 		return nil
 	})
-	for _, problem := range append(problems, err) {
-		p.fail(problem)
-	}
+	return !p.fail(errors.Join(append(problems, err)...))
+}
+
+// searchFingerprint stands for all that decides what checkPackedSecrets says of a file, but for the file's path
+// and bytes. It is made of public facts alone, so it may be stored.
+func (p *planner) searchFingerprint(configs *layout.Configs) content.Digest {
+	s := p.newSearch(configs)
+	declared := s.configs[0]
+	return sha256.Sum256(fmt.Appendf(nil, "%s %d %q %q %q %q %q %q", buildinfo.Version, secret.Revision,
+		declared.SecretRule(s.configs[1:]...), s.public, s.pins, s.devName, declared.Packs(fomain.Client), declared.Packs(fomain.Server)))
 }
 
 // wasSearched reports a pack that checkPackedSecrets has read.

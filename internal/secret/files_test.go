@@ -3,11 +3,14 @@ package secret
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,8 +21,20 @@ import (
 
 var channelKey = strings.Repeat("5e", 32)
 
+// find hands a file over as a caller does: whole if it is short, else as a head and a stream.
+func find(name, data string) *Finding {
+	search := Search{Passwords: true, IsChannelKey: func(digits string) bool { return strings.EqualFold(digits, channelKey) }}
+	var rest io.Reader
+	if len(data) > 4096 {
+		data, rest = data[:4096], iotest.HalfReader(strings.NewReader(data[4096:]))
+	}
+	found, _ := search.In(name, []byte(data), rest)
+	return found
+}
+
 func holdsKey(name, data string) bool {
-	return HoldsPrivateKey(name, []byte(data), func(digits string) bool { return strings.EqualFold(digits, channelKey) })
+	found := find(name, data)
+	return found != nil && found.PrivateKey
 }
 
 func inUTF16(t *testing.T, text string) string {
@@ -120,14 +135,14 @@ func TestArtIsNoKey(t *testing.T) {
 	noise := testtool.Noise(1, 1<<20)
 	for at := 0; at+256 < len(noise); at += 16 {
 		data := append([]byte{0x30, 0x82}, noise[at:at+256]...)
-		require.False(t, HoldsPrivateKey("sprite", data, nil), "%x", data)
+		require.False(t, holdsKey("sprite", string(data)), "%x", data)
 	}
 	for _, text := range wrappings(t, string(noise[:50_000])) {
 		assert.False(t, holdsKey("model.gltf", text))
 	}
 	assert.False(t, holdsKey("manual.txt", "A key starts with -----BEGIN PRIVATE KEY----- and is secret."))
 	assert.False(t, holdsKey("fire.pfx", "[Emitter]\nRate = 20\n"))
-	assert.Empty(t, Rule{}.InFile("sprite.json", noise))
+	assert.Empty(t, find("sprite.json", string(noise)))
 }
 
 func TestSecretsInFiles(t *testing.T) {
@@ -141,9 +156,7 @@ func TestSecretsInFiles(t *testing.T) {
 		{"a.fomain", "# Stats.Db = mongodb://admin:hunter2@db/game"}, {"a.txt", "ghu_" + strings.Repeat("hunter2", 6)},
 	} {
 		for _, text := range []string{"\n" + file[1], "\ufeff\r\n" + file[1] + "\r\n", inUTF16(t, "\r\n"+file[1])} {
-			if found := (Rule{}).InFile(file[0], []byte(text)); assert.Len(t, found, 1, file) {
-				assert.Equal(t, 2, found[0].Line)
-			}
+			assert.Equal(t, &Finding{Line: 2}, find(file[0], text), file)
 		}
 	}
 	for _, file := range [][2]string{
@@ -153,6 +166,44 @@ func TestSecretsInFiles(t *testing.T) {
 		{"db.env", "DB_PASSWORD=\nTOKEN=${TOKEN}\nSECRET=changeme"}, {"run.sh", "TOKEN=$(cat token1)"}, {"keys.cfg", "FireKey = Mouse1"},
 		{"db.env", "# Password: ask the admin"}, {"a.fomain", "Db = mongodb://me:$ENV{PASSWORD1}@db\nDb.Password = $FILE{pass1}"},
 	} {
-		assert.Empty(t, Rule{}.InFile(file[0], []byte(file[1])), fmt.Sprint(file))
+		assert.Empty(t, find(file[0], file[1]), fmt.Sprint(file))
+	}
+}
+
+func TestSecretsAreFoundWhereverWindowsMeet(t *testing.T) {
+	pem := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("Ab3/", 16) + "\n"
+	filler := strings.Repeat("a line of text.\n", windowSize/8)
+	for _, edge := range []int{windowSize - 2*margin, windowSize - margin, windowSize, 2*windowSize - 3*margin} {
+		for at := edge - 100; at < edge+10; at += 7 {
+			before := filler[:at] + "\n"
+			password := &Finding{Line: strings.Count(before, "\n") + 1}
+			for text, want := range map[string]*Finding{
+				pem: {PrivateKey: true}, channelKey: {PrivateKey: true}, base64.StdEncoding.EncodeToString([]byte(pem)): {PrivateKey: true},
+				"mongodb://admin:hunter2@db/game": password, "DbPassword = hunter2": password,
+				"https://a.example/?token=changeme": nil, channelKey + "00": nil,
+			} {
+				require.Equal(t, want, find("a.ini", before+text+"\n"+filler[:3*margin]), "%q at %d", text, at)
+			}
+		}
+	}
+	for i, wrapped := range wrappings(t, filler+pem)[:3] {
+		assert.True(t, holdsKey("notes", wrapped), "wrapping %d", i)
+	}
+	assert.Equal(t, &Finding{Line: windowSize/8 + 1}, find("a.env", inUTF16(t, filler+"DbPass=hunter")))
+	assert.Equal(t, &Finding{Line: 1}, find("a.yaml", "kind: Secret\n"+filler+"apiVersion: v1\ndata: {}"))
+	assert.Equal(t, &Finding{}, find("a.bin", "\x00"+filler+"\x00mongodb://admin:hunter2@db/game\x00"))
+	assert.Nil(t, find("a.bin", "\x00://a:\x01\x9c@b"))
+}
+
+func TestEveryMarkIsFoundAtEveryPlace(t *testing.T) {
+	for _, set := range []*markSet{allMarks, settingMarks} {
+		for index, mark := range set.marks {
+			for at := range 3 * markStep {
+				for _, tail := range []int{1, 2, 3 * markStep} {
+					text := strings.Repeat(" ", at) + string(mark) + strings.Repeat(":", tail)
+					require.Equal(t, map[int]int{at: index}, maps.Collect(set.in([]byte(text))), "%q", text)
+				}
+			}
+		}
 	}
 }

@@ -13,18 +13,10 @@ import (
 	"golang.org/x/crypto/cryptobyte/asn1"
 )
 
-// HoldsPrivateKey reports whether a file is a private key or holds one, going by its first bytes. Any 64 hex digits
-// could be a channel key, so isChannelKey is asked about those whose name does not tell.
-func HoldsPrivateKey(name string, head []byte, isChannelKey func(digits string) bool) bool {
-	name = strings.ToLower(path.Base(name))
-	if path.Ext(name) != ".pfx" && IsNamedLikeKeyStore(name) { // in a game, that is also a particle effect
-		return true
-	}
-	search := keySearch{isChannelKey: isChannelKey, questions: maxQuestions}
-	if text, _ := asText(head); isHexKey(bytes.TrimSpace(text)) && keyFileName.MatchString(name) {
-		return true
-	}
-	return search.holds(head, maxEncodings)
+// startsAsKey knows the keys that a file's name and first bytes give away.
+func startsAsKey(name string, head, text []byte) bool {
+	return path.Ext(name) != ".pfx" && IsNamedLikeKeyStore(name) || // in a game, that is also a particle effect
+		isHexKey(bytes.TrimSpace(text)) && keyFileName.MatchString(name) || isBinaryKey(head)
 }
 
 // IsNamedLikeKeyStore goes by the extension alone.
@@ -49,7 +41,7 @@ var (
 
 // keyTexts are the forms of keys as text. The mark spares most files the pattern.
 // A header alone is not a key: manuals quote it, and TLS libraries hold it as a literal.
-var keyTexts = []struct {
+var keyTexts = [...]struct {
 	mark    string
 	pattern *regexp.Regexp
 }{
@@ -61,24 +53,44 @@ var keyTexts = []struct {
 	{`"nacl/secretbox"`, regexp.MustCompile(`"ciphertext"\s*:\s*"[A-Za-z0-9+/]{40}`)}, // cosign's, without its PEM lines
 }
 
+func keyMarks() (marks []string) {
+	for _, form := range keyTexts {
+		marks = append(marks, form.mark)
+	}
+	return marks
+}
+
+// keyForms says whose marks a text has.
+type keyForms [len(keyTexts)]bool
+
+func (f keyForms) match(text []byte) bool {
+	for i, isMarked := range f {
+		if isMarked && keyTexts[i].pattern.Match(text) {
+			return true
+		}
+	}
+	return false
+}
+
 type keySearch struct {
 	isChannelKey func(digits string) bool
 	questions    int
 }
 
-func (s *keySearch) holds(data []byte, encodings int) bool {
-	if isBinaryKey(data) {
-		return true
-	}
+func (s *keySearch) inDecoded(data []byte, encodings int) bool {
 	text, isText := asText(data)
-	for _, form := range keyTexts {
-		if bytes.Contains(text, []byte(form.mark)) && form.pattern.Match(text) {
-			return true
+	var forms keyForms
+	for _, mark := range allMarks.in(text) {
+		if mark < len(forms) {
+			forms[mark] = true
 		}
 	}
-	if !isText {
-		return false
-	}
+	return isBinaryKey(data) || forms.match(text) || isText && s.inRuns(window{text: text, to: len(text)}, encodings)
+}
+
+// inRuns looks at what is written in hex or in base64.
+func (s *keySearch) inRuns(w window, encodings int) bool {
+	text := w.text
 	var block []byte // base64, whose lines have been joined
 	blockEnd := 0
 	holdsKey := func() bool {
@@ -90,10 +102,10 @@ func (s *keySearch) holds(data []byte, encodings int) bool {
 		}
 		decoded := make([]byte, len(block))
 		size, _ := base64.RawStdEncoding.Decode(decoded, block)
-		return s.holds(decoded[:size], encodings-1)
+		return s.inDecoded(decoded[:size], encodings-1)
 	}
 	for start, end := nextRun(text, 0); start < end; start, end = nextRun(text, end) {
-		if s.isChannelKeyAt(text, start, end) {
+		if w.owns(start) && s.isChannelKeyAt(text, start, end) {
 			return true
 		}
 		if len(block)%4 != 0 || len(bytes.TrimSpace(text[blockEnd:start])) > 0 {

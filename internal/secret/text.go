@@ -2,14 +2,13 @@ package secret
 
 import (
 	"bytes"
-	"encoding/binary"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// IsText tells by a file's first bytes whether the rest is worth searching.
+// IsText goes by a file's first bytes.
 func IsText(head []byte) bool {
 	_, is := asText(head[:min(len(head), textProbe)])
 	return is
@@ -20,24 +19,22 @@ const textProbe = 512
 // asText keeps the ASCII of any text that people save, and returns other data as it is.
 func asText(data []byte) (text []byte, isText bool) {
 	text = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) { // UTF-16
+	if isUTF16(data) {
 		return bytes.ReplaceAll(data[2:], []byte{0}, nil), true
 	}
 	return text, !slices.ContainsFunc(text[:min(len(text), textProbe)], func(c byte) bool { return c < '\t' || c > '\r' && c < 0x1a })
 }
 
-// A Finding is a secret in a file.
-type Finding struct {
-	Line int
-	Key  string // empty if the line is no setting
+func isUTF16(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
 }
 
 // Scripts, manuals and translations speak of passwords all the time, so a file is held to less than a game's config:
 // to shapes that are written out in full, and to keys only where the file is one of settings.
 var (
 	shapeMarks = []string{
-		linkMark, "word=", "WORD=", "wd=", "WD=", "@tcp(", "/api/webhooks/", ".slack.com/", ".org/bot",
-		"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "k_live_",
+		linkMark, "ord=", "ORD=", "pwd=", "Pwd=", "PWD=", "@tcp(", "/api/webhooks/", ".slack.com/", ".org/bot",
+		"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "b_pat_", "glpat-", "xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "k_live_",
 	}
 	writtenOut = regexp.MustCompile(`://[\w.%+-]*:([^\s"<>@]+)@[\w\[]|\b[\w.-]+:([^\s"'<>@]+)@tcp\(` +
 		`|://[^\s"'<>]*[?&](?i:[\w-]*(?:token|password|secret|api[_-]?key))=([\w.~%+/-]{6,})` +
@@ -51,7 +48,7 @@ var (
 	// A word is a label, and a name with brackets or dots is code.
 	passwordLike = regexp.MustCompile(`^[^\s(){}.]*(\pL[^\s(){}.]*\d|\d[^\s(){}.]*\pL)[^\s(){}.]*$`)
 	lastWord     = regexp.MustCompile(`(?i)(secret|token|pass(w(or)?d|phrase)?|pwd|key)$`)
-	kubernetes   = regexp.MustCompile(`(?m)^ *"?kind"?: *"?Secret\b`)
+	kindSecret   = regexp.MustCompile(`^ *"?kind"?: *"?Secret\b`)
 )
 
 const (
@@ -59,54 +56,23 @@ const (
 	reach    = 512 // how far from its mark a secret may lie
 )
 
-// InFile returns the secrets in the head of a text file, other than private keys.
-func (r Rule) InFile(name string, head []byte) (found []Finding) {
-	text, isText := asText(head)
-	if !isText {
-		return nil
+// isShapeAt reports a secret that is written out around a mark.
+func (s *fileSearch) isShapeAt(w window, at int, mark string) bool {
+	end := at + len(mark)
+	if mark == linkMark && !mayCarryCredentials(w.text[end:]) {
+		return false
 	}
-	name = strings.ToLower(path.Base(name))
-	isEnv := strings.Contains(name+".", ".env.") || name == ".envrc"
-	if isEnv || isSettingsFile(name) {
-		found = r.inSettings(text, isEnv)
+	line := around(w, end)
+	if !mayBeWrittenOut(line, mark) || !holdsWrittenSecret(line) {
+		return false
 	}
-	for at := nextMark(text, 0); at > 0; at = nextMark(text, at) {
-		if line := around(text, at); holdsWrittenSecret(line) {
-			finding := Finding{Line: lineOf(text, at)}
-			if setting := settingLine.FindStringSubmatch(line); setting != nil {
-				finding.Key = setting[1]
-			}
-			found = append(found, finding)
-		}
-	}
-	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
-	return slices.Compact(found)
+	setting := settingLine.FindStringSubmatch(line)
+	return setting == nil || !slices.Contains(s.Public, setting[1])
 }
 
-// startsMark goes by two bytes, which lets one pass over a text look for all marks.
-var startsMark = func() (set [1 << 16]bool) {
-	for _, mark := range shapeMarks {
-		set[binary.BigEndian.Uint16([]byte(mark))] = true
-	}
-	return set
-}()
-
-// nextMark returns the end of the next mark that is worth the patterns, or 0.
-func nextMark(text []byte, from int) (end int) {
-	var pair uint16
-	for i, c := range text[from:] {
-		if pair = pair<<8 | uint16(c); !startsMark[pair] {
-			continue
-		}
-		start := from + i - 1
-		for _, mark := range shapeMarks {
-			end = start + len(mark)
-			if end <= len(text) && string(text[start:end]) == mark && (mark != linkMark || mayCarryCredentials(text[end:])) {
-				return end
-			}
-		}
-	}
-	return 0
+// mayBeWrittenOut spares the patterns a "word=" that is no part of a connection string.
+func mayBeWrittenOut(line, mark string) bool {
+	return !strings.HasSuffix(mark, "=") || strings.Contains(line, ";") && mayNameSecret([]byte(line))
 }
 
 func isSettingsFile(name string) bool {
@@ -117,31 +83,70 @@ func isSettingsFile(name string) bool {
 	return strings.Contains(name, ".fomain")
 }
 
-func (r Rule) inSettings(text []byte, isEnv bool) (found []Finding) {
-	lower := bytes.ToLower(text)
-	if bytes.Contains(lower, []byte("apiversion")) && bytes.Contains(lower, []byte("data")) {
-		if at := kubernetes.FindIndex(text); at != nil {
-			return []Finding{{Line: lineOf(text, at[0])}}
-		}
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if !isEnv && !mayNameSecret(line) {
-			continue
-		}
-		// JSON may have all its settings on one line.
-		for _, setting := range append(settingLine.FindAllSubmatch(line, 1), jsonSetting.FindAllSubmatch(line, -1)...) {
-			key, value := string(setting[1]), strings.Trim(string(setting[2]), `"'`)
-			// In a comment, "token: ask the admin" is prose.
-			isCertain := isEnv && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#"))
-			isLikely := isCertain || len(value) >= 6 && lastWord.MatchString(key) && passwordLike.MatchString(value)
-			if isLikely && !example.MatchString(value) && r.Holds(key, value) {
-				found = append(found, Finding{number, key})
+var settingMarks = newMarkSet(true, "\"' \t=:", "secret", "token", "pass", "pwd", "key", "apiversion", "data")
+
+// kubernetesSigns are those of a Kubernetes secret. They may lie far apart.
+type kubernetesSigns struct {
+	hasVersion, hasData bool
+	line                int // of its kind
+}
+
+func (k kubernetesSigns) areComplete() bool { return k.hasVersion && k.hasData && k.line > 0 }
+
+// inSettings returns where the first line with a secret setting starts, or -1.
+func (s *fileSearch) inSettings(w window) int {
+	if s.isEnv {
+		start := 0
+		for line := range bytes.Lines(w.text) {
+			if w.owns(start) && s.isSecretSetting(line) {
+				return start
 			}
+			start += len(line)
+		}
+		return -1
+	}
+	done := 0
+	for at, index := range settingMarks.in(w.text) {
+		switch mark := settingMarks.marks[index]; {
+		case string(mark) == "apiversion":
+			s.kubernetes.hasVersion = true
+		case string(mark) == "data":
+			s.kubernetes.hasData = true
+		case at >= done && w.owns(at) && (endsKey(w.text[at+len(mark):]) || bytes.HasPrefix(w.text[at:], []byte("Secret"))):
+			start := bytes.LastIndexByte(w.text[:at], '\n') + 1
+			line, _, _ := bytes.Cut(w.text[start:], []byte("\n"))
+			if s.isSecretSetting(line) {
+				return start
+			}
+			if s.kubernetes.line == 0 && kindSecret.Match(line) {
+				s.kubernetes.line = s.lineOf(w, start)
+			}
+			done = start + len(line)
 		}
 	}
-	return found
+	return -1
+}
+
+// endsKey takes what follows a telling word, and reports whether that word may be the last of a setting's key.
+func endsKey(rest []byte) bool {
+	for _, ending := range []string{"word", "wd", "phrase"} { // of "pass"
+		if len(rest) > len(ending) && bytes.EqualFold(rest[:len(ending)], []byte(ending)) {
+			rest = rest[len(ending):]
+		}
+	}
+	rest = bytes.TrimLeft(rest, "\"' \t")
+	return len(rest) > 0 && (rest[0] == '=' || rest[0] == ':')
+}
+
+func (s *fileSearch) isSecretSetting(line []byte) bool {
+	// In a comment, "token: ask the admin" is prose.
+	isCertain := s.isEnv && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#"))
+	// JSON may have all its settings on one line.
+	return slices.ContainsFunc(append(settingLine.FindAllSubmatch(line, 1), jsonSetting.FindAllSubmatch(line, -1)...), func(setting [][]byte) bool {
+		key, value := string(setting[1]), strings.Trim(string(setting[2]), `"'`)
+		isLikely := isCertain || len(value) >= 6 && lastWord.MatchString(key) && passwordLike.MatchString(value)
+		return isLikely && !example.MatchString(value) && Rule(nil).Holds(key, value) && !slices.Contains(s.Public, key)
+	})
 }
 
 // mayNameSecret spares most lines the patterns.
@@ -150,11 +155,17 @@ func mayNameSecret(text []byte) bool {
 	return slices.ContainsFunc([]string{"secret", "token", "pass", "pwd", "key"}, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
 
-// around returns as much of a line as a secret at this place could take up.
-func around(text []byte, at int) string {
-	before, after := text[max(0, at-reach):at], text[at:min(len(text), at+reach)]
-	after, _, _ = bytes.Cut(after, []byte("\n"))
-	return string(before[bytes.LastIndexByte(before, '\n')+1:]) + string(after)
+// around returns as much of a line, or of a string in binary data, as a secret at this place could take up.
+func around(w window, at int) string {
+	ends := func(c byte) bool { return c == '\n' || !w.isText && (c < ' ' || c > '~') }
+	start, end := at, at
+	for start > max(0, at-reach) && !ends(w.text[start-1]) {
+		start--
+	}
+	for end < min(len(w.text), at+reach) && !ends(w.text[end]) {
+		end++
+	}
+	return string(w.text[start:end])
 }
 
 // mayCarryCredentials spares plain links the patterns.
@@ -172,5 +183,3 @@ func holdsWrittenSecret(line string) bool {
 		return !example.MatchString(value) && !portAndPath.MatchString(value)
 	})
 }
-
-func lineOf(text []byte, at int) int { return 1 + bytes.Count(text[:at], []byte("\n")) }
