@@ -15,7 +15,6 @@ import (
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/android"
-	"github.com/fopack/fopack/internal/engine/appdir"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/engine/managed"
@@ -69,9 +68,6 @@ func (p *planner) surveyFinished() *unpacking {
 		if p.fail(err) {
 			return nil
 		}
-		if declared.IsPortable() {
-			opened.Tree = u.withoutAddedLibraries(opened.Tree, tree)
-		}
 		u.addPackage(&plannedPackage{Package: declared}, opened)
 		if opened.Main != nil && opened.Side == fomain.Server && serves {
 			servers = append(servers, opened)
@@ -81,21 +77,6 @@ func (p *planner) surveyFinished() *unpacking {
 		u.addPayloads(server)
 	}
 	return u
-}
-
-// withoutAddedLibraries drops from a package's files the libraries that its AppDirs put beside the game's own.
-func (u *unpacking) withoutAddedLibraries(files, appDirs release.Tree) release.Tree {
-	var own []string
-	for _, file := range appDirs.Files {
-		if _, name, _ := strings.Cut(file.Path, "/"); name == appdir.ManifestFile {
-			names, err := appdir.ReadOwn(file)
-			u.fail(err)
-			own = append(own, names...)
-		}
-	}
-	return files.Filter(func(file content.File) bool {
-		return !strings.Contains(file.Path, ".so") || slices.Contains(own, file.Path)
-	})
 }
 
 func (u *unpacking) addPackage(pkg *plannedPackage, opened *contents.Package) {
