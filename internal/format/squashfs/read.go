@@ -15,10 +15,11 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-// These bound what a made-up image can take.
+// These bound what a made-up image can take. The first three are those of every archive, which a build keeps to.
 const (
-	maxEntries   = 100_000
-	maxPathSize  = 1024
+	maxEntries   = 500_000
+	maxPathSize  = 4095
+	maxNameBytes = 64 << 20
 	maxExpansion = 1000
 	freeBytes    = 512 << 20
 )
@@ -75,12 +76,13 @@ type walker struct {
 	*image
 	ctx       context.Context
 	entries   []*Entry
+	nameBytes int
 	bytesLeft uint64
 }
 
 func (w *walker) visit(path string, inode reference) error {
-	if len(w.entries) == maxEntries || len(path) > maxPathSize {
-		return fmt.Errorf("it has more than %d files, or a path of more than %d bytes", maxEntries, maxPathSize)
+	if w.nameBytes += len(path); len(w.entries) == maxEntries || len(path) > maxPathSize || w.nameBytes > maxNameBytes {
+		return fmt.Errorf("it has more than %d files, %d MiB of names, or a path of more than %d bytes", maxEntries, maxNameBytes>>20, maxPathSize)
 	}
 	var header inodeHeader
 	c := w.at(w.InodeTable, inode)

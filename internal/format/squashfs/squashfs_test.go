@@ -89,6 +89,14 @@ func TestAnImageReadsBackAndDoesNotDependOnJobs(t *testing.T) {
 	}
 }
 
+func TestTheLongestPathOfALinuxPackageReadsBack(t *testing.T) {
+	t.Parallel()
+	files := map[string]string{strings.Repeat(strings.Repeat("d", 255)+"/", 15) + strings.Repeat("f", 255): "deep"}
+	found, err := read(t, testtool.ReadFile(t, write(t, files, Options{})))
+	require.NoError(t, err)
+	assert.Equal(t, files, found)
+}
+
 func TestImagesOfMksquashfsAreRead(t *testing.T) {
 	t.Parallel()
 	testtool.Need(t, "mksquashfs")
