@@ -1,7 +1,9 @@
 package loader
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +12,7 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/dev/testtool/native"
+	"github.com/fopack/fopack/internal/format/binpatch"
 )
 
 func TestOnlyWhatAMachineMayLackIsBeyond(t *testing.T) {
@@ -24,6 +27,29 @@ func TestOnlyWhatAMachineMayLackIsBeyond(t *testing.T) {
 		},
 	}.Beyond(old)
 	assert.Equal(t, Expectations{[]SystemLibrary{{Name: "d3d12.dll"}, {Name: "libz.so.1"}}, []Version{{Of: "GLIBC", Least: "2.10"}}}, more)
+}
+
+func TestVersionsThatCameTogetherAreOneDemand(t *testing.T) {
+	needing := func(cxx, gcc string) Expectations {
+		needs := []binpatch.Need{{Name: "libstdc++.so.6", Versions: strings.Fields(cxx)}, {Name: "libgcc_s.so.1", Versions: []string{gcc}}}
+		return ExpectationsOf([]*Module{{Binary: &Binary{}, Linkage: binpatch.Linkage{Needs: needs}}})
+	}
+	old := needing("GLIBCXX_3.4.30 CXXABI_1.3.9", "GCC_3.0")
+	assert.Empty(t, needing("GLIBCXX_3.4.30 CXXABI_1.3.13", "GCC_4.2.0").Beyond(old))
+	assert.Equal(t, "[GCC 12.0.0 GLIBCXX 3.4.33]", fmt.Sprint(needing("GLIBCXX_3.4.30 CXXABI_1.3.15", "GCC_12.0.0").Beyond(old).Versions))
+}
+
+func TestAWeakSymbolStillNeedsItsVersion(t *testing.T) {
+	library := func(versions string) string {
+		dir := t.TempDir()
+		return native.Library(t, filepath.Join(dir, "libchat.so"), "EXPORT int chat(void) { return 1; } EXPORT int wave(void) { return 1; }",
+			"--version-script", testtool.WriteFile(t, dir, "map", versions))
+	}
+	older, newer := library("CHAT_1 { global: chat; local: *; };"), library("CHAT_1 { global: chat; }; CHAT_2 { global: wave; };")
+	game := native.Library(t, filepath.Join(t.TempDir(), "game.so"),
+		"__attribute__((weak)) int wave(void); EXPORT int play(void) { return wave ? wave() : chat(); }", newer)
+	require.NoError(t, checkGame(t, game, newer))
+	require.EqualError(t, checkGame(t, game, older), "game.so: imports CHAT_2, which the package's libchat.so lacks")
 }
 
 // An ELF file does not say which library a symbol is from.

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Unresolved struct {
 func (p *Process) Unresolved(modules []*Module) (unresolved []Unresolved) {
 	for _, module := range modules {
 		var suspects func(name string) []*Module
+		first := len(unresolved)
 		for _, symbol := range module.Imports {
 			library := module.found[symbol.Library]
 			switch {
@@ -43,8 +45,24 @@ func (p *Process) Unresolved(modules []*Module) (unresolved []Unresolved) {
 				unresolved = append(unresolved, Unresolved{symbol.Symbol, module, suspects(symbol.Name)})
 			}
 		}
+		unresolved = append(unresolved, module.unmetVersions(unresolved[first:])...)
 	}
 	return unresolved
+}
+
+// unmetVersions lists the versions that a library of the package lacks, and that no known symbol stands for.
+// The loader demands those of weak symbols too, and some that only mark a feature.
+func (m *Module) unmetVersions(known []Unresolved) (unmet []Unresolved) {
+	for _, need := range m.Needs {
+		library := m.found[need.Name]
+		for _, version := range need.Versions {
+			if library != nil && len(library.Versions) > 0 && !slices.Contains(library.Versions, version) &&
+				!slices.ContainsFunc(known, func(symbol Unresolved) bool { return symbol.Version == version }) {
+				unmet = append(unmet, Unresolved{binpatch.Symbol{Name: version}, m, []*Module{library}})
+			}
+		}
+	}
+	return unmet
 }
 
 // Definer returns the first module that exports a symbol, or nil.
@@ -150,6 +168,27 @@ func (d *Directory) Run(program Program) (processes []*Process, err error) {
 		processes = append(processes, process)
 	}
 	return processes, nil
+}
+
+// Nested returns the paths of the libraries in subdirectories that a program loads, or that a binary beside it does.
+func (d *Directory) Nested(program string) (paths []string, _ error) {
+	for _, name := range slices.Sorted(maps.Keys(d.files)) {
+		if strings.Contains(name, "/") {
+			continue
+		}
+		processes, err := d.Run(Program{program, name})
+		if err != nil {
+			return nil, err
+		}
+		for _, process := range processes {
+			for _, module := range process.Modules {
+				if name := module.FileName(); strings.Contains(name, "/") && !slices.Contains(paths, name) {
+					paths = append(paths, name)
+				}
+			}
+		}
+	}
+	return paths, nil
 }
 
 // CheckSymbols refuses a package in which a library lacks a symbol that is imported from it.

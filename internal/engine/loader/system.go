@@ -106,6 +106,9 @@ func (e Expectations) Beyond(older Expectations) (more Expectations) {
 	}
 	for _, version := range e.Versions {
 		ofNewLibrary := slices.ContainsFunc(more.Libraries, func(library SystemLibrary) bool { return library.Name == version.library })
+		if version.Of == "GCC" && compareVersions(version.Least, "5") < 0 {
+			continue // a libgcc_s from before 2015
+		}
 		had, found := older.Version(version.Of)
 		if found && compareVersions(version.Least, had.Least) > 0 || !found && version.library != "" && !ofNewLibrary {
 			more.Versions = append(more.Versions, version)
@@ -145,10 +148,21 @@ func partOf(library string) string {
 	return library
 }
 
+// cxxABIs gives each version in libstdc++'s second series the one in its first that came with it.
+var cxxABIs = map[string]string{
+	"CXXABI_1.3": "3.4", "CXXABI_1.3.1": "3.4.4", "CXXABI_1.3.2": "3.4.10", "CXXABI_1.3.3": "3.4.11", "CXXABI_1.3.4": "3.4.14",
+	"CXXABI_1.3.5": "3.4.15", "CXXABI_1.3.6": "3.4.17", "CXXABI_1.3.7": "3.4.18", "CXXABI_1.3.8": "3.4.20", "CXXABI_1.3.9": "3.4.21",
+	"CXXABI_1.3.10": "3.4.22", "CXXABI_1.3.11": "3.4.23", "CXXABI_1.3.12": "3.4.26", "CXXABI_1.3.13": "3.4.29", "CXXABI_1.3.14": "3.4.31",
+	"CXXABI_1.3.15": "3.4.33",
+}
+
 // splitVersion reads a symbol version such as GLIBC_2.34.
 func splitVersion(name string) (of, number string) {
 	if name == "GLIBC_ABI_DT_RELR" { // packed relocations came with this release
 		return "GLIBC", "2.36"
+	}
+	if came, known := cxxABIs[name]; known {
+		return "GLIBCXX", came
 	}
 	if parts := numberedLabel.FindStringSubmatch(name); parts != nil {
 		return parts[1], strings.ReplaceAll(parts[2], "_", ".")
