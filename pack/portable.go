@@ -3,6 +3,7 @@ package pack
 import (
 	"cmp"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/appdir"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/engine/managed"
 	"github.com/fopack/fopack/internal/engine/sysroot"
 	"github.com/fopack/fopack/internal/fault"
@@ -85,12 +87,21 @@ func (p *planner) planAppDir(pkg *plannedPackage, variant postfix.Variant, sourc
 		})
 	}
 	manifest := &appDirManifest{identity: p.appDirIdentity(pkg, variant, source)}
+	if source.Sealed {
+		manifest.tools.Runtime = appdir.DescribeRuntime(p.Project.Engine, pkg.Archs[0], p.Profile.Linux.AppImageRuntime)
+	}
 	recipes := map[string]recipe{} // of the game's ELF files, by their inputs
-	for _, planned := range pkg.items {
+	own := slices.DeleteFunc(slices.Clone(pkg.items), func(planned item) bool { return ofAnother(planned.path) })
+	nested := p.nestedLibraries(own, base)
+	for _, planned := range own {
 		input := inputOf(planned) // empty for a pack
 		switch {
-		case ofAnother(planned.path):
-			continue
+		case slices.Contains(nested, planned.path):
+			// No run path leads from the program to the data, so the library also lies beside the program.
+			name := path.Base(planned.path)
+			source.Own, recipes[input.Where] = append(source.Own, input.Named(name)), planned.recipe
+			items = append(items, item{appdir.BinDir + "/" + name, planned.executable, planned.recipe})
+			fallthrough
 		case strings.Contains(planned.path, "/") || !sysroot.IsELF(input):
 			planned.path = appdir.DataDir + "/" + planned.path
 		default:
@@ -117,6 +128,18 @@ func (p *planner) planAppDir(pkg *plannedPackage, variant postfix.Variant, sourc
 	return append(slices.Clip(items), item{path: appdir.ManifestFile, recipe: manifest})
 }
 
+func (p *planner) nestedLibraries(items []item, program string) []string {
+	var inputs []content.File
+	for _, planned := range items {
+		if input := inputOf(planned); input.Size > 0 {
+			inputs = append(inputs, input)
+		}
+	}
+	nested, err := loader.NewDirectory(inputs).Nested(program)
+	p.fail(err)
+	return nested
+}
+
 func (p *plan) appDirIdentity(pkg *plannedPackage, variant postfix.Variant, source appdir.Source) appdir.Identity {
 	identity := appdir.Identity{
 		Architecture: string(pkg.Archs[0]), BuildHash: p.BuildHash, CASetting: source.CASetting, Format: string(project.Portable),
@@ -135,6 +158,7 @@ func (p *plan) appDirIdentity(pkg *plannedPackage, variant postfix.Variant, sour
 // appDirManifest lists the other files of an AppDir, once they are made.
 type appDirManifest struct {
 	identity appdir.Identity
+	tools    appdir.Tools
 	items    []item
 	own      []string
 }
@@ -147,7 +171,7 @@ func (r *appDirManifest) make(build *builder) (content.File, error) {
 	if err != nil {
 		return content.File{}, err
 	}
-	return appdir.Manifest(r.identity, files, r.own)
+	return appdir.Manifest(r.identity, r.tools, files, r.own)
 }
 
 // appImageRuntime returns nil after a problem. A mere check fetches nothing, and gets nil too.

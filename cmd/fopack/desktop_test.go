@@ -34,6 +34,7 @@ func TestDesktopScripts(t *testing.T) {
 		Dir: filepath.Join("..", "..", "testdata", "desktop"),
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "need": scriptNeed, "sample": scriptSample, "serve": scriptServe, "flip": scriptFlip, "icon": scriptIcon,
+			"link": scriptLink,
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FOPACK_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))

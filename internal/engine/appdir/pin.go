@@ -37,8 +37,10 @@ func CheckEngine(dir string) error {
 
 // Pin is the AppImage runtime that an engine asks for.
 type Pin struct {
-	URL    string         `json:"url"`
-	SHA256 content.Digest `json:"sha256"`
+	Repository string         `json:"repository,omitempty"`
+	Revision   string         `json:"revision,omitempty"`
+	SHA256     content.Digest `json:"sha256"`
+	URL        string         `json:"url,omitempty"`
 }
 
 // ReadPin reads the engine's checkout.
@@ -50,6 +52,7 @@ func ReadPin(engine string, arch postfix.Arch) (Pin, error) {
 	var pins struct {
 		Tools struct {
 			Runtime struct {
+				Pin
 				Architectures map[postfix.Arch]Pin `json:"architectures"`
 			} `json:"runtime"`
 		} `json:"tools"`
@@ -65,7 +68,17 @@ func ReadPin(engine string, arch postfix.Arch) (Pin, error) {
 	} else if pin.URL == "" || pin.SHA256.IsZero() {
 		return pin, fault.Inputf("%s: pins no runtime for %s", diskPath, arch).Hintf(hint)
 	}
+	pin.Repository, pin.Revision = pins.Tools.Runtime.Repository, pins.Tools.Runtime.Revision
 	return pin, nil
+}
+
+// DescribeRuntime gives the engine's pin, or just a digest if diskPath names another runtime. ReadPin and ReadRuntime report the problems.
+func DescribeRuntime(engine string, arch postfix.Arch, diskPath string) Pin {
+	pin, _ := ReadPin(engine, arch)
+	if named, err := content.StatHashed("", diskPath); err == nil && named.SHA256 != pin.SHA256 {
+		return Pin{SHA256: named.SHA256}
+	}
+	return pin
 }
 
 // Fetch returns the runtime's path in a cache that the engine's packager shares; "" is the user's.

@@ -48,6 +48,10 @@ func TestARuntimeIsFetchedOnceAndOnlyByItsPin(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, []byte("damaged"), 0o644))
 		}
 	}
+	pinned := Pin{Revision: "1", SHA256: sha256.Sum256([]byte("/good")), URL: server.URL + "/good"}
+	assert.Equal(t, pinned, DescribeRuntime(engine, "x64", ""))
+	assert.Equal(t, pinned, DescribeRuntime(engine, "x64", testtool.WriteFile(t, cache, "copy", "/good")))
+	assert.Equal(t, Pin{SHA256: sha256.Sum256([]byte("own"))}, DescribeRuntime(engine, "x64", testtool.WriteFile(t, cache, "own", "own")))
 	for arch, problem := range map[postfix.Arch]string{"arm": "the engine pins", "x86": "HTTP 404", "arm64": "pins no runtime for arm64"} {
 		_, err := fetch(arch)
 		require.ErrorContains(t, err, problem)

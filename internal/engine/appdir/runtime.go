@@ -13,6 +13,8 @@ import (
 
 const maxRuntimeSize = 32 << 20
 
+var machines = map[postfix.Arch]elf.Machine{"x64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "x86": elf.EM_386, "arm": elf.EM_ARM}
+
 // RuntimeSize returns where the runtime at the start of an AppImage ends, and so where it looks for its SquashFS:
 // after its table of sections or its last section, whichever comes later.
 func RuntimeSize(image *io.SectionReader) (size int64, machine elf.Machine, _ error) {
@@ -56,10 +58,10 @@ func ReadRuntime(diskPath string, arch postfix.Arch) ([]byte, error) {
 		return nil, err
 	}
 	size, machine, err := RuntimeSize(io.NewSectionReader(bytes.NewReader(data), 0, file.Size))
-	switch expected := map[postfix.Arch]elf.Machine{"x64": elf.EM_X86_64, "arm64": elf.EM_AARCH64, "x86": elf.EM_386, "arm": elf.EM_ARM}[arch]; {
+	switch {
 	case err != nil:
 		return nil, fault.In(diskPath, err)
-	case machine != expected:
+	case machine != machines[arch]:
 		return nil, fault.Inputf("%s: is an AppImage runtime for %s, and the package is for %s", diskPath, machine, arch)
 	case size != file.Size:
 		return nil, fault.Inputf("%s: has %d bytes after the runtime, so it is a whole AppImage", diskPath, file.Size-size).

@@ -3,12 +3,12 @@ package macapp
 
 import (
 	"image"
-	"io"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/format/icon"
 )
@@ -40,22 +40,22 @@ func Own() []string { return []string{path.Base(Launcher), path.Base(iconFile), 
 
 // Arrange turns a package's files into the bundle's, with paths that start at "<name>.app".
 // Only code lies beside the host, since anything else there gets in the way of signing.
+// A library in a subdirectory goes with it if it is linked to, as run paths start at the code.
 func (b Bundle) Arrange(files []content.File) ([]content.File, error) {
+	directory := loader.NewDirectory(files)
+	nested, err := directory.Nested(b.Program)
+	if err != nil {
+		return nil, err
+	}
 	var arranged []content.File
 	var host []binpatch.Linkage
 	for _, file := range files {
 		dir := DataDir
-		if !strings.Contains(file.Path, "/") {
-			err := file.Examine(func(r *io.SectionReader) (err error) {
-				if image, notCode := binpatch.Open(r, r.Size()); notCode == nil && image.Format == binpatch.MachO {
-					if dir = CodeDir; file.Path == b.Program {
-						host, err = image.Linkage(r)
-					}
+		if !strings.Contains(file.Path, "/") || slices.Contains(nested, file.Path) {
+			if binary, _ := directory.Binary(file.Path); binary != nil && binary.Format == binpatch.MachO { // Nested has read it
+				if dir = CodeDir; file.Path == b.Program {
+					host = binary.Slices
 				}
-				return err
-			})
-			if err != nil {
-				return nil, err
 			}
 		}
 		arranged = append(arranged, file.Named(dir+"/"+file.Path))
