@@ -51,12 +51,19 @@ func Wrap(s Source) ([]content.File, error) {
 	if err = errors.Join(err, caErr); err != nil {
 		return nil, err
 	}
+	var gconv string
+	if closure.Converts {
+		gconv = s.System.Converters()
+	}
+	if gconv != "" {
+		files = append(files, s.System.Files(gconv)...)
+	}
 	for _, notice := range append(s.System.Copyrights(files), s.Notices...) {
 		files = append(files, notice.Named(noticesDir+"/"+notice.Path))
 	}
 	config := Config{
 		Entry: BinDir + "/" + s.Own[0].Path, Loader: closure.Loader.Path, Libraries: "$ORIGIN", Data: DataDir,
-		Policy: localPolicy, PreserveCWD: "0", CA: caFile, CASetting: s.CASetting,
+		Policy: localPolicy, PreserveCWD: "0", Gconv: gconv, CA: caFile, CASetting: s.CASetting,
 	}
 	for _, dir := range closure.Dirs() {
 		relative, _ := filepath.Rel(BinDir, dir)

@@ -21,6 +21,8 @@ type Closure struct {
 	Libraries []content.File
 	// Beside go next to the programs: the extra libraries, and copies of companions that are asked for by another name.
 	Beside []content.File
+	// Converts says that something calls iconv_open, for which the C library loads its Converters.
+	Converts bool
 	// Fixed names the files that look in a directory of the machine first, which no library path overrides.
 	Fixed error
 }
@@ -37,8 +39,9 @@ func (c Closure) Dirs() (dirs []string) {
 // object is an ELF file that gets loaded.
 type object struct {
 	binpatch.Linkage
-	file content.File
-	dirs []string // of the system, from its run paths
+	file     content.File
+	dirs     []string // of the system, from its run paths
+	converts bool
 }
 
 // IsELF tells an ELF file by its first bytes.
@@ -59,6 +62,7 @@ func readObject(file content.File) (*object, error) {
 		}
 		all, err := image.Linkage(r)
 		if err == nil {
+			o.converts = slices.ContainsFunc(all[0].Imports, func(symbol binpatch.Import) bool { return symbol.Name == "iconv_open" })
 			o.Linkage, o.Imports, o.Exports = all[0], nil, nil
 		}
 		return err
@@ -122,7 +126,7 @@ func (c *closer) read(file content.File) *object {
 }
 
 func (c *closer) add(name string, o *object) content.File {
-	c.loaded[name], c.queue = o, append(c.queue, o)
+	c.loaded[name], c.queue, c.Converts = o, append(c.queue, o), c.Converts || o.converts
 	for _, dir := range o.RunPaths {
 		dir = strings.ReplaceAll(dir, "${ORIGIN}", "$ORIGIN")
 		below, relative := strings.CutPrefix(dir, "$ORIGIN")

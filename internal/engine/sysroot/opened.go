@@ -59,3 +59,11 @@ func (r *Root) ALSAPlugins() []content.File {
 	}
 	return slices.DeleteFunc(r.Files(path.Join(path.Dir(library.file.Path), "alsa-lib")), func(file content.File) bool { return !IsELF(file) })
 }
+
+// Converters returns the directory of the C library's modules for text encodings, or "". A machine's own fit only its own C library.
+func (r *Root) Converters() string {
+	if module := (&closer{Root: r}).find("gconv/UTF-16.so", nil); module != nil {
+		return path.Dir(module.file.Path)
+	}
+	return ""
+}
