@@ -45,7 +45,6 @@ func (s Settings) File(key string) (file content.File, ok bool, err error) {
 	if file, err = content.Stat(filepath.Base(path), path); errors.Is(err, fs.ErrNotExist) {
 		err = s.Problemf(key, "names %s, which does not exist", path)
 	}
-	file.Executable = false // whatever the host's file system says
 	return file, err == nil, err
 }
 

@@ -77,7 +77,6 @@ func (s Source) pageFiles() ([]content.File, error) {
 	if s.WebServer {
 		var server content.File
 		server, err = content.Stat("web-server.py", filepath.Join(templates, "simple-web-server.py"))
-		server.Executable = false // whatever the host's file system says
 		files = append(files, server)
 	}
 	return files, errors.Join(colorErr, imageErr, pageErr, err)
