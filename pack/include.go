@@ -14,6 +14,7 @@ import (
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
@@ -106,7 +107,7 @@ func lookAlikeNote(dir, pattern string) string {
 	return ""
 }
 
-// isRunnable tells scripts and Linux programs by their first bytes, because a Windows host has no modes to go by.
+// isRunnable tells scripts and programs by their first bytes, because a Windows host has no modes to go by.
 func isRunnable(name string, file content.File) bool {
 	head := make([]byte, 4)
 	// The search for secrets has reported a file that cannot be read.
@@ -114,7 +115,16 @@ func isRunnable(name string, file content.File) bool {
 		_, err := r.ReadAt(head, 0)
 		return err
 	})
-	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !contents.IsLibraryName(name)
+	return bytes.HasPrefix(head, []byte("#!")) || bytes.HasPrefix(head, []byte("\x7fELF")) && !contents.IsLibraryName(name) || isMacProgram(file)
+}
+
+func isMacProgram(file content.File) (is bool) {
+	_ = file.Read(func(r *content.Reader) error {
+		image, err := binpatch.Open(r, file.Size)
+		is = err == nil && image.Format == binpatch.MachO && !image.Library
+		return nil
+	})
+	return is
 }
 
 // listMatch returns a directory's files, or a file alone with an empty path.
