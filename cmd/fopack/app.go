@@ -13,7 +13,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 )
 
-// commands lists every command by its job, in the order in which a team meets them. The help sorts the jobs by name.
+// commands lists every command by its job, in the order in which a team meets them.
 func commands() []*cli.Command {
 	job := func(name string, commands ...*cli.Command) []*cli.Command {
 		for _, command := range commands {
@@ -42,12 +42,11 @@ func newApp(ui *console) *cli.App {
 	app := &cli.App{
 		Name:                      "fopack",
 		Usage:                     "build, sign and verify releases of FOnline games",
-		UsageText:                 "fopack COMMAND [options] [arguments]",
-		Description:               "Start with 'fopack demo'.\n\n" + exitCodes,
+		Description:               "Start with 'fopack demo'. For more on a command, run 'fopack COMMAND --help'.\n\n" + exitCodes,
 		Version:                   buildinfo.Version,
 		Commands:                  commands(),
 		Flags:                     commonFlags(),
-		Writer:                    forPeople(ui.stdout),
+		Writer:                    newScreen(ui.stdout),
 		ErrWriter:                 ui.stderr,
 		DisableSliceFlagSeparator: true,
 		Action:                    chooseCommand,
@@ -130,6 +129,7 @@ func run(ctx context.Context, args []string, ui *console) int {
 		return 0
 	}
 	err := app.RunContext(context.WithValue(ctx, consoleKey{}, ui), slices.Concat([]string{app.Name}, flagsFirst(app, args)))
+	ui.endProgress()
 	switch {
 	case err == nil:
 		return 0

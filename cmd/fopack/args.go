@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/fopack/fopack/internal/fault"
 )
 
 // flagsFirst rewrites a command line as command, flags, arguments: the only order that urfave/cli parses.
@@ -17,6 +19,8 @@ func flagsFirst(app *cli.App, args []string) []string {
 		case arg == "--":
 			operands = append(operands, args[i+1:]...)
 			i = len(args)
+		case len(path)+len(operands) == 0 && (arg == "help" || arg == "h"):
+			flags = append(flags, "--help")
 		case len(arg) > 1 && arg[0] == '-':
 			flags = append(flags, arg)
 			if !takesValue(known, strings.TrimLeft(arg, "-")) {
@@ -36,6 +40,10 @@ func flagsFirst(app *cli.App, args []string) []string {
 			subcommands, known = subcommands[found].Subcommands, subcommands[found].Flags
 		}
 	}
+	// The library would take the arguments for the name of a command to explain.
+	if len(subcommands) == 0 && slices.ContainsFunc(flags, func(flag string) bool { return flag == "--help" || flag == "-help" || flag == "-h" }) {
+		operands = nil
+	}
 	if len(operands) > 0 {
 		flags = append(flags, "--")
 	}
@@ -47,4 +55,14 @@ func takesValue(flags []cli.Flag, name string) bool {
 		described, ok := flag.(cli.DocGenerationFlag)
 		return ok && described.TakesValue() && slices.Contains(flag.Names(), name)
 	})
+}
+
+// refuseEmpty fails for a flag that was given no text. That is an unset variable in a script, and must not mean the default.
+func refuseEmpty(c *cli.Context, names ...string) error {
+	for _, name := range names {
+		if c.IsSet(name) && (c.String(name) == "" || slices.Contains(c.StringSlice(name), "")) {
+			return fault.Usagef("--%s is empty", name)
+		}
+	}
+	return nil
 }

@@ -1,23 +1,26 @@
 package main
 
 import (
-	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/term"
+	"github.com/jedib0t/go-pretty/v6/text"
+	"github.com/vbauerster/cupwriter"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/fopack/fopack/internal/progress"
+	"github.com/fopack/fopack/internal/secret"
 )
 
 const (
-	barInterval  = 100 * time.Millisecond
-	lineInterval = 10 * time.Second // often enough for a CI log to show life
+	barInterval  = 100 * time.Millisecond // a task that is done sooner gets no bar
+	lineInterval = 10 * time.Second       // often enough for a CI log to show life
 	maxBars      = 6
-	barWidth     = 20
 )
 
 // task shows as a bar on a terminal, and as an occasional plain line elsewhere.
@@ -27,7 +30,7 @@ type task struct {
 	total   int64
 	done    atomic.Int64
 	started time.Time
-	timer   *time.Timer
+	timer   *time.Timer // nil once the task is done
 }
 
 // Start implements progress.Reporter.
@@ -35,16 +38,15 @@ func (ui *console) Start(label string, totalBytes int64) progress.Task {
 	if ui.quiet {
 		return progress.Silent{}
 	}
-	t := &task{ui: ui, label: printable(label), total: totalBytes, started: time.Now()}
+	t := &task{ui: ui, label: printable(secret.Hide(label)), total: totalBytes, started: time.Now()}
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
-	ui.tasks = append(ui.tasks, t)
 	t.timer = time.AfterFunc(ui.interval(), t.refresh)
 	return t
 }
 
 func (ui *console) interval() time.Duration {
-	if ui.terminal != nil {
+	if ui.terminal {
 		return barInterval
 	}
 	return lineInterval
@@ -55,19 +57,15 @@ func (t *task) Add(bytes int64) { t.done.Add(bytes) }
 func (t *task) Done() {
 	ui := t.ui
 	ui.mu.Lock()
-	defer ui.mu.Unlock()
-	if !slices.Contains(ui.tasks, t) {
-		return
+	running := t.timer != nil
+	if running {
+		t.timer.Stop()
+		t.timer = nil
+		ui.bars.remove(t)
 	}
-	t.timer.Stop()
-	ui.tasks = slices.DeleteFunc(ui.tasks, func(other *task) bool { return other == t })
-	shown := ui.barsShown > 0
-	ui.eraseBars()
-	if elapsed := time.Since(t.started); ui.verbose || elapsed >= time.Second {
-		_, _ = fmt.Fprintf(ui.stderr, "%s: %s in %.1f s\n", t.label, formatSize(t.done.Load()), elapsed.Seconds())
-	}
-	if shown {
-		ui.drawBars()
+	ui.mu.Unlock()
+	if elapsed := time.Since(t.started); running && !ui.isInterrupted() && (ui.verbose || elapsed >= time.Second) {
+		ui.Infof("%s: %s in %.1f s", t.label, formatSize(t.done.Load()), elapsed.Seconds())
 	}
 }
 
@@ -75,14 +73,16 @@ func (t *task) refresh() {
 	ui := t.ui
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
-	switch position := slices.Index(ui.tasks, t); {
-	case position < 0:
+	switch {
+	case t.timer == nil:
 		return
-	case ui.terminal == nil:
-		_, _ = fmt.Fprintf(ui.stderr, "%s: %s\n", t.label, t.figures())
-	case position == 0:
-		ui.eraseBars()
-		ui.drawBars()
+	case ui.closed || ui.isInterrupted():
+		ui.bars.erase()
+		return
+	case ui.terminal:
+		ui.bars.show(t, ui.stderr)
+	default:
+		_, _ = io.WriteString(ui.stderr, t.label+": "+t.figures()+"\n")
 	}
 	t.timer.Reset(ui.interval())
 }
@@ -96,33 +96,90 @@ func (t *task) figures() string {
 	return formatSize(done) + " of " + formatSize(t.total) + ", " + rate
 }
 
-func (t *task) bar() string {
-	filled := 0
-	if t.total > 0 {
-		filled = int(min(max(t.done.Load(), 0), t.total) * barWidth / t.total)
-	}
-	return fmt.Sprintf("[%-*s] %-30s %s", barWidth, strings.Repeat("=", filled), t.figures(), t.label)
+// bars are the tasks that are on the screen. The library's container lives only while there are some,
+// because ending it is the one way to know that its rows are gone and its lines are written.
+type bars struct {
+	container *mpb.Progress
+	of        map[*task]*mpb.Bar
 }
 
-func (ui *console) drawBars() {
-	_, height, err := term.GetSize(int(ui.terminal.Fd()))
-	if err != nil || height == 0 {
-		height = maxBars + 1
+// show brings a task's bar up to date, and adds it if there is room.
+func (b *bars) show(t *task, terminal io.Writer) {
+	if b.container == nil {
+		b.of = map[*task]*mpb.Bar{}
+		b.container = mpb.New(mpb.WithConsoleWriter(barWriter{cupwriter.New(terminal, false), terminal}), mpb.WithRefreshRate(barInterval))
 	}
-	var frame strings.Builder
-	for _, t := range ui.tasks[:min(len(ui.tasks), maxBars, height-1)] {
-		// Wrapping is off while a bar is written, so that each takes exactly one row.
-		frame.WriteString("\x1b[?7l" + t.bar() + "\x1b[?7h\n")
-		ui.barsShown++
+	if b.of[t] == nil {
+		if len(b.of) == maxBars {
+			return
+		}
+		const figuresWidth, leastBar = len(" 999 MB of 999 MB, 999 MB/s"), 14
+		filler := mpb.BarStyle().Build()
+		if t.total <= 0 {
+			filler = mpb.SpinnerStyle("|", "/", "-", `\`).PositionLeft().Build()
+		}
+		// With no total at first, a bar does not end by itself when it is full.
+		bar, err := b.container.Add(0, filler,
+			mpb.PrependDecorators(decor.Any(func(s decor.Statistics) string {
+				return fitted(t.label, min(s.AvailableWidth-figuresWidth-leastBar, 52))
+			})),
+			mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return t.figures() }, decor.WC{W: figuresWidth - 1, C: decor.DindentRight})))
+		if err != nil { // the terminal is gone
+			return
+		}
+		bar.SetTotal(t.total, false)
+		b.of[t] = bar
 	}
-	_, _ = ui.terminal.WriteString(frame.String())
+	b.of[t].SetCurrent(t.done.Load())
 }
 
-func (ui *console) eraseBars() {
-	if ui.barsShown > 0 {
-		_, _ = fmt.Fprintf(ui.terminal, "\r\x1b[%dA\x1b[J", ui.barsShown)
-		ui.barsShown = 0
+func (b *bars) remove(t *task) {
+	if bar := b.of[t]; bar != nil {
+		bar.Abort(true)
+		delete(b.of, t)
 	}
+	if b.container != nil && len(b.of) == 0 {
+		b.container.Wait()
+		b.container = nil
+	}
+}
+
+// erase takes all bars off the screen. That of a running task comes back with its next refresh.
+func (b *bars) erase() {
+	for t := range b.of {
+		b.remove(t)
+	}
+}
+
+// barWriter adapts the library's writer to a terminal that someone types on.
+type barWriter struct {
+	*cupwriter.Writer
+	terminal io.Writer
+}
+
+// Flush starts at the left edge, which an echoed key such as ^C has left.
+func (w barWriter) Flush(lines int) error {
+	_, _ = io.WriteString(w.terminal, "\r")
+	return w.Writer.Flush(lines)
+}
+
+// GetTermSize keeps a row for the cursor, since a row that scrolls away cannot be erased, and keeps bars short on a wide screen.
+func (w barWriter) GetTermSize() (width, height int, err error) {
+	width, height, err = w.Writer.GetTermSize()
+	return min(width-1, 110), height - 1, err
+}
+
+// fitted pads a label to width, or takes out its middle, since the start tells the work and the end the file.
+func fitted(label string, width int) string {
+	width = max(width, len("..."))
+	if widthOf(label) > width {
+		end := []rune(label)
+		for widthOf(string(end)) > (width-len("..."))*2/3 {
+			end = slices.Delete(end, 0, 1)
+		}
+		label = strings.TrimRight(text.Trim(label, width-len("...")-widthOf(string(end))), " ") + "..." + string(end)
+	}
+	return text.Pad(label, width, ' ')
 }
 
 // formatSize prints a byte count in decimal units.

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -59,6 +58,9 @@ func projectRequest(ui *console, projectPath, profileName string) (pack.Request,
 
 // buildRequest leaves BinariesFrom open, for closeRequest.
 func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
+	if err := refuseEmpty(c, "output", "input", "binaries-from", "package", "build-hash", "compatibility"); err != nil {
+		return pack.Request{}, err
+	}
 	request, err := projectRequest(ui, project.FileName, c.String("profile"))
 	request.Force = c.Bool("force")
 	if err != nil {
@@ -81,9 +83,6 @@ func buildRequest(c *cli.Context, ui *console) (pack.Request, error) {
 			}
 		}
 		return request, nil
-	}
-	if c.String("binaries-from") == "" { // an unset variable in a script
-		return request, fault.Usagef("--binaries-from is empty")
 	}
 	leniency := vouchedOnly
 	if request.Unsigned || request.Profile.Sign == nil {
@@ -139,7 +138,7 @@ func partialNote(release *manifests.Release) string {
 }
 
 func writeArtifacts(w io.Writer, packages []manifests.Package, files []manifests.File) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var artifacts table
 	shown := map[manifests.Artifact]bool{}
 	for _, pkg := range packages {
 		for _, artifact := range pkg.Artifacts {
@@ -153,10 +152,10 @@ func writeArtifacts(w io.Writer, packages []manifests.Package, files []manifests
 					size += file.Size
 				}
 			}
-			fmt.Fprintf(table, "  %s\t%s\n", artifactName(pkg, artifact), formatSize(size))
+			artifacts.row(artifactName(pkg, artifact), formatSize(size))
 		}
 	}
-	_ = table.Flush()
+	artifacts.write(w, 2)
 }
 
 func artifactName(pkg manifests.Package, artifact manifests.Artifact) string {

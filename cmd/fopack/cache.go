@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/cache"
@@ -33,6 +32,6 @@ func runCacheClean(_ *cli.Context, ui *console) error {
 		return err
 	}
 	return printResult(ui, cleaned, func(w io.Writer) {
-		fmt.Fprintf(w, "%s: removed %s, %s\n", cleaned.Dir, english.Plural(cleaned.Files, "file", ""), formatSize(cleaned.Bytes))
+		fmt.Fprintf(w, "%s: removed %s, %s\n", cleaned.Dir, countFiles(cleaned.Files), formatSize(cleaned.Bytes))
 	})
 }

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/engine/fomain"
@@ -41,73 +42,72 @@ func runCheck(c *cli.Context, ui *console) error {
 }
 
 func writePlan(w io.Writer, plan *pack.Summary, everyFile bool) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	defer table.Flush()
-	fmt.Fprintf(table, "%s %s, profile %s\n", plan.Game, plan.Version, plan.Profile)
-	for _, row := range [][2]string{
+	fmt.Fprintf(w, "%s %s, profile %s\n", plan.Game, plan.Version, plan.Profile)
+	table{
 		{"layout", plan.Layout},
 		{"config", cmp.Or(plan.Config, fomain.RootConfig)},
 		{"build hash", plan.BuildHash},
 		{"compatibility", cmp.Or(plan.Compatibility, "unknown")},
 		{"signatures", cmp.Or(strings.Join(plan.Signatures, ", "), "none (UNSIGNED)")},
 		{"output", plan.Output},
-	} {
-		fmt.Fprintf(table, "  %s\t%s\n", row[0], row[1])
+	}.write(w, 2)
+	var packs table
+	for _, baked := range plan.Packs {
+		packs.row(baked.Name, cmp.Or(baked.Side, "both sides"), countFiles(baked.Files), formatSize(baked.Size))
 	}
-	writePlanSection(table, "Packs", plan.Packs, writePlannedPack)
-	writePlanSection(table, "Binaries (bytes used of each patch area)", plan.Binaries, writePlannedBinary)
-	writePlanSection(table, "Packages", plan.Packages, func(w io.Writer, pkg pack.PackageSummary) { writePlannedPackage(w, pkg, everyFile) })
-	if everyFile {
-		writePlanSection(table, "Included", plan.Included, writePlannedFile)
-	} else if len(plan.Included) > 0 {
-		fmt.Fprintf(table, "  and %s included\n", countFiles(len(plan.Included)))
+	packs.writeUnder(w, "Packs")
+	plannedBinaries(plan.Binaries).writeUnder(w, "Binaries (bytes used of each patch area)")
+	if len(plan.Packages) > 0 {
+		fmt.Fprint(w, "\nPackages\n")
 	}
-	fmt.Fprintln(table)
-	writeLeftOut(table, plan.LeftOut)
-	fmt.Fprintln(table, "No problems found.")
-}
-
-func writePlanSection[Row any](w io.Writer, title string, rows []Row, write func(io.Writer, Row)) {
-	if len(rows) > 0 {
-		fmt.Fprintf(w, "\n%s\n", title)
-	}
-	for _, row := range rows {
-		write(w, row)
-	}
-}
-
-func writePlannedPack(w io.Writer, baked pack.PackSummary) {
-	fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", baked.Name, cmp.Or(baked.Side, "both sides"), countFiles(baked.Files), formatSize(baked.Size))
-}
-
-func writePlannedBinary(w io.Writer, binary pack.BinarySummary) {
-	fmt.Fprintf(w, "  %s", binary.Name)
-	for _, area := range binary.Areas {
-		fmt.Fprintf(w, "\t%s %d/%d", area.Name, area.Used, area.Capacity)
-	}
-	fmt.Fprintf(w, "\t%s\n", binary.From)
-}
-
-func writePlannedPackage(w io.Writer, pkg pack.PackageSummary, everyFile bool) {
-	var artifacts []string
-	for _, artifact := range pkg.Artifacts {
-		artifacts = append(artifacts, artifactName(pkg.Package, artifact))
-	}
-	fmt.Fprintf(w, "  %s (%s)\n", strings.Join(artifacts, ", "), countFiles(len(pkg.Files)))
-	if everyFile {
-		for _, file := range pkg.Files {
-			writePlannedFile(w, file)
+	for _, pkg := range plan.Packages {
+		var artifacts []string
+		for _, artifact := range pkg.Artifacts {
+			artifacts = append(artifacts, artifactName(pkg.Package, artifact))
+		}
+		fmt.Fprintf(w, "  %s (%s)\n", strings.Join(artifacts, ", "), countFiles(len(pkg.Files)))
+		if everyFile {
+			plannedFiles(pkg.Files).write(w, 4)
 		}
 	}
-}
-
-func writePlannedFile(w io.Writer, file pack.FileSummary) {
-	fmt.Fprintf(w, "    %s\t%s\n", file.Path, file.From)
-}
-
-func countFiles(count int) string {
-	if count == 1 {
-		return "1 file"
+	if len(plan.Included) > 0 && everyFile {
+		fmt.Fprint(w, "\nIncluded\n")
+		plannedFiles(plan.Included).write(w, 4)
+	} else if len(plan.Included) > 0 {
+		fmt.Fprintf(w, "  and %s included\n", countFiles(len(plan.Included)))
 	}
-	return fmt.Sprintf("%d files", count)
+	fmt.Fprintln(w)
+	writeLeftOut(w, plan.LeftOut)
+	fmt.Fprintln(w, "No problems found.")
 }
+
+func plannedBinaries(binaries []pack.BinarySummary) (rows table) {
+	var areas []string // a column each
+	for _, binary := range binaries {
+		for _, area := range binary.Areas {
+			if !slices.Contains(areas, area.Name) {
+				areas = append(areas, area.Name)
+			}
+		}
+	}
+	for i, binary := range binaries {
+		if i == 0 {
+			rows.row(slices.Concat([]string{"name"}, areas, []string{"from"})...)
+		}
+		uses := make([]string, len(areas))
+		for _, area := range binary.Areas {
+			uses[slices.Index(areas, area.Name)] = fmt.Sprintf("%d/%d", area.Used, area.Capacity)
+		}
+		rows.row(slices.Concat([]string{binary.Name}, uses, []string{binary.From})...)
+	}
+	return rows
+}
+
+func plannedFiles(files []pack.FileSummary) (rows table) {
+	for _, file := range files {
+		rows.row(file.Path, file.From)
+	}
+	return rows
+}
+
+func countFiles(count int) string { return english.Plural(count, "file", "") }

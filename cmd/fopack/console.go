@@ -5,10 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"sync"
-
-	"golang.org/x/term"
 
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/secret"
@@ -24,19 +21,35 @@ type console struct {
 	json, quiet, verbose bool
 	started              bool // a command's own code has been reached
 	resultPrinted        bool
-	terminal             *os.File // stderr, if it can show bars
+	terminal             bool // stderr can show bars
 
-	mu        sync.Mutex
-	tasks     []*task
-	barsShown int
+	mu     sync.Mutex
+	bars   bars
+	closed bool
 }
 
 func newConsole(stdout, stderr io.Writer) *console {
-	ui := &console{stdout: stdout, stderr: stderr}
-	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file) {
-		ui.terminal = file
+	return &console{stdout: stdout, stderr: stderr, terminal: terminalWidth(stderr) > 0}
+}
+
+func (ui *console) isInterrupted() bool {
+	select {
+	case <-ui.interrupted:
+		return true
+	default:
+		return false
 	}
-	return ui
+}
+
+// endProgress leaves no bar behind, even that of a task which an error cut short.
+func (ui *console) endProgress() {
+	ui.mu.Lock()
+	defer ui.mu.Unlock()
+	ui.closed = true
+	ui.bars.erase()
+	if ui.terminal && ui.isInterrupted() {
+		_, _ = io.WriteString(ui.stderr, "\r\x1b[K") // the echo of ^C
+	}
 }
 
 // Warnf implements progress.Reporter.
@@ -61,19 +74,24 @@ func (ui *console) Debugf(format string, args ...any) {
 func (ui *console) say(label, message string) {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
-	ui.eraseBars()
-	_, _ = fmt.Fprintln(forPeople(ui.stderr), label+indented(secret.Hide(message)))
+	s := newScreen(ui.stderr)
+	if ui.bars.container != nil {
+		s.out = ui.bars.container // which puts the lines above the bars
+	}
+	line := label + indented(secret.Hide(message))
+	if _, err := fmt.Fprintln(s, line); err != nil && ui.bars.container != nil {
+		_, _ = fmt.Fprintln(newScreen(ui.stderr), line)
+	}
 }
 
 // printResult prints a command's result: the value under --json, else what text writes.
 func printResult[T any](ui *console, value T, text func(w io.Writer)) error {
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
-	ui.eraseBars()
+	ui.bars.erase()
 	ui.resultPrinted = true
-	out := bufio.NewWriter(forPeople(ui.stdout))
+	out := bufio.NewWriter(ui.stdout)
 	if ui.json {
-		out.Reset(ui.stdout)
 		encoder := json.NewEncoder(escapingWriter{out, jsonEscape})
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
@@ -81,7 +99,9 @@ func printResult[T any](ui *console, value T, text func(w io.Writer)) error {
 			return err
 		}
 	} else {
-		text(escapingWriter{out, textEscape})
+		s := newScreen(ui.stdout)
+		s.out = out
+		text(s)
 	}
 	return out.Flush()
 }

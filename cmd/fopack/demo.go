@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -100,16 +99,12 @@ func (r demoResult) writeText(w io.Writer) {
 		return
 	}
 	fmt.Fprintf(w, "\nThe project is in %s; start with its %s. From there, try:\n", r.Dir, project.FileName)
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	for _, step := range []string{
-		"fopack check\twhat a build would do",
-		"fopack inspect dist/release/Game-Client-PublicGame/MyGame.dll\tits config and its signer",
-		"echo news >> Output/Baking/Art/art/about.txt\tchange the game",
-		"fopack build --output dist/next\tbuild it again",
-		"fopack diff dist/release dist/next\twhat the update costs a player",
-		"fopack rehearse dist/release dist/next\tprove that players can get it",
-	} {
-		fmt.Fprintln(table, "  "+strings.Replace(step, "\t", "\t# ", 1))
-	}
-	_ = table.Flush()
+	table{
+		{"fopack check", "# what a build would do"},
+		{"fopack inspect dist/release", "# what the release holds"},
+		{"echo news >> Output/Baking/Art/art/about.txt", "# change the game"},
+		{"fopack build --output dist/next", "# build it again"},
+		{"fopack diff dist/release dist/next", "# what the update costs a player"},
+		{"fopack rehearse dist/release dist/next", "# prove that players can get it"},
+	}.write(w, 2)
 }

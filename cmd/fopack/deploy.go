@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/audit/verify"
@@ -63,8 +62,9 @@ func runDeploy(c *cli.Context, ui *console) error {
 		return runRollback(c, ui, dir)
 	case c.Int("keep") < 1:
 		return fault.Usagef("--keep is %d, expected at least 1, which is the current version", c.Int("keep"))
-	case c.IsSet("package") && c.String("package") == "":
-		return fault.Usagef("--package is empty")
+	}
+	if err := refuseEmpty(c, "package"); err != nil {
+		return err
 	}
 	policy, err := trustPolicy(c, ui, c.Args().First())
 	if err != nil {
@@ -148,14 +148,13 @@ func printDeployed(ui *console, verdict, dir string, result *deploy.Result) erro
 		subject = fmt.Sprintf("%s %s (no manifest)", result.Game, result.Version)
 	}
 	return printResult(ui, result, func(w io.Writer) {
-		for _, row := range [][2]string{
-			{"package", result.Package}, {"current", result.Current}, {"previous", result.Previous}, {"removed", strings.Join(result.Removed, ", ")},
-			{"transferred", humanize.Bytes(uint64(result.TransferredBytes)) + " of " + humanize.Bytes(uint64(result.Bytes))},
-		} {
-			if row[1] != "" {
-				_, _ = fmt.Fprintf(w, "%-13s%s\n", row[0], printable(row[1]))
-			}
-		}
+		var facts table
+		facts.fact("package", result.Package)
+		facts.fact("current", result.Current)
+		facts.fact("previous", result.Previous)
+		facts.fact("removed", strings.Join(result.Removed, ", "))
+		facts.fact("transferred", formatSize(result.TransferredBytes)+" of "+formatSize(result.Bytes))
+		facts.write(w, 0)
 		_, _ = fmt.Fprintf(w, "\n%s: %s\n", verdict, printable(subject))
 	})
 }

@@ -62,11 +62,11 @@ func printFindings(w io.Writer, notes []string, findings finding.List) {
 			label = "accepted"
 		}
 		line("%s: %s", label, f.Problem)
-		line("  id       %s", f.ID)
-		line("  hits     %s", strings.Join(f.Players, ", "))
+		facts := table{{"id", f.ID}, {"hits", strings.Join(f.Players, ", ")}}
 		if f.Uncertain {
-			line("  unsure   a compatibility string is unknown")
+			facts.row("unsure", "a compatibility string is unknown")
 		}
-		line("  way out  %s", f.WayOut)
+		facts.row("way out", f.WayOut)
+		facts.write(w, 2)
 	}
 }

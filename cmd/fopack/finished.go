@@ -43,10 +43,8 @@ const (
 
 // openFinished opens and verifies a release that a profile's release is to be made from. The caller closes it.
 func openFinished(c *cli.Context, ui *console, name string, profile *project.Profile, allowed leniency) (_ *pack.Finished, err error) {
-	wishes := trust.Wishes{Trust: project.Trust{
-		Key: c.String("key"), Identity: c.String("identity"), Issuer: c.String("issuer"), TrustedRoot: c.String("trusted-root"),
-	}}
-	if err := errors.Join(checkFinishedFlags(c, wishes.Trust), parseExpected(c, &wishes.Expect)); err != nil {
+	wishes, err := signerWishes(c)
+	if err != nil {
 		return nil, err
 	}
 	r, err := openRelease(c, ui, name)
@@ -85,21 +83,6 @@ func openFinished(c *cli.Context, ui *console, name string, profile *project.Pro
 	}
 	ui.Infof("verified %s: %s %s, profile %s, identity sha256:%s", name, printable(report.Game), printable(report.Version), printable(report.Profile), r.Identity)
 	return &pack.Finished{Release: r, Signed: policy.Trust != nil}, nil
-}
-
-func checkFinishedFlags(c *cli.Context, flagged project.Trust) error {
-	for _, name := range []string{"expect", "key", "identity", "issuer", "trusted-root"} {
-		if c.IsSet(name) && c.String(name) == "" { // an unset variable in a script
-			return fault.Usagef("--%s is empty", name)
-		}
-	}
-	switch keyless := flagged.Identity != "" || flagged.Issuer != ""; {
-	case flagged.Key != "" && (keyless || flagged.TrustedRoot != ""):
-		return fault.Usagef("--key excludes --identity, --issuer and --trusted-root")
-	case keyless && (flagged.Identity == "" || flagged.Issuer == ""):
-		return fault.Usagef("--identity and --issuer go together")
-	}
-	return nil
 }
 
 func finishedPolicy(ui *console, wishes trust.Wishes, r *release.Release, profile *project.Profile, allowed leniency) (policy verify.Policy, err error) {

@@ -39,12 +39,14 @@ func runInit(c *cli.Context, ui *console) error {
 		ui.Warnf("%s:%d: %s", result.Path, mark.Line, mark.Problem)
 	}
 	return printResult(ui, result, func(w io.Writer) {
-		_, _ = fmt.Fprintf(w, "engine    %s\nwrote     %s\n", result.Engine.Describe(), result.Path)
+		facts := table{{"engine", result.Engine.Describe()}, {"wrote", result.Path}}
 		if len(result.Marks) > 0 {
-			_, _ = fmt.Fprintf(w, "to fix    %d, marked with FIX\n", len(result.Marks))
+			facts.row("to fix", fmt.Sprintf("%d, marked with FIX", len(result.Marks)))
 		}
 		if len(result.Profiles) > 0 {
-			_, _ = fmt.Fprintf(w, "profiles  %s\nnext      fopack check --profile %s\n", strings.Join(result.Profiles, ", "), result.Profiles[0])
+			facts.row("profiles", strings.Join(result.Profiles, ", "))
+			facts.row("next", "fopack check --profile "+result.Profiles[0])
 		}
+		facts.write(w, 0)
 	})
 }

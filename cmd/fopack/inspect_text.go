@@ -7,10 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
-
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/audit/inspect"
@@ -20,28 +17,37 @@ import (
 	"github.com/fopack/fopack/internal/update/delta"
 )
 
-// sheet prints labelled facts in aligned columns.
-type sheet struct{ table *tabwriter.Writer }
-
-// row prints its cells, unless the second is empty.
-func (s sheet) row(cells ...string) {
-	if len(cells) > 1 && cells[1] == "" {
-		return
-	}
-	for i, cell := range cells {
-		cells[i] = printable(cell)
-	}
-	_, _ = fmt.Fprintln(s.table, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+// sheet prints labelled facts in aligned columns, section by section.
+type sheet struct {
+	w      io.Writer
+	rows   table
+	indent int
 }
 
-func (s sheet) heading(title string) { _, _ = fmt.Fprintf(s.table, "\n%s:\n", printable(title)) }
+// row adds its cells, unless the second is empty.
+func (s *sheet) row(cells ...string) {
+	if cells[1] != "" {
+		s.rows.row(cells...)
+	}
+}
+
+func (s *sheet) flush() {
+	s.rows.write(s.w, s.indent)
+	s.rows = nil
+}
+
+func (s *sheet) heading(title string) {
+	s.flush()
+	s.indent = 2
+	_, _ = fmt.Fprintf(s.w, "\n%s:\n", printable(title))
+}
 
 func filesAndSize(files int, size int64) string {
-	return english.Plural(files, "file", "") + ", " + formatSize(size)
+	return countFiles(files) + ", " + formatSize(size)
 }
 
 func writeDescription(w io.Writer, d *inspect.Description) {
-	s := sheet{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	s := &sheet{w: w}
 	switch {
 	case d.Pack != nil:
 		s.pack(d.Path, d.Pack)
@@ -61,10 +67,10 @@ func writeDescription(w io.Writer, d *inspect.Description) {
 	case d.Release != nil:
 		s.release(d.Path, d.Release)
 	}
-	_ = s.table.Flush()
+	s.flush()
 }
 
-func (s sheet) pack(path string, d *inspect.Pack) {
+func (s *sheet) pack(path string, d *inspect.Pack) {
 	s.row("pack", path)
 	s.row("size", formatSize(d.Size))
 	s.row("holds", fmt.Sprintf("%s; %d deflated", filesAndSize(d.Files, d.DecodedSize), d.DeflatedFiles))
@@ -74,7 +80,7 @@ func (s sheet) pack(path string, d *inspect.Pack) {
 	s.config(d.ConfigFile, d.Config)
 }
 
-func (s sheet) patch(path string, d *fores.Patch) {
+func (s *sheet) patch(path string, d *fores.Patch) {
 	s.row("patch", path)
 	s.row("base's pack hash", d.BasePackHash.String())
 	if d.Commit == nil {
@@ -92,7 +98,7 @@ func (s sheet) patch(path string, d *fores.Patch) {
 	s.row("files", fmt.Sprintf("%d: %d from the patch, %d from the base", len(d.Entries), own, len(d.Entries)-own))
 }
 
-func (s sheet) binary(path string, d *inspect.Binary) {
+func (s *sheet) binary(path string, d *inspect.Binary) {
 	kind := "program"
 	if d.Library {
 		kind = "library"
@@ -119,7 +125,7 @@ func (s sheet) binary(path string, d *inspect.Binary) {
 	}
 	s.row("update target", strings.Join(d.UpdateTargets, ", "))
 	if d.State == inspect.Patched {
-		s.row("embedded", english.Plural(d.EmbeddedFiles, "file", ""))
+		s.row("embedded", countFiles(d.EmbeddedFiles))
 	}
 	s.row("PDB", strings.TrimSpace(d.PDBName+" "+d.PDBID))
 	s.signature(d.Signature)
@@ -128,41 +134,42 @@ func (s sheet) binary(path string, d *inspect.Binary) {
 	}
 	for _, region := range d.Regions {
 		percent := 100 * region.Used / max(1, region.Capacity)
-		s.row("  "+region.Name, fmt.Sprintf("%d of %d bytes", region.Used, region.Capacity), fmt.Sprintf("%d%%", percent))
+		s.row(region.Name, fmt.Sprintf("%d of %d bytes", region.Used, region.Capacity), fmt.Sprintf("%d%%", percent))
 	}
 	s.expectations("needs", d.Expects)
 	s.config("config", d.Config)
 }
 
-func (s sheet) expectations(title string, d loader.Expectations) {
+func (s *sheet) expectations(title string, d loader.Expectations) {
 	if len(d.Versions)+len(d.Libraries) > 0 {
 		s.heading(title)
 	}
 	for _, version := range d.Versions {
-		s.row("  "+version.String(), "or newer, for "+version.NeededBy)
+		s.row(version.String(), "or newer, for "+version.NeededBy)
 	}
 	for _, library := range d.Libraries {
 		if library.Delayed {
-			s.row("  "+library.Name, "at the first call, for "+library.NeededBy)
+			s.row(library.Name, "at the first call, for "+library.NeededBy)
 		} else {
-			s.row("  "+library.Name, "for "+library.NeededBy)
+			s.row(library.Name, "for "+library.NeededBy)
 		}
 	}
 }
 
-func (s sheet) config(title string, d *inspect.Config) {
+func (s *sheet) config(title string, d *inspect.Config) {
 	if d == nil {
 		return
 	}
 	s.heading(title)
-	s.row("  compatibility", d.Compatibility)
-	s.row("  packs", strings.Join(d.Packs, ", "))
+	s.row("compatibility", d.Compatibility)
+	s.row("packs", strings.Join(d.Packs, ", "))
+	s.flush()
 	for _, setting := range d.Settings {
-		s.row("  " + setting.Key + " = " + setting.Value)
+		_, _ = fmt.Fprintf(s.w, "  %s\n", printable(setting.Key+" = "+setting.Value))
 	}
 }
 
-func (s sheet) signature(d *inspect.Signature) {
+func (s *sheet) signature(d *inspect.Signature) {
 	if d == nil {
 		s.row("signer", "none")
 		return
@@ -181,7 +188,7 @@ func (s sheet) signature(d *inspect.Signature) {
 	}
 }
 
-func (s sheet) installer(path string, d *inspect.Installer) {
+func (s *sheet) installer(path string, d *inspect.Installer) {
 	s.row("installer", path)
 	s.row("product", d.Name)
 	s.row("version", d.Version)
@@ -191,11 +198,11 @@ func (s sheet) installer(path string, d *inspect.Installer) {
 	s.signature(d.Signature)
 	s.heading("files")
 	for _, file := range d.Files {
-		s.row("  "+file.Path, formatSize(file.Size))
+		s.row(file.Path, formatSize(file.Size))
 	}
 }
 
-func (s sheet) update(path string, d *delta.Header) {
+func (s *sheet) update(path string, d *delta.Header) {
 	s.row("update file", path)
 	s.row("format", fmt.Sprint(d.Version))
 	s.row("for", strings.Join(d.BuildNames, ", "))
@@ -207,11 +214,11 @@ func (s sheet) update(path string, d *delta.Header) {
 	s.heading("parts")
 	for _, unit := range d.Units {
 		state, _ := unit.State.MarshalText()
-		s.row("  "+unit.FileName(), string(state), formatSize(unit.Size))
+		s.row(unit.FileName(), string(state), formatSize(unit.Size))
 	}
 }
 
-func (s sheet) barePackage(path string, d *inspect.Package) {
+func (s *sheet) barePackage(path string, d *inspect.Package) {
 	s.row("package", path)
 	s.row("holds", filesAndSize(d.Files, d.Size))
 	s.row("packs", strings.Join(d.Packs, ", "))
@@ -220,12 +227,12 @@ func (s sheet) barePackage(path string, d *inspect.Package) {
 	s.row("metadata version", d.MetadataVersion)
 	s.heading("programs")
 	for _, program := range d.Programs {
-		s.row("  "+program.Path, string(program.Role), cmp.Or(program.BuildName, "not patched"))
+		s.row(program.Path, string(program.Role), cmp.Or(program.BuildName, "not patched"))
 	}
 	s.expectations("expects of the system", d.Expects)
 }
 
-func (s sheet) release(path string, d *inspect.Release) {
+func (s *sheet) release(path string, d *inspect.Release) {
 	s.row("release", path)
 	s.row("game", d.Game)
 	s.row("version", d.Version)
@@ -245,8 +252,11 @@ func (s sheet) release(path string, d *inspect.Release) {
 		s.row("claimed code signer", signer.Subject)
 	}
 	s.heading("packages")
-	for _, artifact := range d.Artifacts {
-		s.row("  "+artifact.Package, string(artifact.Kind), formatSize(artifact.Size), artifact.Path)
+	for i, artifact := range d.Artifacts {
+		if i == 0 || artifact.Package != d.Artifacts[i-1].Package {
+			s.rows.row(artifact.Package)
+		}
+		s.row("  "+artifact.Path, string(artifact.Kind), formatSize(artifact.Size))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Expects)) {
 		s.expectations(name+" expects of the system", d.Expects[name])

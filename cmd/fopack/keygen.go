@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -70,8 +69,7 @@ func runKeygen(c *cli.Context, ui *console) error {
 	}
 	result.Fingerprint = pair.Fingerprint
 	return printResult(ui, result, func(w io.Writer) {
-		_, _ = fmt.Fprintf(w, "private key  %s (keep it secret)\npublic key   %s\nfingerprint  %s\n",
-			result.PrivateKey, result.PublicKey, result.Fingerprint)
+		table{{"private key", result.PrivateKey + " (keep it secret)"}, {"public key", result.PublicKey}, {"fingerprint", result.Fingerprint}}.write(w, 0)
 	})
 }
 

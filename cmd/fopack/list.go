@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -37,8 +36,7 @@ func runList(c *cli.Context, ui *console) error {
 		return err
 	}
 	return printResult(ui, listing, func(w io.Writer) {
-		table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		_, _ = fmt.Fprintln(table, "TAG\tKIND\tGAME\tVERSION\tPROFILE\tIDENTITY\tHOLDS")
+		tags := table{{"TAG", "KIND", "GAME", "VERSION", "PROFILE", "IDENTITY", "HOLDS"}}
 		for i, t := range slices.Concat(listing.Channels, listing.Versions) {
 			kind, holds := "version", "everything"
 			if i < len(listing.Channels) {
@@ -50,10 +48,9 @@ func runList(c *cli.Context, ui *console) error {
 			if t.WholeFiles {
 				holds += ", as whole files"
 			}
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%.12s\t%s\n",
-				t.Tag, kind, printable(t.Game), printable(t.Version), printable(t.Profile), t.Identity, holds)
+			tags.row(t.Tag, kind, t.Game, t.Version, t.Profile, fmt.Sprintf("%.12s", t.Identity), holds)
 		}
-		_ = table.Flush()
+		tags.write(w, 0)
 		if len(listing.Others) > 0 {
 			_, _ = fmt.Fprintf(w, "\nTags without a release: %s\n", strings.Join(listing.Others, ", "))
 		}

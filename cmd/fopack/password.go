@@ -21,14 +21,12 @@ func (ui *console) password(prompt string, envNames ...string) ([]byte, error) {
 	if !term.IsTerminal(stdin) {
 		return nil, fault.Unavailablef("a password is needed, and there is no terminal to ask on").Hintf("set %s", envNames[0])
 	}
-	select {
-	case <-ui.interrupted: // at an earlier prompt
+	if ui.isInterrupted() { // at an earlier prompt
 		return nil, context.Canceled
-	default:
 	}
 	ui.mu.Lock()
 	defer ui.mu.Unlock()
-	ui.eraseBars()
+	ui.bars.erase()
 	_, _ = fmt.Fprintf(ui.stderr, "%s: ", printable(prompt))
 	defer func() { _, _ = fmt.Fprintln(ui.stderr) }()
 	return readUnseen(stdin, ui.interrupted)

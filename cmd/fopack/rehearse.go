@@ -2,9 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -118,33 +115,4 @@ func authenticateAll(ui *console, olds []*release.Release, next *release.Release
 		}
 	}
 	return oldSigned, nil
-}
-
-func (r rehearseResult) print(w io.Writer) {
-	r.Print(w)
-	if len(r.Notes)+len(r.Findings) > 0 {
-		_, _ = fmt.Fprintln(w)
-	}
-	printFindings(w, r.Notes, r.Findings)
-	cases := 0
-	for _, client := range r.Clients {
-		cases += len(client.Cases)
-	}
-	verdict := "NOT PASSED"
-	if r.Passed {
-		verdict = "PASSED"
-	}
-	if !r.Signed {
-		verdict += ", UNSIGNED"
-	} else if !r.OldSigned {
-		verdict += ", OLD NOT AUTHENTICATED"
-	}
-	verdict += fmt.Sprintf(": %d cases of %d client(s)", cases, len(r.Clients))
-	if open := r.Findings.IDs(false); len(open) > 0 {
-		verdict += "; findings: " + strings.Join(open, ", ")
-	}
-	if len(r.Accepted) > 0 {
-		verdict += "; accepted: " + strings.Join(r.Accepted, ", ")
-	}
-	_, _ = fmt.Fprintf(w, "\n%s\n", printable(verdict))
 }

@@ -5,88 +5,106 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/mitchellh/go-wordwrap"
+	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
 )
 
-// screen lays lines out for a person at a terminal. A pipe or a file gets them as they are, so that scripts can match them.
+// screen takes text for people. It escapes what would steer a terminal, and on a terminal it folds and colours the lines.
+// A pipe or a file gets them whole and plain, so that scripts can match them.
 type screen struct {
 	out     io.Writer
-	width   func() int
+	width   int // 0 folds nothing
 	colour  bool
 	pending []byte // the start of a line
 }
 
-// forPeople returns out, or a screen if out is a terminal. What is written to it ends in a line break.
-func forPeople(out io.Writer) io.Writer {
+// newScreen returns a screen that suits out. What is written to it ends in a line break.
+func newScreen(out io.Writer) *screen {
+	width := terminalWidth(out)
+	return &screen{out: out, width: width, colour: width > 0 && os.Getenv("NO_COLOR") == ""}
+}
+
+// terminalWidth returns 0 unless a person is likely to watch out. Some CI services take their log from a terminal.
+func terminalWidth(out io.Writer) int {
 	file, isFile := out.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) {
-		return out
+	if ci := os.Getenv("CI"); !isFile || os.Getenv("TERM") == "dumb" || ci != "" && ci != "false" && ci != "0" {
+		return 0
 	}
-	width := func() int {
-		columns, _, _ := term.GetSize(int(file.Fd()))
-		return columns
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || !enableEscapes(file) {
+		return 0
 	}
-	return &screen{out: out, width: width, colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && enableEscapes(file)}
+	return width
 }
 
 func (s *screen) Write(p []byte) (int, error) {
+	if s.width == 0 {
+		return escapingWriter{s.out, textEscape}.Write(p)
+	}
 	s.pending = append(s.pending, p...)
-	end, width := bytes.LastIndexByte(s.pending, '\n')+1, s.width()
-	var text strings.Builder
-	for line := range strings.Lines(string(s.pending[:end])) {
-		line = folded(strings.TrimSuffix(line, "\n"), width)
-		if s.colour {
-			line = coloured(line)
-		}
-		text.WriteString(line + "\n")
+	end := bytes.LastIndexByte(s.pending, '\n') + 1
+	var lines []string
+	for line := range strings.Lines(escaped(string(s.pending[:end]), "\n\t", textEscape)) {
+		line = strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")
+		lines = append(lines, folded(s.painted(line, lineColours), s.width)...)
 	}
 	s.pending = s.pending[end:]
-	_, err := io.WriteString(s.out, text.String())
-	return len(p), err
+	return len(p), s.show(lines)
 }
 
-// folded breaks a line between words. The last column of a table stays in its place if there is room, and other text is indented.
-func folded(line string, width int) string {
-	const narrowest, hanging = 28, 4
-	if width < 2*narrowest || utf8.RuneCountInString(line) <= width {
-		return line
+// show prints lines that are escaped and laid out already.
+func (s *screen) show(lines []string) error {
+	if len(lines) == 0 {
+		return nil
 	}
-	margin := len(line) - len(strings.TrimLeft(line, " "))
-	head, indent := line[:margin], min(margin, narrowest)+hanging
-	if gap := strings.LastIndex(strings.TrimRight(line, " "), "  "); gap > margin {
-		column, cell := utf8.RuneCountInString(line[:gap+2]), line[gap+2:]
-		if !slices.ContainsFunc(strings.Fields(cell), func(word string) bool { return max(len(word), narrowest) > width-column }) {
-			head, indent = line[:gap+2], column
-		} else if column <= width { // such as a digest, or the text of a long flag
-			return strings.TrimRight(line[:gap], " ") + "\n" + folded(strings.Repeat(" ", indent)+cell, width)
+	_, err := io.WriteString(s.out, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+// hanging is how far the rest of a line, or of a table's row, stands in.
+const hanging = 4
+
+func init() {
+	// In an East Asian locale the library counts Cyrillic letters twice. Terminals do not, and output must not follow the locale.
+	text.OverrideRuneWidthEastAsianWidth(false)
+}
+
+// widthOf returns the columns that a terminal gives to s.
+func widthOf(s string) int { return text.StringWidthWithoutEscSequences(s) }
+
+// folded breaks a line that is too long, and sets the rest of it in.
+func folded(line string, width int) []string {
+	rest := strings.TrimLeft(line, " ")
+	return wrapped(line, width, len(line)-len(rest)+hanging)
+}
+
+var (
+	// A size stays with its unit.
+	wordPattern = regexp.MustCompile(` *(?:\S*\d (?:[kMGT]?B|bytes|s)\b\S*|[^ ]+)`)
+	partPattern = regexp.MustCompile(`[^/\\@]*[/\\@]+|.+`)
+)
+
+// wrapped breaks line between words, and starts each later line with indent spaces. A word that no line can hold
+// is broken after a part of a path. The library's wrapping would cut it anywhere, and would change the spaces in names.
+func wrapped(line string, width, indent int) (lines []string) {
+	if width <= 0 || widthOf(line) <= width {
+		return []string{line}
+	}
+	var current string
+	for _, word := range wordPattern.FindAllString(line, -1) {
+		parts := []string{word}
+		if indent+widthOf(strings.TrimLeft(word, " ")) > width && widthOf(current+word) > width {
+			parts = partPattern.FindAllString(word, -1)
+		}
+		for _, part := range parts {
+			if current != "" && widthOf(current+part) > width {
+				part = strings.TrimLeft(part, " ")
+				lines, current = append(lines, current), strings.Repeat(" ", max(0, min(indent, width-widthOf(part))))
+			}
+			current += part
 		}
 	}
-	return head + strings.ReplaceAll(wordwrap.WrapString(line[len(head):], uint(width-indent)), "\n", "\n"+strings.Repeat(" ", indent))
-}
-
-// highlights are the words that a reader looks for. They start a line or fill a cell of a table.
-var highlights = []struct {
-	words  *regexp.Regexp
-	colour string
-}{
-	{regexp.MustCompile(`^(fopack: )(error:)`), "1;31"},
-	{regexp.MustCompile(`^(fopack: )(warning:)`), "1;33"},
-	{regexp.MustCompile(`^(fopack: )(hint:)`), "1;36"},
-	{regexp.MustCompile(`(^|  )(FAILED|NOT PASSED|STRANDS PLAYERS)\b`), "1;31"},
-	{regexp.MustCompile(`(^|  )(NOT VERIFIED|accepted|not checked)\b`), "1;33"},
-	{regexp.MustCompile(`^()(PASSED|ROLLED BACK|(?:ALREADY )?(?:PUBLISHED|PROMOTED|PULLED|DEPLOYED|EXPORTED)|Built|Signed)\b`), "1;32"},
-	{regexp.MustCompile(`(  )(ok)\b`), "32"},
-	{regexp.MustCompile(`(, )(UNSIGNED|PARTIAL)\b`), "33"},
-}
-
-func coloured(line string) string {
-	for _, highlight := range highlights {
-		line = highlight.words.ReplaceAllString(line, "${1}\x1b["+highlight.colour+"m${2}\x1b[0m")
-	}
-	return line
+	return append(lines, current)
 }

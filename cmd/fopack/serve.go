@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -96,8 +95,12 @@ func runServe(c *cli.Context, ui *console) error {
 }
 
 func (r serveResult) print(w io.Writer) {
-	_, _ = fmt.Fprintf(w, "listening on   %s\nserver key     %s\ncompatibility  %s\ntargets        %s\n",
-		r.Address, r.ServerKey, r.Compatibility, cmp.Or(strings.Join(r.Targets, " "), "none with files of their own"))
+	table{
+		{"listening on", r.Address},
+		{"server key", r.ServerKey},
+		{"compatibility", r.Compatibility},
+		{"targets", cmp.Or(strings.Join(r.Targets, " "), "none with files of their own")},
+	}.write(w, 0)
 }
 
 func serverOptions(c *cli.Context, ui *console) (options updater.ServerOptions, err error) {
@@ -133,14 +136,13 @@ func serverLog(ui *console) *slog.Logger {
 	if ui.json {
 		return slog.New(slog.NewJSONHandler(ui.stderr, options))
 	}
-	return slog.New(slog.NewTextHandler(ui.stderr, options))
+	return slog.New(slog.NewTextHandler(newScreen(ui.stderr), options))
 }
 
 // recordedCompatibility returns the string of the release that a package lies in, or "".
 func recordedCompatibility(packagePath string) string {
 	path, _ := filepath.Abs(packagePath)
-	text, _ := content.ReadText(filepath.Join(filepath.Dir(path), manifests.ReleaseFile))
-	manifest, err := manifests.Decode([]byte(text))
+	manifest, err := release.ManifestIn(filepath.Dir(path))
 	if err != nil {
 		return ""
 	}

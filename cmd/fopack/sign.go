@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/pack"
 )
@@ -41,14 +40,15 @@ Example:
 
 func runSign(c *cli.Context, ui *console) error {
 	limitMemory()
+	if err := refuseEmpty(c, "output"); err != nil {
+		return err
+	}
 	request, err := projectRequest(ui, project.FileName, c.String("profile"))
 	if err != nil {
 		return err
 	}
 	if output := c.String("output"); output != "" {
 		request.Profile.Output = filepath.Clean(output)
-	} else if c.IsSet("output") { // an unset variable in a script
-		return fault.Usagef("--output is empty")
 	}
 	request.Force, request.NoCache, request.Jobs = c.Bool("force"), c.Bool("no-cache"), c.Int("jobs")
 	leniency := unlessSigned

@@ -46,33 +46,38 @@ func selectionOf(c *cli.Context) manifests.Selection {
 }
 
 func trustPolicy(c *cli.Context, ui *console, releaseName string) (verify.Policy, error) {
-	wishes := trust.Wishes{Profile: c.String("profile"), Unsigned: c.Bool("unsigned"), Trust: project.Trust{
-		Key: c.String("key"), Identity: c.String("identity"), Issuer: c.String("issuer"), TrustedRoot: c.String("trusted-root"),
-		AuthenticodeRoots: c.String("authenticode-roots"), TimestampRoots: c.String("timestamp-roots"),
-	}}
-	if err := errors.Join(checkTrustFlags(c, wishes.Trust), parseExpected(c, &wishes.Expect)); err != nil {
+	wishes, err := signerWishes(c)
+	if err = errors.Join(err, refuseEmpty(c, "profile", "authenticode-roots", "timestamp-roots")); err != nil {
 		return verify.Policy{}, err
+	}
+	wishes.Profile, wishes.Unsigned = c.String("profile"), c.Bool("unsigned")
+	wishes.AuthenticodeRoots, wishes.TimestampRoots = c.String("authenticode-roots"), c.String("timestamp-roots")
+	switch {
+	case wishes.Unsigned && (wishes.Key != "" || wishes.Identity != ""):
+		return verify.Policy{}, fault.Usagef("--key, --identity and --unsigned exclude each other")
+	case wishes.Unsigned && wishes.TrustedRoot != "":
+		return verify.Policy{}, fault.Usagef("--trusted-root is for keyless signatures only")
 	}
 	return wishes.Policy(releaseName, ui)
 }
 
-func checkTrustFlags(c *cli.Context, flagged project.Trust) error {
-	// An empty value is an unset variable in a script, and must not loosen the policy.
-	for _, flag := range trustFlags() {
-		if name := flag.Names()[0]; c.IsSet(name) && c.String(name) == "" {
-			return fault.Usagef("--%s is empty", name)
-		}
+// signerWishes reads the flags that say who must have signed a release, and which release it must be.
+func signerWishes(c *cli.Context) (trust.Wishes, error) {
+	wishes := trust.Wishes{Trust: project.Trust{
+		Key: c.String("key"), Identity: c.String("identity"), Issuer: c.String("issuer"), TrustedRoot: c.String("trusted-root"),
+	}}
+	err := refuseEmpty(c, "expect", "key", "identity", "issuer", "trusted-root")
+	switch keyless := wishes.Identity != "" || wishes.Issuer != ""; {
+	case err != nil:
+	case wishes.Key != "" && keyless:
+		err = fault.Usagef("--key and --identity exclude each other")
+	case keyless && (wishes.Identity == "" || wishes.Issuer == ""):
+		err = fault.Usagef("--identity and --issuer go together")
+	case wishes.Key != "" && wishes.TrustedRoot != "":
+		err = fault.Usagef("--trusted-root is for keyless signatures only")
 	}
-	keyless := flagged.Identity != "" || flagged.Issuer != ""
-	switch {
-	case c.Bool("unsigned") && (flagged.Key != "" || keyless), flagged.Key != "" && keyless:
-		return fault.Usagef("--key, --identity and --unsigned exclude each other")
-	case keyless && (flagged.Identity == "" || flagged.Issuer == ""):
-		return fault.Usagef("--identity and --issuer go together")
-	case flagged.TrustedRoot != "" && (flagged.Key != "" || c.Bool("unsigned")):
-		return fault.Usagef("--trusted-root is for keyless signatures only")
-	}
-	return nil
+	err = errors.Join(err, parseExpected(c, &wishes.Expect))
+	return wishes, err
 }
 
 func parseExpected(c *cli.Context, digest *content.Digest) error {

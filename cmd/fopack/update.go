@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/cache"
+	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/internal/update/install"
 	"github.com/fopack/fopack/internal/update/updater"
 )
@@ -68,7 +69,7 @@ func runUpdate(c *cli.Context, ui *console) error {
 	})
 	result := updateResult{Outcome: outcome}
 	if err != nil {
-		result.Error = err.Error()
+		result.Error = secret.Hide(err.Error())
 	}
 	if outcome.Result == updater.BinariesStaged {
 		ui.Infof("the client has the server's runtime; its resources follow on the next run")
@@ -78,7 +79,7 @@ func runUpdate(c *cli.Context, ui *console) error {
 
 func (r updateResult) print(w io.Writer) {
 	for _, transfer := range r.Transfers {
-		_, _ = fmt.Fprintf(w, "%-5s  %8s  %s\n", transfer.Method, humanize.Bytes(uint64(transfer.Bytes)), transfer.Name)
+		_, _ = fmt.Fprintf(w, "%-5s  %8s  %s\n", transfer.Method, formatSize(transfer.Bytes), printable(transfer.Name))
 	}
 	_, _ = fmt.Fprintf(w, "fetched %s bytes\n%s\n", humanize.Comma(r.Fetched), r.Result)
 }

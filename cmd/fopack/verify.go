@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -177,10 +176,10 @@ func printReport(ui *console, report *verify.Report) error {
 }
 
 func writeReport(w io.Writer, report *verify.Report) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var checks table
 	for _, check := range report.Checks {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", check.Name, check.Status, printable(check.Detail))
+		checks.row(check.Name, string(check.Status), check.Detail)
 	}
-	_ = table.Flush()
+	checks.write(w, 0)
 	_, _ = fmt.Fprintf(w, "\n%s\n", printable(report.Headline()))
 }
