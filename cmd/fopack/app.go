@@ -31,18 +31,19 @@ func commands() []*cli.Command {
 	)
 }
 
-const exitCodes = `Exit codes:
-  0    done; for verify, every check that the policy asks for ran and passed
-  1    the inputs or the release are wrong
-  2    the command line or fopack.yaml is wrong
-  3    could not finish or could not check
-  130  interrupted`
+var exitCodes = table{
+	{"0", "done; for verify, every check that the policy asks for ran and passed"},
+	{"1", "the inputs or the release are wrong"},
+	{"2", "the command line or fopack.yaml is wrong"},
+	{"3", "could not finish or could not check"},
+	{"130", "interrupted"},
+}
 
 func newApp(ui *console) *cli.App {
 	app := &cli.App{
 		Name:                      "fopack",
 		Usage:                     "build, sign and verify releases of FOnline games",
-		Description:               "Start with 'fopack demo'. For more on a command, run 'fopack COMMAND --help'.\n\n" + exitCodes,
+		Description:               "Start with 'fopack demo'. For more on a command, run 'fopack COMMAND --help'.",
 		Version:                   buildinfo.Version,
 		Commands:                  commands(),
 		Flags:                     commonFlags(),

@@ -92,7 +92,7 @@ func plannedBinaries(binaries []pack.BinarySummary) (rows table) {
 	}
 	for i, binary := range binaries {
 		if i == 0 {
-			rows.row(slices.Concat([]string{"name"}, areas, []string{"from"})...)
+			rows.row(slices.Concat([]string{""}, areas)...)
 		}
 		uses := make([]string, len(areas))
 		for _, area := range binary.Areas {

@@ -16,8 +16,10 @@ func newCompletionCommand() *cli.Command {
 		Name:      "completion",
 		Usage:     "print a script that completes commands and flags in a shell",
 		ArgsUsage: "bash|zsh|fish|powershell",
-		Description: `Example:
-   source <(fopack completion bash)      # in ~/.bashrc; likewise zsh
+		Description: `Put the line for your shell into its start-up file, such as ~/.bashrc. That of zsh is like that of bash.
+
+Example:
+   source <(fopack completion bash)
    fopack completion fish | source
    fopack completion powershell | Out-String | Invoke-Expression`,
 		Action: action(1, 1, runCompletion),

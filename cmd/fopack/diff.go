@@ -67,7 +67,7 @@ func runDiff(c *cli.Context, ui *console) error {
 			return err
 		}
 	}
-	text := func(w io.Writer) { printDiff(w, report) }
+	text := func(w io.Writer) { printDiff(w, report, ui.verbose) }
 	addJobSummary(ui, "fopack diff", text)
 	if err := printResult(ui, report, text); err != nil {
 		return err

@@ -40,7 +40,7 @@ func writeHelp(to *screen, command *cli.Command) {
 	for paragraph := range strings.SplitSeq(command.Description, "\n\n") {
 		if title, list, isList := strings.Cut(paragraph, ":\n "); isList && !strings.Contains(title, "\n") {
 			heading(title)
-			writeHelpList(s, " "+list)
+			writeExamples(s, list)
 		} else if paragraph != "" {
 			_ = s.show(append([]string{""}, wrapped(strings.ReplaceAll(paragraph, "\n", " "), s.width, 0)...))
 		}
@@ -50,19 +50,25 @@ func writeHelp(to *screen, command *cli.Command) {
 	for _, subcommand := range subcommands {
 		groups.add(cmp.Or(subcommand.Category, "Commands"), fmt.Sprintf("%-10s", subcommand.Name), subcommand.Usage)
 	}
+	groups = append(groups, helpGroup{title: "Options"})
 	var common table
 	for _, flag := range command.VisibleFlags() {
 		name, meaning := describeFlag(flag)
-		switch {
-		case flag == cli.HelpFlag || flag == cli.VersionFlag || slices.ContainsFunc(commonFlags(), func(f cli.Flag) bool { return f.String() == flag.String() }):
+		if slices.ContainsFunc(append(commonFlags(), cli.HelpFlag, cli.VersionFlag), func(f cli.Flag) bool { return f.String() == flag.String() }) {
 			common.row(name, meaning)
-		default:
+		} else {
 			groups.add(cmp.Or(flag.(cli.CategorizableFlag).GetCategory(), "Options"), name, meaning)
 		}
 	}
-	for _, group := range append(groups, helpGroup{"General options", common}) {
-		heading(group.title)
-		group.rows.write(s, 2)
+	groups = append(groups, helpGroup{"General options", common})
+	if !strings.Contains(command.HelpName, " ") { // fopack itself
+		groups = append(groups, helpGroup{"Exit codes", exitCodes})
+	}
+	for _, group := range groups {
+		if len(group.rows) > 0 {
+			heading(group.title)
+			group.rows.write(s, 2)
+		}
 	}
 }
 
@@ -88,26 +94,25 @@ func describeFlag(flag cli.Flag) (name, meaning string) {
 	return name, strings.TrimSuffix(meaning, " (default: false)")
 }
 
-// writeHelpList prints examples so that they can be pasted, or else a table such as that of the exit codes.
-func writeHelpList(s *screen, list string) {
+// writeExamples breaks a long command as a shell allows, so that it can be pasted.
+func writeExamples(s *screen, examples string) {
 	// A flag stays with its value.
 	argument := regexp.MustCompile(`-\S+ (?:'[^']*'|[^-'\s]\S*)|'[^']*'|\S+`)
-	var codes table
-	for line := range strings.Lines(strings.ReplaceAll(list, "\\\n", "")) {
-		if line = strings.TrimSpace(line); line[0] >= '0' && line[0] <= '9' {
-			code, meaning, _ := strings.Cut(line, " ")
-			codes.row(code, strings.TrimSpace(meaning))
-			continue
-		}
-		lines := []string{" "}
-		for _, word := range argument.FindAllString(line, -1) {
-			if last := len(lines) - 1; len(lines[last])+len(" "+word+` \`) > s.width && len("  "+line) > s.width && lines[last] != " " {
-				lines[last] += ` \`
-				lines = append(lines, "     ")
+	for example := range strings.Lines(strings.ReplaceAll(examples, "\\\n", "")) {
+		words := argument.FindAllString(example, -1)
+		lines := []string{"  " + words[0]}
+		for i, word := range words[1:] {
+			last, room := &lines[len(lines)-1], s.width
+			if i+2 < len(words) {
+				room -= len(` \`)
 			}
-			lines[len(lines)-1] += " " + word
+			if len(*last+" "+word) <= room {
+				*last += " " + word
+			} else {
+				*last += ` \`
+				lines = append(lines, "      "+word)
+			}
 		}
 		_ = s.show(lines)
 	}
-	codes.write(s, 2)
 }

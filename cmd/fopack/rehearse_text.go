@@ -49,11 +49,7 @@ func (r rehearseResult) print(w io.Writer) {
 
 // writeRehearsed prints a client's cases, each portable one beside the installed one that follows it.
 func writeRehearsed(w io.Writer, client rehearse.Client) {
-	title := fmt.Sprintf("%s/%s (%s)", client.Package, client.Program, client.Target)
-	if client.From != "" {
-		title += " from " + client.From
-	}
-	_, _ = fmt.Fprintf(w, "\n%s\n", printable(title))
+	_, _ = fmt.Fprintf(w, "\n%s\n", printable(client.Label(" ("+client.Target+")")))
 	if len(client.AlsoFor) > 0 {
 		_, _ = fmt.Fprintf(w, "  the same as in %s\n", printable(strings.Join(client.AlsoFor, ", ")))
 	}

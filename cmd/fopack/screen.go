@@ -81,8 +81,8 @@ func folded(line string, width int) []string {
 }
 
 var (
-	// A size stays with its unit.
-	wordPattern = regexp.MustCompile(` *(?:\S*\d (?:[kMGT]?B|bytes|s)\b\S*|[^ ]+)`)
+	// A number stays with its unit.
+	wordPattern = regexp.MustCompile(` *(?:\S*\d (?:[kMGT]?B|bytes|files?|s)\b\S*|[^ ]+)`)
 	partPattern = regexp.MustCompile(`[^/\\@]*[/\\@]+|.+`)
 )
 
