@@ -60,6 +60,24 @@ func TestSymbolsOfEveryReleaseAreFound(t *testing.T) {
 	assert.True(t, bytes.Equal(testtool.ReadFile(t, runtime), testtool.ReadFile(t, found)))
 }
 
+func TestDWARFTakesThePlaceOfASymbolTable(t *testing.T) {
+	p := newPublisher(t)
+	library, debug := p.path("Extra", "liba.so"), p.path("liba.so.debug")
+	testtool.Run(t, "gcc", "-g", "-shared", "-Wl,--build-id=0x0123456789abcdef", "-o", library, testtool.WriteFile(t, p.dir, "Extra/a.c", "int f(void) { return 3; }"))
+	testtool.Run(t, "objcopy", "--only-keep-debug", library, debug)
+	testtool.Run(t, "objcopy", "--strip-debug", library)
+	for version, includes := range map[string]string{"1.0": "Extra/*.so", "1.1": "'{Extra/*.so,*.debug}'"} {
+		p.project = strings.Replace(siteProject, "    sign:", "    include: [{source: "+includes+", target: Extra}]\n    sign:", 1)
+		p.build(sample.Game{Version: version})
+	}
+	for _, c := range [][3]string{{"1.1", "at-once", debug}, {"1.0", "later", library}, {"1.1", "later", debug}, {"1.0", "later", debug}} {
+		p.run(0, "export symbols v%s %s", c[0], c[1])
+		for name, want := range map[string]string{"debuginfo": c[2], "executable": library} {
+			assert.True(t, bytes.Equal(testtool.ReadFile(t, want), testtool.ReadFile(t, p.path(c[1], "buildid/0123456789abcdef", name))), "%s, %s", c, name)
+		}
+	}
+}
+
 func TestVerifyChecksRecordedIDs(t *testing.T) {
 	p := newPublisher(t)
 	p.project = strings.Split(p.project, "    sign:")[0]

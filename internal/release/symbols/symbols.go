@@ -35,6 +35,8 @@ type Entry struct {
 	file content.File
 	// blank are the arrays of a binary that players do not get, which may hold secrets. No debugger reads them from the file.
 	blank []binpatch.Range
+	// dwarf marks a debuginfo that has more than a symbol table.
+	dwarf bool
 }
 
 // Export adds the symbols of a part of a verified release to the store in dir.
@@ -52,12 +54,12 @@ func Export(ctx context.Context, r *release.Release, subset manifests.Subset, di
 	defer task.Done()
 	for i := range entries {
 		entry := &entries[i]
-		// One ID stands for one link. Copies differ only in what was patched or signed later, so the first serves all.
-		if _, err := os.Stat(out.Path(entry.Path)); err == nil {
-			warnOfOtherLink(*entry, out.Path(entry.Path), reporter)
-			continue
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		switch stored, err := content.Stat(entry.Name, out.Path(entry.Path)); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
 			return nil, err
+		case !supersedes(*entry, stored, reporter):
+			continue
 		}
 		entry.Added = true
 		err := out.Add(entry.Path, 0o644, func(file *os.File) error {
@@ -87,7 +89,7 @@ func list(ctx context.Context, r *release.Release, subset manifests.Subset, repo
 			public[file.SHA256] = public[file.SHA256] || p.Target == string(postfix.Client)
 		}
 	}
-	entries, seen := []Entry{}, map[string]bool{}
+	entries, seen, places := []Entry{}, map[string]bool{}, map[string]int{}
 	for _, tree := range trees {
 		for _, file := range tree.Files {
 			key := path.Base(file.Path) + "/" + file.SHA256.String()
@@ -99,11 +101,17 @@ func list(ctx context.Context, r *release.Release, subset manifests.Subset, repo
 			if err != nil {
 				return nil, err
 			}
-			entries = append(entries, found...)
+			for _, entry := range found {
+				if at, taken := places[entry.Path]; !taken {
+					places[entry.Path], entries = len(entries), append(entries, entry)
+				} else if entry.dwarf && !entries[at].dwarf {
+					entries[at] = entry
+				}
+			}
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path }), ctx.Err()
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return entries, ctx.Err()
 }
 
 // entriesOf returns the places of a file. One that is public is in the hands of players anyway.
@@ -136,42 +144,52 @@ func entriesOf(file content.File, public bool, manifest *manifests.Release, repo
 			blank = []binpatch.Range{program.Patched.ConfigArea, program.Patched.EmbeddedArea}
 		}
 		for _, each := range paths {
-			entries = append(entries, Entry{Path: each, Name: name, file: file, blank: blank})
+			dwarf := path.Base(each) == debugInfo && hasDWARF(program.Image)
+			entries = append(entries, Entry{Path: each, Name: name, file: file, blank: blank, dwarf: dwarf})
 		}
 		return nil
 	})
 	return entries, err
 }
 
+const debugInfo = "debuginfo"
+
+func hasSection(image *binpatch.Image, names ...string) bool {
+	return image != nil && slices.ContainsFunc(image.Slices[0].Sections, func(s binpatch.Section) bool { return slices.Contains(names, s.Name) })
+}
+
+func hasDWARF(image *binpatch.Image) bool { return hasSection(image, ".debug_info", ".zdebug_info") }
+
 func elfPaths(image *binpatch.Image, id string) (paths []string) {
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(image.Slices[0].Sections, func(s binpatch.Section) bool { return slices.Contains(names, s.Name) })
-	}
-	debug := has(".debug_info", ".zdebug_info", ".symtab")
+	debug := hasDWARF(image) || hasSection(image, ".symtab")
 	if debug {
-		paths = append(paths, path.Join("buildid", id, "debuginfo"))
+		paths = append(paths, path.Join("buildid", id, debugInfo))
 	}
 	// What objcopy --only-keep-debug writes has no code.
-	if has(".text") || !debug {
+	if hasSection(image, ".text") || !debug {
 		paths = append(paths, path.Join("buildid", id, "executable"))
 	}
 	return paths
 }
 
-// warnOfOtherLink notices two PE files that share an ID, as they can when the linker writes no time.
-func warnOfOtherLink(entry Entry, stored string, reporter progress.Reporter) {
-	linkOf := func(file content.File) (id binpatch.DebugID) {
-		_ = file.Examine(func(r *io.SectionReader) error {
-			if image, err := binpatch.Open(r, r.Size()); err == nil && image.CodeView != nil {
-				id = image.CodeView.ID
-			}
-			return nil
-		})
-		return id
+// supersedes reports whether an entry is better than the stored file of its ID. One ID stands for one link, whose
+// copies differ only in what was patched, signed or stripped later, so the first serves all unless it lacks the DWARF.
+func supersedes(entry Entry, stored content.File, reporter progress.Reporter) bool {
+	old, next := imageOf(stored), imageOf(entry.file)
+	// Two PE files can share an ID when the linker writes no time.
+	if old != nil && next != nil && old.CodeView != nil && next.CodeView != nil && old.CodeView.ID != next.CodeView.ID {
+		reporter.Warnf("%s is from another link that has the same time and size, and stays; the PDB of %s is found all the same", stored.Disk(), entry.file.Where)
 	}
-	if old, err := content.Stat(entry.Name, stored); err == nil && linkOf(old) != linkOf(entry.file) {
-		reporter.Warnf("%s is from another link that has the same time and size, and stays; the PDB of %s is found all the same", stored, entry.file.Where)
-	}
+	return entry.dwarf && !hasDWARF(old)
+}
+
+// imageOf returns nil for what is no binary.
+func imageOf(file content.File) (image *binpatch.Image) {
+	_ = file.Examine(func(r *io.SectionReader) (err error) {
+		image, err = binpatch.Open(r, r.Size())
+		return err
+	})
+	return image
 }
 
 // blanker writes zeros in place of some ranges of a stream.
