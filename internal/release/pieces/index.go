@@ -11,7 +11,7 @@ import (
 
 const (
 	indexMagic = "fopack pieces\n"
-	// MaxIndexSize is enough for some 80 GB of distinct bytes.
+	// MaxIndexSize is enough for some 100 GB of distinct bytes.
 	MaxIndexSize = 128 << 20
 	// MaxSize bounds a blob and a file.
 	MaxSize = 1 << 40
