@@ -43,11 +43,8 @@ func (o Options) encodeBatch(batch *deflate.Batch, files []File) ([]sums, error)
 	jobs := make([]hashJob, 0, len(batch.Pieces))
 	for i := range batch.Pieces {
 		piece := &batch.Pieces[i]
-		o.encodePiece(batch, piece)
-		if piece.Deflated != nil {
-			if err := piece.Check(); err != nil {
-				return nil, Entry{Path: files[piece.File].Path}.failure(err)
-			}
+		if err := o.encodeChecked(batch, piece); err != nil {
+			return nil, Entry{Path: files[piece.File].Path}.failure(err)
 		}
 		if !isWhole(piece) {
 			continue
@@ -60,6 +57,18 @@ func (o Options) encodeBatch(batch *deflate.Batch, files []File) ([]sums, error)
 	}
 	hashAll(jobs...)
 	return all, nil
+}
+
+func (o Options) encodeChecked(batch *deflate.Batch, piece *deflate.Piece) error {
+	if o.Screen != nil && isWhole(piece) {
+		if err := o.Screen(piece.Data); err != nil {
+			return err
+		}
+	}
+	if o.encodePiece(batch, piece); piece.Deflated == nil {
+		return nil
+	}
+	return piece.Check()
 }
 
 func (o Options) encodePiece(batch *deflate.Batch, piece *deflate.Piece) {

@@ -37,6 +37,9 @@ type Options struct {
 	Jobs    int // 0 for every core
 	// Progress, if set, gets counts of bytes that add up to the files' sizes.
 	Progress func(bytes int64)
+	// Screen, if set, sees each file of up to 1 MiB as it is read, and may refuse it. It is called
+	// concurrently, and must not keep or change the data.
+	Screen func(data []byte) error
 }
 
 // Check refuses settings that are out of range.
@@ -168,6 +171,7 @@ func (w *writer) share(e *Entry) error {
 // writeCatalog appends the catalog of entries, encoded like a file, and flushes.
 func (w *writer) writeCatalog(ctx context.Context, entries []Entry) (catalogRef, error) {
 	ref := catalogRef{count: uint32(len(entries)), contentHash: contentHash(entries)}
+	w.options.Screen = nil
 	catalog := []File{content.Bytes("catalog", encodeCatalog(entries))}
 	err := w.writePayloads(ctx, catalog, orSilent(nil), func(_ int, e Entry) error {
 		ref.offset, ref.storedSize, ref.size, ref.codec = uint64(e.Offset), uint64(e.StoredSize), uint64(e.Size), e.Codec

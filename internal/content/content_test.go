@@ -61,5 +61,30 @@ func TestAFileThatChangedAfterListingCannotBeRead(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(after), 0o644))
 		_, err = file.ReadAll()
 		assert.ErrorContains(t, err, "changed while fopack was working")
+		var neighbours Neighbours
+		assert.ErrorContains(t, neighbours.ReadAt(&file, make([]byte, 2), 0), "changed while fopack was working")
+		neighbours.Close()
 	}
+}
+
+func TestNeighboursReadFilesOfAnyPlace(t *testing.T) {
+	t.Chdir(t.TempDir())
+	files := []File{Bytes("memory", []byte("memory"))}
+	for _, name := range []string{"a/same", "a/other", "b/same", "same"} {
+		testtool.WriteFile(t, ".", name, name)
+		file, err := Stat(name, name)
+		require.NoError(t, err)
+		files = append(files, file)
+	}
+	var neighbours Neighbours
+	defer neighbours.Close()
+	for _, file := range files {
+		rest := make([]byte, file.Size-1)
+		require.NoError(t, neighbours.ReadAt(&file, rest, 1))
+		assert.Equal(t, file.Path[1:], string(rest))
+	}
+	require.NoError(t, os.Remove("same"))
+	assert.ErrorIs(t, neighbours.ReadAt(&files[4], nil, 0), os.ErrNotExist)
+	require.NoError(t, syscall.Mkfifo("same", 0o644))
+	assert.ErrorContains(t, neighbours.ReadAt(&files[4], nil, 0), "changed while fopack was working")
 }

@@ -71,7 +71,11 @@ func Stat(name, diskPath string) (File, error) {
 	if !info.Mode().IsRegular() {
 		return File{}, notRegular(diskPath, info.Mode())
 	}
-	return File{Path: name, Where: diskPath, Size: info.Size(), key: diskPath, modTime: info.ModTime().UnixNano()}, nil
+	return snapshot(name, diskPath, info.Size(), info.ModTime().UnixNano()), nil
+}
+
+func snapshot(name, diskPath string, size, modTime int64) File {
+	return File{Path: name, Where: diskPath, Size: size, key: diskPath, modTime: modTime}
 }
 
 // StatHashed is Stat, with the file's digest.

@@ -1,16 +1,16 @@
 package content
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/parallel"
 )
 
 // Tree is a directory to be listed. Litter is left out.
@@ -38,7 +38,7 @@ func (t Tree) List() ([]File, error) {
 		}
 	}
 	base := strings.TrimSuffix(filepath.Clean(t.Dir), separator) + separator
-	w.walk(base, "", []string{realDir})
+	w.walk(&directory{disk: base, ancestors: []string{realDir}})
 	slices.Sort(w.paths)
 	files, err := statAll(base, w.paths)
 	return files, errors.Join(append(w.problems, err)...)
@@ -85,14 +85,35 @@ type walker struct {
 // maxVisits stops links that double the tree at each level.
 const maxVisits = 32
 
-// walk lists one directory. ancestors holds the real path of it and of each directory above it.
-func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
-	entries, err := os.ReadDir(diskPrefix)
-	if err != nil {
-		w.problems = append(w.problems, err)
+// A directory is one that the walk has reached.
+type directory struct {
+	disk, prefix string   // each ends in a separator, unless it is empty
+	ancestors    []string // the real path of it and of each directory above it
+	entries      []fs.DirEntry
+	err          error
+}
+
+// walk lists directories and all below them. It reads several at a time, and takes them in order.
+func (w *walker) walk(dirs ...*directory) {
+	const together = 64
+	for some := range slices.Chunk(dirs, together) {
+		_ = parallel.Each(context.Background(), 0, len(some), func(i int) error {
+			some[i].entries, some[i].err = os.ReadDir(some[i].disk)
+			return nil
+		})
+		for _, dir := range some {
+			w.walk(w.take(dir)...)
+		}
 	}
-	for _, entry := range entries {
-		path := prefix + entry.Name()
+}
+
+// take notes the files of a directory that has been read, and returns the directories in it.
+func (w *walker) take(dir *directory) (below []*directory) {
+	if dir.err != nil {
+		w.problems = append(w.problems, dir.err)
+	}
+	for _, entry := range dir.entries {
+		path := dir.prefix + entry.Name()
 		if isLitterName(entry.Name()) || w.skip != nil && w.skip(path) {
 			continue
 		}
@@ -100,8 +121,8 @@ func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
 			w.paths = append(w.paths, path)
 			continue
 		}
-		disk := diskPrefix + entry.Name()
-		realDir, err := w.directoryAt(disk, entry, ancestors)
+		disk := dir.disk + entry.Name()
+		realDir, err := w.directoryAt(disk, entry, dir.ancestors)
 		switch {
 		case err != nil:
 			w.problems = append(w.problems, err)
@@ -112,9 +133,11 @@ func (w *walker) walk(diskPrefix, prefix string, ancestors []string) {
 			w.problems = append(w.problems, fault.Inputf("%s: links lead to this directory in more than %d ways", realDir, maxVisits))
 		case w.visits[realDir] < maxVisits:
 			w.visits[realDir]++
-			w.walk(disk+separator, path+"/", append(ancestors, realDir))
+			below = append(below, &directory{disk: disk + separator, prefix: path + "/", ancestors: append(slices.Clip(dir.ancestors), realDir)})
 		}
 	}
+	dir.entries = nil
+	return below
 }
 
 // directoryAt returns the real path of the directory that an entry is or links to, or "" for anything else.
@@ -138,21 +161,12 @@ func (w *walker) directoryAt(disk string, entry fs.DirEntry, ancestors []string)
 // statAll takes the snapshots on every core, because they cost more than reading the directories.
 func statAll(base string, paths []string) ([]File, error) {
 	files := make([]File, len(paths))
-	workers := runtime.GOMAXPROCS(0)
-	problems := make([]error, workers)
-	var group sync.WaitGroup
-	for worker := range workers {
-		group.Go(func() {
-			var failed []error
-			for i := len(paths) * worker / workers; i < len(paths)*(worker+1)/workers; i++ {
-				var err error
-				if files[i], err = Stat(paths[i], base+filepath.FromSlash(paths[i])); err != nil {
-					failed = append(failed, err)
-				}
-			}
-			problems[worker] = errors.Join(failed...)
-		})
+	err := eachNeighbour(context.Background(), len(paths), func(n *Neighbours, i int) (err error) {
+		files[i], err = n.stat(paths[i], base+filepath.FromSlash(paths[i]))
+		return err
+	})
+	if err != nil {
+		files = slices.DeleteFunc(files, func(f File) bool { return f.key == "" })
 	}
-	group.Wait()
-	return slices.DeleteFunc(files, func(f File) bool { return f.key == "" }), errors.Join(problems...)
+	return files, err
 }

@@ -104,11 +104,13 @@ func (b *Batch) process(files []content.File, work func(*Batch) (func() error, e
 	in, out := NewBuffer(), NewBuffer()
 	b.deflated = out[:0]
 	room := in[:]
+	var neighbours content.Neighbours
+	defer neighbours.Close()
 	for i := range b.Pieces {
 		piece := &b.Pieces[i]
 		size := pieceSize(&files[piece.File], piece.Offset)
 		piece.Data, room = room[:size:size], room[size:]
-		if err := piece.read(&files[piece.File]); err != nil {
+		if err := neighbours.ReadAt(&files[piece.File], piece.Data, piece.Offset); err != nil {
 			return nil, err
 		}
 	}
@@ -118,14 +120,4 @@ func (b *Batch) process(files []content.File, work func(*Batch) (func() error, e
 		defer out.Release()
 		return commit()
 	}, err
-}
-
-func (p *Piece) read(file *content.File) error {
-	return file.Read(func(r *content.Reader) error {
-		if len(p.Data) == 0 {
-			return nil
-		}
-		_, err := r.ReadAt(p.Data, p.Offset)
-		return err
-	})
 }

@@ -2,7 +2,9 @@
 package packfile
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,20 +29,22 @@ func Create(ctx context.Context, dir, dest string, options fores.Options, report
 	}
 	defer out.Discard()
 	files, err := listExcept(dir, dest, out.Name())
-	if err == nil {
-		err = content.CheckNoPointers(ctx, files)
-	}
 	if err != nil {
 		return Summary{}, err
 	}
-	for _, pair := range fores.LookAlikes(files) {
-		reporter.Warnf("%s: %s", dir, pair)
-	}
+	lookAlikes := make(chan []fores.LookAlike, 1)
+	go func() { lookAlikes <- fores.LookAlikes(files) }()
 	size := content.TotalSize(files)
 	task := reporter.Start("packing "+dest, size)
 	defer task.Done()
-	options.Progress = task.Add
+	options.Progress, options.Screen = task.Add, content.CheckNotPointer
 	header, err := fores.Write(ctx, out, files, options)
+	for _, pair := range <-lookAlikes {
+		reporter.Warnf("%s: %s", dir, pair)
+	}
+	if errors.Is(err, content.ErrPointer) { // Write stops at the first, and this names them all
+		return Summary{}, cmp.Or(content.CheckNoPointers(ctx, files), err)
+	}
 	if err != nil {
 		return Summary{}, fault.In(dest, err)
 	}

@@ -46,6 +46,19 @@ func TestAFailedExtractionLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestCreateNamesEveryPointerAndLeavesNothing(t *testing.T) {
+	dir, dest := t.TempDir(), filepath.Join(t.TempDir(), "Art.fores")
+	for name, text := range map[string]string{"a.png": testtool.LFSPointer, "b/c.ogg": testtool.LFSPointer, "fine": string(testtool.Prose(200))} {
+		testtool.WriteFile(t, dir, name, text)
+	}
+	for _, level := range []int{0, 1} {
+		_, err := Create(t.Context(), dir, dest, fores.Options{Level: level}, progress.Silent{})
+		assert.ErrorContains(t, err, "a.png: is a Git LFS pointer")
+		assert.ErrorContains(t, err, "c.ogg: is a Git LFS pointer")
+		assert.NoFileExists(t, dest)
+	}
+}
+
 func TestExtractingAPatchedPackGivesTheNewFiles(t *testing.T) {
 	patches, dir := testtool.Golden(t, "fores/patches/deflate"), filepath.Join(t.TempDir(), "out")
 	require.NoError(t, extract(t, filepath.Join(patches, "v1.fores"), filepath.Join(patches, "two-commits.patch.fores"), dir))
