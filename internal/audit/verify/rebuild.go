@@ -1,9 +1,11 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
@@ -43,9 +45,24 @@ func (v *verifier) checkRebuild() Check {
 	for _, file := range subset.Files {
 		audit.fail(fault.In(audit.otherName, errors.Join(audit.other.unreadable[file.Path], audit.other.damaged[file.Path])))
 	}
+	// The single ZIP is named after the output directory, which a rebuild cannot share.
+	theirs, zip := audit.other.tree.Files, singleZipOf(v.Rebuild)
+	if at := slices.IndexFunc(theirs, func(file content.File) bool { return file.Path == zip }); at >= 0 {
+		theirs[at].Path = cmp.Or(singleZipOf(v.release), theirs[at].Path)
+		content.Sort(theirs)
+	}
 	audit.compareTrees(audit.own.tree, audit.other.tree, func(path string) bool { return path == manifests.SBOMFile })
 	detail := fmt.Sprintf("%s equal to %s, %d of them but for a signature", count(audit.compared, "file"), audit.otherName, audit.resigned)
 	return audit.result(name, detail, skip{NotApplicable, "the releases have no files"})
+}
+
+func singleZipOf(r *release.Release) string {
+	for _, p := range r.Manifest.Packages {
+		if at := slices.IndexFunc(p.Artifacts, func(form manifests.Artifact) bool { return form.Kind == manifests.SingleZip }); at >= 0 {
+			return p.Artifacts[at].Path
+		}
+	}
+	return ""
 }
 
 // compareRecords lets one field differ, if it is named.
