@@ -155,7 +155,7 @@ func (r *Release) readManifest() (err error) {
 
 func (t Tree) takeDigests(listed []manifests.File) {
 	for _, file := range listed {
-		if i, found := t.search(file.Path); found {
+		if i, found := search(t.Files, file.Path); found {
 			t.Files[i].SHA256, t.Files[i].Runs = file.SHA256, file.Mode == manifests.ModeExecutable
 		}
 	}

@@ -22,7 +22,7 @@ import (
 type Tree struct {
 	Name  string
 	Files []content.File // sorted by path
-	// Dirs are the directories that are known, "." among them. An archive need not list any.
+	// Dirs are the directories that are known, "." among them, sorted too. An archive need not list any.
 	Dirs []content.File
 	// Manifest is that of the release which holds the files, or nil.
 	Manifest *manifests.Release
@@ -36,6 +36,7 @@ func NewTree(name, prefix string, files, dirs []content.File) Tree {
 		files[i].Where = cmp.Or(files[i].Where, prefix+files[i].Path)
 	}
 	content.Sort(files)
+	content.Sort(dirs)
 	return Tree{Name: name, Files: files, Dirs: dirs, prefix: prefix}
 }
 
@@ -51,8 +52,8 @@ func (t Tree) Paths() []string {
 // Where names a path in messages, whether or not a file has it.
 func (t Tree) Where(path string) string { return t.prefix + path }
 
-func (t Tree) search(path string) (int, bool) {
-	return slices.BinarySearchFunc(t.Files, path, func(file content.File, path string) int { return strings.Compare(file.Path, path) })
+func search(sorted []content.File, path string) (int, bool) {
+	return slices.BinarySearchFunc(sorted, path, func(file content.File, path string) int { return strings.Compare(file.Path, path) })
 }
 
 // Find returns the file that has a path.
@@ -63,22 +64,19 @@ func (t Tree) Sub(dir string) Tree {
 	if dir == "" || dir == "." {
 		return t
 	}
-	sub := Tree{Name: t.Name, Manifest: t.Manifest, prefix: t.prefix + dir + "/"}
-	first, _ := t.search(dir + "/")
-	for _, file := range t.Files[first:] {
+	return Tree{Name: t.Name, Files: below(t.Files, dir), Dirs: below(t.Dirs, dir), Manifest: t.Manifest, prefix: t.prefix + dir + "/"}
+}
+
+func below(sorted []content.File, dir string) (files []content.File) {
+	first, _ := search(sorted, dir+"/")
+	for _, file := range sorted[first:] {
 		var inside bool
 		if file.Path, inside = strings.CutPrefix(file.Path, dir+"/"); !inside {
 			break
 		}
-		sub.Files = append(sub.Files, file)
+		files = append(files, file)
 	}
-	for _, entry := range t.Dirs {
-		var inside bool
-		if entry.Path, inside = strings.CutPrefix(entry.Path, dir+"/"); inside {
-			sub.Dirs = append(sub.Dirs, entry)
-		}
-	}
-	return sub
+	return files
 }
 
 // Filter returns the files that keep accepts.

@@ -12,6 +12,8 @@ const (
 	portKey = "Network.ServerPort"
 	// untold is the address of a server that has no config for its clients. It may be anyone's.
 	untold = ":"
+	// anywhere is the address of what has no program, and stands for all servers.
+	anywhere = ""
 )
 
 // address is what the players of a client, or of a server, call.
@@ -33,17 +35,20 @@ func (c *comparison) serversFor(p player) []*pkg {
 		return c.new.servers()
 	}
 	if c.serversAt == nil {
-		c.serversAt = map[string][]*pkg{}
+		c.serversAt = map[string][]*pkg{anywhere: c.new.servers()}
 		for _, server := range c.new.servers() {
 			now := server.address()
 			c.serversAt[now] = append(c.serversAt[now], server)
-			if old := c.counterpart[server]; old != nil && old.address() != now {
+			if old := c.counterpart[server]; old != nil && old.address() != now && old.address() != anywhere {
 				c.serversAt[old.address()] = append(c.serversAt[old.address()], server)
 			}
 		}
+		for address, servers := range c.serversAt {
+			c.serversAt[address] = contents.DistinctServers(servers, func(server *pkg) *contents.Package { return server.Package })
+		}
 	}
-	if servers := c.serversAt[p.owner.address()]; len(servers) > 0 && p.owner.address() != untold {
-		return slices.Concat(servers, c.serversAt[untold])
+	if address := p.owner.address(); len(c.serversAt[address]) > 0 && address != untold && address != anywhere {
+		return slices.Concat(c.serversAt[address], c.serversAt[untold])
 	}
-	return c.new.servers()
+	return c.serversAt[anywhere]
 }

@@ -3,15 +3,12 @@ package diff
 import (
 	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/postfix"
 )
 
 // maxConfigSize is the largest file whose keys are compared.
@@ -55,14 +52,7 @@ func (s *side) playersKeys() map[string]bool {
 
 // servedConfig is empty where it cannot be read, which hides more and never less.
 func servedConfig(server *pkg) *fomain.Config {
-	var packed contents.PackedConfig
-	if file, found := server.Tree.Find(path.Join(server.Directories.Served, fomain.MetadataPack+postfix.PackExtension)); found {
-		_ = contents.ReadPack(file, func(pack *fores.Pack) (err error) {
-			packed, err = contents.ReadPackedConfig(pack)
-			return err
-		})
-	}
-	if packed.Side == fomain.Client {
+	if packed, _, _ := server.ServedConfig(); packed.Side == fomain.Client {
 		return fomain.Parse(packed.Text)
 	}
 	for _, file := range server.Tree.Sub(server.Directories.PlatformBinaries).Files {

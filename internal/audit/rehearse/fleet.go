@@ -3,15 +3,12 @@ package rehearse
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 
-	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/update/updater"
@@ -80,7 +77,7 @@ func (f *fleet) serveNew(ctx context.Context, next *release.Release, compatibili
 	if err != nil {
 		return nil, err
 	}
-	seen := map[content.Digest]bool{}
+	distinct := contents.DistinctServers(packages, func(pkg *contents.Package) *contents.Package { return pkg })
 	for _, pkg := range packages {
 		offer, err := updater.OfferOf(pkg)
 		if err != nil {
@@ -89,15 +86,13 @@ func (f *fleet) serveNew(ctx context.Context, next *release.Release, compatibili
 		if err := checkGiven("new", compatibility, cmp.Or(offer.Compatibility, recordedIn(next))); err != nil {
 			return nil, err
 		}
-		if len(packages) > 1 {
-			digest, err := digestOfOffer(offer)
-			if err != nil {
+		if !slices.Contains(distinct, pkg) {
+			// It equals another only as far as release.json says.
+			offered := pkg.Offered()
+			if err := parallel.Each(ctx, f.jobs, len(offered), func(i int) error { return checkListed(offered[i]) }); err != nil {
 				return nil, err
 			}
-			if seen[digest] {
-				continue
-			}
-			seen[digest] = true
+			continue
 		}
 		s, err := f.serve(ctx, stop{next, pkg}, cmp.Or(recordedIn(next), compatibility), func() (*updater.Offer, error) { return offer, nil })
 		if err != nil {
@@ -106,22 +101,4 @@ func (f *fleet) serveNew(ctx context.Context, next *release.Release, compatibili
 		s.name, servers = pkg.Tree.Name, append(servers, s)
 	}
 	return servers, nil
-}
-
-// digestOfOffer goes by the bytes, so that a damaged server is not taken for a sound one that release.json lists alike.
-func digestOfOffer(offer *updater.Offer) (content.Digest, error) {
-	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%q %t\n", offer.Compatibility, offer.Uncompressed)
-	groups := map[string][]content.File{"": offer.Packs}
-	maps.Copy(groups, offer.Own)
-	for _, target := range slices.Sorted(maps.Keys(groups)) {
-		for _, file := range groups[target] {
-			digest, err := release.Hash(file)
-			if err != nil {
-				return digest, err
-			}
-			_, _ = fmt.Fprintf(hash, "%q %q %s\n", target, file.Path, digest)
-		}
-	}
-	return content.Digest(hash.Sum(nil)), nil
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fopack/fopack/fores"
-	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
@@ -84,18 +82,6 @@ func (w *view) checkPackedConfig(t *tally) {
 	}
 }
 
-// servedConfig reads the full config that a server's clients receive with their packs. The classic layout has none.
-func (w *view) servedConfig() (config contents.PackedConfig, file content.File, err error) {
-	file, found := w.Tree.Find(path.Join(w.Directories.Served, fomain.MetadataPack+postfix.PackExtension))
-	if found {
-		err = contents.ReadPack(file, func(pack *fores.Pack) error {
-			config, err = contents.ReadPackedConfig(pack)
-			return err
-		})
-	}
-	return config, file, err
-}
-
 // checkCompatibility wants a server to take its own release's clients as current, and to leave their settings alone.
 func (v *verifier) checkCompatibility() Check {
 	var (
@@ -112,7 +98,7 @@ func (v *verifier) checkCompatibility() Check {
 		}
 	}
 	for _, server := range whole(v.viewsOf(fomain.Server)) {
-		served, file, err := server.servedConfig()
+		served, file, err := server.ServedConfig()
 		t.fail(err)
 		if served.Side == fomain.Server {
 			t.fail(in(file, "hands the server's config %s to every client", served.Path))
@@ -128,7 +114,7 @@ func (v *verifier) checkCompatibility() Check {
 				t.fail(in(payload.File, "is built for compatibility %q, and %s for %q", offered, fault.Path(server.Main.File.Where), own))
 			}
 		}
-		for _, client := range whole(v.viewsOf(fomain.Client)) {
+		for _, client := range whole(v.clientsOf(server)) {
 			compare(server, client.configSource(), client.Compatibility)
 			if err == nil && client.problem == nil && client.Packed != served {
 				t.failf("%s: is not the config in %s, so the client's settings would change at its first update", client.configSource(), fault.Path(file.Where))

@@ -39,7 +39,7 @@ func (w *view) bakedConfigs() []bakedConfig {
 	if isClient {
 		return configs
 	}
-	if served, file, _ := w.servedConfig(); served.Path != "" {
+	if served, file, _ := w.ServedConfig(); served.Path != "" {
 		configs = append(configs, packed(file, served, true))
 	}
 	if at := slices.IndexFunc(w.payloads, func(p payload) bool { return p.Patched != nil }); at >= 0 {

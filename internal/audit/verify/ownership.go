@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
-	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
@@ -86,71 +84,6 @@ func (f form) checkFresh(t *tally) {
 	for _, runtime := range f.WithRole(contents.Runtime) {
 		if staged, found := f.place.Find(runtime.File.Path + postfix.StagingSuffix); found {
 			t.fail(in(staged, "is a staged update, which the host would load in place of %s", runtime.File.Path))
-		}
-	}
-}
-
-// serverOnlyPacks returns the packs that the config keeps from clients, less empty ones and those that equal a shared one.
-func (v *verifier) serverOnlyPacks() map[content.Digest]content.File {
-	private, shared := map[content.Digest]content.File{}, map[content.Digest]bool{}
-	for _, server := range v.viewsOf(fomain.Server) {
-		packs, _ := server.Packs()
-		for _, file := range packs {
-			name := strings.TrimSuffix(strings.TrimPrefix(file.Path, server.Directories.Server+"/"), postfix.PackExtension)
-			_ = contents.ReadPack(file, func(pack *fores.Pack) error { // checkPacks reports a damaged one
-				if slices.Contains(server.Config.PackFiles(fomain.Client), name) || len(pack.Entries) == 0 {
-					shared[file.SHA256] = true
-				}
-				private[file.SHA256] = file
-				return nil
-			})
-		}
-	}
-	maps.DeleteFunc(private, func(digest content.Digest, _ content.File) bool { return shared[digest] })
-	return private
-}
-
-// checkNothingOfServers wants no server's config or pack among what players get. serverFiles names, for each pack
-// that has any, one of the files that the baker made for servers.
-func (v *verifier) checkNothingOfServers(t *tally, serverFiles map[content.Digest]string) {
-	private := v.serverOnlyPacks()
-	refuse := func(pack content.File) {
-		if name := serverFiles[pack.SHA256]; name != "" {
-			t.fail(in(pack, "holds %s, which is for servers alone, and players get this pack", name))
-		} else if original, is := private[pack.SHA256]; is {
-			t.fail(in(pack, "is a copy of the server's own %s, and players get this pack", path.Base(original.Path)))
-		}
-	}
-	for _, server := range v.viewsOf(fomain.Server) {
-		for _, target := range append(server.ServedTargets(), "") {
-			served, _ := server.Served(target)
-			for _, pack := range served {
-				refuse(pack)
-			}
-		}
-	}
-	for _, client := range v.viewsOf(fomain.Client) {
-		// Without a manifest, a root that was named as the client and as the server is not the client's alone.
-		if slices.ContainsFunc(v.viewsOf(fomain.Server), func(server *view) bool { return server.declared.Name == client.declared.Name }) {
-			continue
-		}
-		mounted, _ := client.Packs()
-		for _, file := range slices.Concat(client.Tree.Files, mounted) {
-			isMounted := slices.ContainsFunc(mounted, func(pack content.File) bool { return pack.Where == file.Where })
-			isServers := func(pack fomain.Pack) bool {
-				return !pack.IsFor(fomain.Client) && strings.HasSuffix("/"+file.Path, "/"+pack.Name+postfix.PackExtension)
-			}
-			switch {
-			case fomain.IsConfigFile(file.Path) && layout.IsServerFile(file.Path):
-				t.fail(in(file, "is a server's config, in a client"))
-			case !postfix.IsPack(file.Path):
-			case isMounted || serverFiles[file.SHA256] != "":
-				refuse(file)
-			case slices.ContainsFunc(client.Config.AllPacks(), isServers):
-				t.fail(in(file, "is a pack that the config keeps from clients"))
-			case !client.lacksFiles:
-				t.fail(v.newRule(in(file, "is a pack that the client does not mount, so it may be a server's")))
-			}
 		}
 	}
 }

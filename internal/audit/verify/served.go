@@ -107,17 +107,21 @@ func (w *view) targetsOf(program *contents.Program, server *view) []string {
 func (v *verifier) checkServedPacks() Check {
 	var t tally
 	v.pairs(func(client, server *view) {
-		installed, _ := client.Packs() // checkPacks reports missing ones
+		packs, _ := client.Packs() // checkPacks reports missing ones
+		installed := map[string]content.File{}
+		for _, pack := range slices.Backward(packs) {
+			installed[path.Base(pack.Path)] = pack
+		}
 		if own, offered := client.Config.PackFiles(fomain.Client), server.Config.PackFiles(fomain.Client); !slices.Equal(own, offered) {
 			t.failf("%s: mounts the packs %q, and %s serves %q", client.configSource(), own, server.configSource(), offered)
 		}
 		for _, target := range client.updateTargets(server) {
 			served, _ := server.Served(target)
 			for _, file := range served {
-				if i := slices.IndexFunc(installed, func(own content.File) bool { return path.Base(own.Path) == path.Base(file.Path) }); i >= 0 {
+				if own, found := installed[path.Base(file.Path)]; found {
 					t.compared++
-					if installed[i].SHA256 != file.SHA256 {
-						t.fail(differs(file, installed[i]))
+					if own.SHA256 != file.SHA256 {
+						t.fail(differs(file, own))
 					}
 				}
 			}
@@ -170,7 +174,7 @@ func (v *verifier) checkMetadata() Check {
 			served, _ := server.Served(target)
 			compare(server, server.Directories.Served, served)
 		}
-		for _, client := range whole(v.viewsOf(fomain.Client)) {
+		for _, client := range whole(v.clientsOf(server)) {
 			installed, _ := client.Packs()
 			compare(client, client.Directories.Client, installed)
 		}

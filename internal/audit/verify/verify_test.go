@@ -95,6 +95,17 @@ func TestEveryKindOfPackagePasses(t *testing.T) {
 	}
 }
 
+func TestEqualServersAreComparedWithClientsOnce(t *testing.T) {
+	const second = "Game-Server-PublicGame"
+	packages := []string{"Client Linux x64 Raw", "Server Linux x64 Raw", "Server Windows win64 Raw"}
+	b := build(t, sample.Game{}, packages...)
+	assert.Equal(t, "1 client file equal to the server's payloads", row(t, b.verify(), "served runtimes").Detail)
+
+	b.take(build(t, sample.Game{Files: map[string][]byte{"Art/new.txt": []byte("new")}}, packages...), second+"/Resources/Art.fores")
+	b.forge()
+	requireOnly(t, b.verify(), second+"/Resources/Art.fores: differs from")
+}
+
 func TestWebPacksAreReadOutOfTheirBundles(t *testing.T) {
 	testtool.Need(t, "python3")
 	if _, err := os.Stat("/usr/share/emscripten/tools/file_packager.py"); err != nil {

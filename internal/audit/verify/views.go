@@ -32,6 +32,8 @@ type view struct {
 	payloads []payload
 	// lacksFiles says that some are missing, or were left out as damaged. What it runs on is not known then.
 	lacksFiles bool
+	// isDistinct says that it is a whole server, and that no earlier one offers the same.
+	isDistinct bool
 }
 
 // form is one artifact of a package.
@@ -187,6 +189,9 @@ func (v *verifier) readViews(trees []release.Tree) {
 	}
 	v.views = slices.DeleteFunc(v.views, func(w *view) bool { return dropped[w] })
 	v.forms = slices.DeleteFunc(v.forms, func(f form) bool { return dropped[f.view] })
+	for _, server := range contents.DistinctServers(whole(v.viewsOf(fomain.Server)), func(w *view) *contents.Package { return w.Package }) {
+		server.isDistinct = true
+	}
 }
 
 // checkJudgeable says why no check could tell a right package from a wrong one here.
@@ -230,10 +235,18 @@ func (v *verifier) viewsOf(side fomain.Side) []*view {
 	return slices.DeleteFunc(slices.Clone(v.views), func(w *view) bool { return !w.is(side) })
 }
 
-// pairs calls compare for every client with every server.
+// clientsOf returns the clients to compare with a server: none if an earlier server stands for it.
+func (v *verifier) clientsOf(server *view) []*view {
+	if !server.isDistinct && !server.lacksFiles {
+		return nil
+	}
+	return v.viewsOf(fomain.Client)
+}
+
+// pairs calls compare for every client with every distinct server.
 func (v *verifier) pairs(compare func(client, server *view)) {
-	for _, client := range v.viewsOf(fomain.Client) {
-		for _, server := range v.viewsOf(fomain.Server) {
+	for _, server := range v.viewsOf(fomain.Server) {
+		for _, client := range v.clientsOf(server) {
 			compare(client, server)
 		}
 	}

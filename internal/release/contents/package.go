@@ -4,10 +4,10 @@ package contents
 
 import (
 	"errors"
-	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
@@ -194,70 +194,19 @@ func (p *Package) packDirectory() string {
 // Packs returns the packs that the package mounts, in order. Missing ones are left out, and joined in the error.
 func (p *Package) Packs() ([]content.File, error) { return p.packs(p.Side, p.packDirectory()) }
 
-// Served returns the packs that a server offers to clients of an update target, in mounting order.
-// A target's own pack replaces the common one. Missing ones are left out, and joined in the error.
-func (p *Package) Served(updateTarget string) ([]content.File, error) {
-	files, err := p.packs(fomain.Client, p.Directories.Served)
-	for i, common := range files {
-		own, found := p.Tree.Find(path.Join(p.Directories.PlatformBinaries, updateTarget, path.Base(common.Path)))
-		if found && updateTarget != "" {
-			files[i] = own
-		}
-	}
-	return files, err
-}
-
 func (p *Package) packs(side fomain.Side, dir string) (files []content.File, err error) {
 	var missing []error
+	lookAlikes := sync.OnceValue(func() content.LookAlikes { return content.LookAlikesOf(p.Resources.Sub(dir).Paths()) })
 	for _, name := range p.Config.PackFiles(side) {
 		if file, found := p.Resources.Find(path.Join(dir, name+postfix.PackExtension)); found {
 			files = append(files, file)
 		} else {
 			wanted := path.Join(dir, name+postfix.PackExtension)
 			missing = append(missing, fault.Inputf("%s: is missing, and the config of %s needs it%s",
-				fault.Path(p.Resources.Where(wanted)), path.Base(p.Main.File.Path), content.LookAlikesOf(p.Resources.Sub(dir).Paths()).Note(name+postfix.PackExtension)))
+				fault.Path(p.Resources.Where(wanted)), path.Base(p.Main.File.Path), lookAlikes().Note(name+postfix.PackExtension)))
 		}
 	}
 	return files, errors.Join(missing...)
-}
-
-// ServedTargets returns the update targets for which a server has a directory.
-func (p *Package) ServedTargets() (targets []string) {
-	for _, file := range p.Tree.Sub(p.Directories.PlatformBinaries).Files {
-		if target, _, inDirectory := strings.Cut(file.Path, "/"); inDirectory {
-			targets = append(targets, target)
-		}
-	}
-	return slices.Compact(targets)
-}
-
-// CheckNoSubdirectories finds the directories among a server's payloads. Even an empty one stops it.
-func (p *Package) CheckNoSubdirectories() error {
-	payloads := p.Tree.Sub(p.Directories.PlatformBinaries)
-	paths := payloads.Paths()
-	for _, dir := range payloads.Dirs {
-		paths = append(paths, dir.Path+"/")
-	}
-	found := map[string]bool{}
-	for _, name := range paths {
-		if parts := strings.SplitN(name, "/", 3); len(parts) == 3 {
-			found[parts[0]+"/"+parts[1]] = true
-		}
-	}
-	var problems []error
-	for _, dir := range slices.Sorted(maps.Keys(found)) {
-		problems = append(problems, fault.Inputf("%s: is a subdirectory of an update target, which stops the server at its start", fault.Path(payloads.Where(dir))))
-	}
-	return errors.Join(problems...)
-}
-
-// Payloads returns the native files that a server offers to an update target, by their bare names.
-func (p *Package) Payloads(updateTarget string) release.Tree {
-	packs := p.Config.PackFiles(fomain.Client)
-	return p.Tree.Sub(path.Join(p.Directories.PlatformBinaries, updateTarget)).Filter(func(file content.File) bool {
-		name, isPack := strings.CutSuffix(file.Path, postfix.PackExtension)
-		return !isPack || !slices.Contains(packs, name)
-	})
 }
 
 // MetadataVersion is like the function of that name, for files that Packs or Served returned.
