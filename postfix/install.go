@@ -23,7 +23,8 @@ const (
 	// SelectorSuffix ends the file that tells an installed host which runtime to load.
 	SelectorSuffix = ".path"
 
-	packIndex = "Resources.foindex"
+	// PackIndex is the merged catalog that the engine's updater writes beside the packs when it is done.
+	PackIndex = "Resources.foindex"
 )
 
 // IsPack tells a pack by its name. A pack's patch is none.
@@ -38,7 +39,7 @@ func PatchOf(pack string) string { return strings.TrimSuffix(pack, PackExtension
 func UpdateFiles(installed string) []string {
 	dir, name := path.Split(installed)
 	if strings.HasSuffix(installed, PackExtension) {
-		return []string{installed, installed + BackupSuffix, dir + TempPrefix + name, PatchOf(installed), dir + packIndex}
+		return []string{installed, installed + BackupSuffix, dir + TempPrefix + name, PatchOf(installed), dir + PackIndex}
 	}
 	program, ok := strings.CutSuffix(installed, Windows.ExecutableExt())
 	if !ok || dir != "" {

@@ -27,6 +27,10 @@ type ApplyOptions struct {
 	// KeepOtherRuntime is for a caller that checks and mends the rest of the client itself: a runtime
 	// that the delta cannot build on is kept, and the packs that it leaves alone are not searched for damage.
 	KeepOtherRuntime bool
+	// RuntimesOnly leaves the packs alone, which the engine's updater may have taken further.
+	RuntimesOnly bool
+	// Embedded, if set, is Created.Embedded. With it a runtime that has other embedded resources is a base too.
+	Embedded *content.File
 }
 
 // A Method is the way in which a unit was brought up to date.
@@ -42,6 +46,8 @@ const (
 type Written struct {
 	Name   string `json:"name"`
 	Method Method `json:"method"`
+	// Result is the digest that it was checked against, which for a pack is its PackDigest.
+	Result content.Digest `json:"-"`
 }
 
 // Applied is the result of Apply. Written is empty if the client was up to date.
@@ -114,7 +120,7 @@ func (d signedDelta) apply(ctx context.Context, exePath string) (*Applied, error
 	}
 	own := client.Host.BuildName
 	applied := &Applied{BuildName: own, Target: d.header.Target, From: d.header.From, To: d.header.To}
-	first := &application{signedDelta: d, withPacks: true}
+	first := &application{signedDelta: d, withPacks: !d.options.RuntimesOnly}
 	if applied.Written, err = first.run(ctx, client); err != nil {
 		return nil, err
 	}

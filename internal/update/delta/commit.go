@@ -33,7 +33,7 @@ func (a *application) commit(ctx context.Context) ([]Written, error) {
 		if err != nil {
 			return nil, err
 		}
-		written = append(written, Written{u.FileName(), method})
+		written = append(written, Written{u.FileName(), method, u.Result})
 	}
 	return written, nil
 }
@@ -119,6 +119,11 @@ func (a *application) commitUnit(ctx context.Context, u *update) (Method, error)
 		}
 		if err := a.writeWhole(ctx, u); err != nil {
 			return "", fault.In(u.FileName(), err)
+		}
+	}
+	if u.Kind == Pack && a.keptRuntime && !a.options.KeepOtherRuntime {
+		if err := a.install.NoteUpdate(); err != nil {
+			return "", err
 		}
 	}
 	if err := u.temp.Commit(func() error { return nil }); err != nil {

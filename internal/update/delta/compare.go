@@ -23,7 +23,8 @@ type comparison struct {
 	digests  []content.Digest
 	opened   []io.Closer
 
-	compatible bool // the engine's updater would keep the old runtime
+	compatible bool   // the engine's updater would keep the old runtime
+	embedded   []byte // as in Created
 }
 
 func newComparison(from, to *client, options CreateOptions) *comparison {

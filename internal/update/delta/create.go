@@ -30,6 +30,8 @@ type CreateOptions struct {
 	From, To string
 	// Release, if set, is the identity of the release that holds the new package. It is signed with the rest.
 	Release content.Digest
+	// EmbeddedApart is for a caller that publishes Created.Embedded, so that large embedded resources never have to be sent whole.
+	EmbeddedApart bool
 }
 
 // Created describes a delta that has been written.
@@ -39,6 +41,8 @@ type Created struct {
 	Signer string `json:"signer"` // the key's fingerprint
 	// NotUpdated lists the files that differ between the packages and that no update replaces.
 	NotUpdated []string `json:"not_updated"`
+	// Embedded is the ZIP in the old runtimes, if a new one is made from it. See ApplyOptions.Embedded.
+	Embedded []byte `json:"-"`
 }
 
 // Create writes the delta that takes the client package old to updated.
@@ -70,7 +74,7 @@ func Create(ctx context.Context, old, updated release.Tree, out string, options 
 	if err := cmp.Or(c.close(), err); err != nil {
 		return nil, err
 	}
-	created := &Created{Header: c.header, Signer: options.Key.Public().Fingerprint()}
+	created := &Created{Header: c.header, Signer: options.Key.Public().Fingerprint(), Embedded: c.embedded}
 	if created.NotUpdated, err = notUpdated(from, to); err != nil {
 		return nil, err
 	}
@@ -169,7 +173,7 @@ func (c *comparison) nativeSection(unit int) (s section, err error) {
 	old, updated := c.natives[oldCatalog(unit)], c.natives[newCatalog(unit)]
 	change := bytediff.Change{New: wholeFile.stream(updated, updated.Size())}
 	if old != nil {
-		change.Old, err = c.header.Units[unit].chooseSource(old, updated, c.compatible)
+		change.Old, err = c.chooseSource(&c.header.Units[unit], old, updated)
 	}
 	return section{changes: []bytediff.Change{change}}, err
 }

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io/fs"
 	"slices"
@@ -60,15 +61,12 @@ func (a *application) judgeRuntime(unit Unit, f finding) (isBase bool) {
 }
 
 func (a *application) hasSource(unit Unit) bool {
-	var digest content.Digest
+	hash := sha256.New()
 	file, err := a.native(unit)
 	if err == nil {
-		err = file.Read(func(r *content.Reader) (err error) {
-			digest, _, err = unit.source.measure(r.SectionReader)
-			return err
-		})
+		err = file.Read(func(r *content.Reader) error { return unit.source.writeWith(hash, r.SectionReader, a.options.Embedded) })
 	}
-	return err == nil && digest == unit.sourceDigest
+	return err == nil && content.Digest(hash.Sum(nil)) == unit.sourceDigest
 }
 
 // staysCompatible reports whether a server of the new version would let the client keep its runtime.
@@ -80,7 +78,11 @@ func (a *application) staysCompatible(unit Unit) bool {
 
 // checkNotAhead refuses a client that says that it is newer than both ends of the delta.
 func (a *application) checkNotAhead() error {
-	for _, config := range []*fomain.Config{a.install.Settings().Config, a.install.Program.Config} {
+	configs := []*fomain.Config{a.install.Program.Config}
+	if !a.options.RuntimesOnly {
+		configs = append(configs, a.install.Settings().Config)
+	}
+	for _, config := range configs {
 		version := config.Get(fomain.GameVersionKey)
 		if !slices.ContainsFunc([]string{a.header.From, a.header.To}, func(end string) bool {
 			order, known := versions.Compare(version, end)

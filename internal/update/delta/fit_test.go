@@ -136,10 +136,14 @@ func TestLargeEmbeddedResourcesAreSentOnlyWhenTheRuntimeMustChange(t *testing.T)
 	m.apply(t, m.oldDir)
 	m.requireUpdated(t, m.oldDir, "")
 
-	m = makeDelta(t, at("2", "aaaa", "b"), at("3", "bbbb", "b"))
-	dir := at("1", "aaaa", "a").write(t)
-	m.apply(t, dir)
-	m.requireUpdated(t, dir, "")
+	otherCode := at("3", "aaaa", "b")
+	otherCode.runtime = "other"
+	for _, next := range []build{at("3", "bbbb", "b"), otherCode} {
+		m = makeDelta(t, at("2", "aaaa", "b"), next)
+		dir := at("1", "aaaa", "a").write(t)
+		m.apply(t, dir)
+		m.requireUpdated(t, dir, "")
+	}
 }
 
 func TestDamageInAKeptPackIsFound(t *testing.T) {

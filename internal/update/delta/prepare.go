@@ -130,7 +130,7 @@ func (a *application) prepareNative(ctx context.Context, u *update, spool *spool
 		return err
 	}
 	return old.Read(func(r *content.Reader) error {
-		from, err := spool.sourceOf(r.SectionReader, u.source)
+		from, err := spool.sourceOf(r.SectionReader, u.source, a.options.Embedded)
 		if err != nil {
 			return err
 		}

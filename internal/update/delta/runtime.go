@@ -72,9 +72,9 @@ func (s source) stream(file *io.SectionReader, size int64) bytediff.File {
 
 // chooseSource fills in what a changed native unit is made from, and returns those bytes.
 //
-// A client's embedded resources may be those of any earlier version, so they are no safe source. But they are
-// most of a small delta, and where a client may keep its runtime, one that has others loses nothing by them.
-func (u *Unit) chooseSource(old, updated *io.SectionReader, mayKeep bool) (bytediff.File, error) {
+// A client's embedded resources may be those of any earlier version, so they are no safe source. But they are most of
+// a small delta. They serve where a client with others can fetch them, or loses nothing: it keeps the code that the next delta needs.
+func (c *comparison) chooseSource(u *Unit, old, updated *io.SectionReader) (bytediff.File, error) {
 	patched, err := readPatched(old)
 	if err != nil {
 		return wholeFile.stream(old, old.Size()), nil //nolint:nilerr // symbols, or a runtime whose regions only a record tells
@@ -85,11 +85,25 @@ func (u *Unit) chooseSource(old, updated *io.SectionReader, mayKeep bool) (byted
 	}
 	next, _, err := codeAlone.measure(updated)
 	u.source, u.sourceDigest, u.sameCode = codeAlone, code, err == nil && next == code
-	if mayKeep && patched.EmbeddedZip.Size > cheapEmbedded {
+	if zip := patched.EmbeddedZip; zip.Size > cheapEmbedded && (c.options.EmbeddedApart || c.compatible && u.sameCode) {
 		u.source = codeAndEmbedded
 		if u.sourceDigest, size, err = u.source.measure(old); err != nil {
 			return bytediff.File{}, err
 		}
+		if c.embedded, err = io.ReadAll(io.NewSectionReader(old, zip.Offset, zip.Size)); err != nil {
+			return bytediff.File{}, err
+		}
 	}
 	return u.source.stream(old, size), nil
+}
+
+// writeWith is write with other embedded resources than the file's own, if there are any.
+func (s source) writeWith(out io.Writer, file *io.SectionReader, embedded *content.File) error {
+	if s != codeAndEmbedded || embedded == nil {
+		return s.write(out, file)
+	}
+	if err := codeAlone.write(out, file); err != nil {
+		return err
+	}
+	return embedded.Read(func(r *content.Reader) error { return wholeFile.write(out, r.SectionReader) })
 }

@@ -100,12 +100,12 @@ func (s *spool) randomAccess(f file) (*io.SectionReader, error) {
 }
 
 // sourceOf returns the bytes of a native file that the next one is made from, valid until the next call.
-func (s *spool) sourceOf(file *io.SectionReader, from source) (*io.SectionReader, error) {
+func (s *spool) sourceOf(file *io.SectionReader, from source, embedded *content.File) (*io.SectionReader, error) {
 	if from == wholeFile {
 		return file, nil
 	}
 	var size int64
-	err := from.write(&countingWriter{io.NewOffsetWriter(s.oldFile, 0), &size}, file)
+	err := from.writeWith(&countingWriter{io.NewOffsetWriter(s.oldFile, 0), &size}, file, embedded)
 	return io.NewSectionReader(s.oldFile, 0, size), err
 }
 

@@ -106,6 +106,9 @@ func (u *update) fetchWhole(entry wire.Entry) error {
 
 func (u *update) openTemp(entry wire.Entry) (*install.Temp, error) {
 	if entry.Kind == wire.Pack {
+		if err := u.install.NoteUpdate(); err != nil {
+			return nil, err
+		}
 		return u.install.PackTemp(entry.Name)
 	}
 	local, _ := u.install.NativeName(entry.Name)
