@@ -49,6 +49,8 @@ type Release struct {
 	IDs []FileID `json:"ids,omitempty"`
 	// ServerAddress is the host and port that the clients call. By it a launcher tells a client of another profile.
 	ServerAddress string `json:"server_address,omitempty"`
+	// ProfileSettings is absent if the clients of another signed profile have the same.
+	ProfileSettings *ProfileSettings `json:"profile_settings,omitempty"`
 	// Files lists every file on disk by path, the SBOM included, but not
 	// this one, the two bundles or the checksums, which are derived from it.
 	Files []File `json:"files"`
@@ -58,6 +60,12 @@ type Release struct {
 type Updater struct {
 	ServerKeys         []string `json:"server_keys,omitempty"`
 	DisableCompression bool     `json:"disable_compression,omitempty"`
+}
+
+// ProfileSettings is what sets a profile's clients apart. By it a launcher knows one whose own release it cannot find.
+type ProfileSettings struct {
+	Keys   []string `json:"keys"`   // that any sub-config sets
+	SHA256 Digest   `json:"sha256"` // of a line "key=value" for each, from the clients' config
 }
 
 // Signers names who signed. These are claims to be compared, never a source of trust.

@@ -29,6 +29,22 @@ func (build *builder) recordIDs(release *manifests.Release) error {
 	release.IDs = manifests.SortIDs(release.IDs)
 	if client := build.sides[fomain.Client]; client != nil {
 		release.ServerAddress = contents.ServerAddress(client.Full.Config)
+		if keys := build.game.main.ClientChoices(); !build.hasTwin(keys) {
+			release.ProfileSettings = &manifests.ProfileSettings{Keys: keys, SHA256: client.Full.Config.DigestOf(keys)}
+		}
 	}
 	return nil
+}
+
+// hasTwin reports whether another profile that signs, and so may have players, gives the keys the same values.
+func (p *plan) hasTwin(keys []string) bool {
+	for _, other := range p.Project.Profiles {
+		if other.Name == p.Profile.Name || other.Sign == nil {
+			continue
+		}
+		if settings, err := p.game.main.WithSubConfig(other.Config); err == nil && settings.DigestOf(keys) == p.game.settings.DigestOf(keys) {
+			return true
+		}
+	}
+	return false
 }

@@ -30,10 +30,13 @@ func (v *verifier) checkIDs() Check {
 		}
 	}
 	for _, view := range v.views {
-		if manifest.ServerAddress == "" || view.Main == nil || !view.is(fomain.Client) {
+		if view.Main == nil || !view.is(fomain.Client) {
 			continue
 		}
-		if found := contents.ServerAddress(view.Config); found != manifest.ServerAddress {
+		if settings := manifest.ProfileSettings; settings != nil && view.Config.DigestOf(settings.Keys) != settings.SHA256 {
+			t.fail(in(view.Main.File, "does not have the settings that %s records for profile %.80q", releaseFile, manifest.Profile))
+		}
+		if found := contents.ServerAddress(view.Config); manifest.ServerAddress != "" && found != manifest.ServerAddress {
 			t.fail(in(view.Main.File, "calls the server %q, %s lists %q", found, releaseFile, manifest.ServerAddress))
 		}
 	}
