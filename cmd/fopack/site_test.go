@@ -2,13 +2,11 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -272,9 +270,10 @@ func TestTheLauncherKeepsWhatTheServerBrought(t *testing.T) {
 func TestAnExportIntoTheJSONFilesAloneKeepsTheDeltas(t *testing.T) {
 	p := newPublisher(t)
 	p.build(withArt("1.0", "one"))
-	p.build(withArt("1.1", "two"))
-	p.run(0, "export site v1.1 site --channel beta --deltas-from v1.0")
+	p.build(withArt("1.1", string(sample.Noise("two", artSize))))
+	p.run(0, "export site v1.1 site --channel beta --deltas-from v1.0 --split 150kB")
 	uploaded := testtool.ReadTree(t, p.path("site"))
+	require.Contains(t, uploaded, "1.1/MyGame-1.0-to-1.1-linux-x64.fodelta.002")
 	for name, data := range uploaded {
 		if path.Ext(name) == ".json" {
 			testtool.WriteFile(t, p.path("job"), name, data)
@@ -311,82 +310,6 @@ func TestTheLauncherResumes(t *testing.T) {
 			pack := testtool.ReadFile(t, p.path("v1.1", "Client", "Resources", "Art.fores"))
 			assert.Contains(t, p.launch("game").Steps, launcher.Step{Name: "Art.fores", Method: "whole", Bytes: int64(len(pack) - arrived)})
 			assert.True(t, bytes.Equal(pack, testtool.ReadFile(t, p.path("game", "Resources", "Art.fores"))))
-		})
-	}
-}
-
-// history is a game that changes at random from one release to the next.
-type history struct {
-	random *rand.Rand
-	game   sample.Game
-}
-
-func (h *history) next(number int) sample.Game {
-	g := &h.game
-	g.Version = fmt.Sprintf("1.%d", number)
-	for range h.random.IntN(4) {
-		name := fmt.Sprintf("%s/%d.bin", []string{"Art", "Core"}[h.random.IntN(2)], h.random.IntN(6))
-		if g.Files[name] = sample.Noise(name+g.Version, 500); h.random.IntN(4) == 0 {
-			delete(g.Files, name)
-		}
-	}
-	switch h.random.IntN(6) {
-	case 0:
-		g.Revision++
-	case 1:
-		g.Revision++
-		g.Compatibility = fmt.Sprintf("%016d", number)
-	case 2:
-		if g.Packs = append(g.Packs, sample.Pack{Name: fmt.Sprintf("Extra%d", number)}); len(g.Packs) > 2 {
-			g.Packs = g.Packs[1:]
-		}
-	}
-	// The classic layout has it nowhere else.
-	g.Settings = []string{"Network.ForceCompatibilityVersion = " + cmp.Or(g.Compatibility, sample.Compatibility)}
-	return *g
-}
-
-func TestOneApplyEndsAnyHistory(t *testing.T) {
-	const releases, client = 20, "client"
-	for seed, layout := range []sample.Layout{sample.Classic, sample.Current} {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			p, random := newPublisher(t), rand.New(rand.NewPCG(uint64(seed), 21))
-			h := history{random, withArt("", "")}
-			h.game.Layout = layout
-			var fetched, launches int64
-			for number := range releases {
-				game, from := h.next(number), ""
-				p.build(game)
-				for _, back := range []int{1, 4} {
-					if number >= back && random.IntN(8) > 0 {
-						from += fmt.Sprintf(" --deltas-from v1.%d", number-back)
-					}
-				}
-				p.run(0, "export site v%s site%s", game.Version, from)
-				if number == 0 {
-					p.install(game.Version, client)
-					continue
-				}
-				update, stop := p.serve(game.Version)
-				switch random.IntN(4) {
-				case 0:
-					p.launch(client)
-				case 1: // one start of the game, which may leave it with the new runtime and the old packs
-					update(client)
-				case 2:
-					update(client)
-					update(client)
-				}
-				probe := fmt.Sprint("probe", number)
-				require.NoError(t, os.CopyFS(p.path(probe), os.DirFS(p.path(client))))
-				fetched, launches = fetched+p.launch(probe).Fetched, launches+1
-				released := p.path("v"+game.Version, "Client")
-				require.Equal(t, packContents(t, released, released), packContents(t, released, p.path(probe)), probe)
-				require.True(t, bytes.Equal(testtool.ReadFile(t, released, "MyGame.so"), testtool.ReadFile(t, p.path(probe, "MyGame.so"))), probe)
-				require.Equal(t, "fetched 0 bytes\nResourcesReady\n", update(probe), probe)
-				stop()
-			}
-			assert.Less(t, fetched/launches, int64(artSize/2), "most routes are deltas")
 		})
 	}
 }

@@ -52,7 +52,9 @@ func Site(ctx context.Context, source site.Source, options Options) (*Report, er
 	}
 	report := a.newPartialReport()
 	report.add(authenticate(records, a.Policy)...)
-	report.add(a.checkDownloads(), a.checkDeltas(), a.checkWholeFiles())
+	report.add(a.checkDownloads(), a.checkDeltas())
+	wholeFiles := a.checkWholeFiles()
+	report.add(wholeFiles, a.checkHistory(wholeFiles.Status != NotChecked && wholeFiles.Status != NotApplicable))
 	report.add(a.checkLists())
 	return report, ctx.Err()
 }
@@ -131,6 +133,11 @@ func (a *siteAudit) checkWholeFiles() Check {
 			if whole := site.Whole(file, a.index.PartSize); a.selected(client.Name) && !slices.Contains(files, whole) {
 				files = append(files, whole)
 			}
+		}
+	}
+	for _, delta := range a.index.Deltas {
+		if delta.Embedded != nil && a.selected(delta.Package) && !slices.Contains(files, delta.Embedded.File(a.index.PartSize)) {
+			files = append(files, delta.Embedded.File(a.index.PartSize))
 		}
 	}
 	root := a.source.Sub("..")

@@ -11,8 +11,6 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/project"
-	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/internal/update/install"
@@ -57,10 +55,10 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 	if last.Packs == nil {
 		origin = l.originOf(ctx, host.SHA256, l.hostVersion())
 	}
-	if err := l.checkProfile(ctx, last.Profile, origin, host.SHA256, contents.ServerAddress(config)); err != nil {
+	if err := l.checkProfile(ctx, last.Profile, origin, host.SHA256, config); err != nil {
 		return err
 	}
-	switch order, known := versions.Compare(goal.Version, l.result.From); {
+	switch order, known := l.compareGoal(ctx, l.result.From); {
 	case l.AllowOlder || l.result.From == "":
 	case !known:
 		return fault.Inputf("%s: is at version %s, and nothing tells that %s of channel %s is newer", l.exePath, l.result.From, goal.Version, l.Channel).
@@ -104,45 +102,6 @@ func (l *launcher) hosts(own content.Digest) []content.Digest {
 }
 
 func (l *launcher) hostVersion() string { return l.client.Host.Config.Get(fomain.GameVersionKey) }
-
-func (l *launcher) checkProfile(ctx context.Context, last string, origin *manifests.Release, host content.Digest, address string) error {
-	goal := l.goal.Manifest
-	if l.Profile != "" {
-		if l.Profile != goal.Profile {
-			return fault.Inputf("channel %s has profile %s, expected %s", l.Channel, goal.Profile, l.Profile)
-		}
-		return nil
-	}
-	refuse := func(format string, args ...any) error {
-		return fault.In(l.exePath, fault.Inputf(format, args...).Hintf("nothing was changed; --profile %s moves the client to this channel's", goal.Profile))
-	}
-	sameAddress := func(manifest *manifests.Release) bool {
-		return manifest != nil && (manifest.ServerAddress == "" || address == "" || manifest.ServerAddress == address)
-	}
-	switch {
-	case last != "":
-	case origin != nil && !lists(origin, host):
-		return refuse("is not from the release that this site has as version %s, so it may be of another profile", l.hostVersion())
-	case origin != nil && (origin.Profile != goal.Profile || sameAddress(origin)):
-		last = origin.Profile
-	case origin == nil && goal.Profile != project.DefaultProfile:
-		// A site can withhold the origin, and must not thereby put players on a build for testers.
-		return refuse("is from a release that this site does not have, so nothing shows that its profile is %s", goal.Profile)
-	case !sameAddress(goal):
-		if current := l.manifestOf(ctx, l.result.From); !sameAddress(current) || current.Profile != goal.Profile {
-			return refuse("calls the server %s, and the clients of channel %s call %s, so it may be of another profile", address, l.Channel, goal.ServerAddress)
-		}
-	}
-	if last != "" && last != goal.Profile {
-		return refuse("has profile %s, and channel %s has %s", last, l.Channel, goal.Profile)
-	}
-	return nil
-}
-
-func lists(manifest *manifests.Release, digest content.Digest) bool {
-	matches := func(file manifests.File) bool { return file.SHA256 == digest }
-	return slices.ContainsFunc(manifest.Files, func(file manifests.File) bool { return matches(file) || slices.ContainsFunc(file.Members, matches) })
-}
 
 func (l *launcher) exeOf(name string) string {
 	return filepath.Join(l.client.Dir, name+l.client.Platform().ExecutableExt())

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/internal/release/versions"
@@ -20,8 +21,10 @@ import (
 const deltasDir = ".fopack-deltas"
 
 type fetchedDelta struct {
-	name, path string
-	bytes      int64
+	hop
+	path     string
+	embedded *content.File // if the hop needs it
+	bytes    int64
 }
 
 func removeDeltas(in *install.Install) error { return safefile.RemoveAll(in.NativePath(deltasDir)) }
@@ -46,15 +49,18 @@ func (l *launcher) prepareRoute(ctx context.Context, in *install.Install) ([]fet
 		runtime := *in.Program
 		if runtime.File, err = content.Stat(p.runtime, in.RuntimePath); err == nil {
 			if code, err := runtime.Code(); err == nil {
-				p.code = code.String()
+				p.code, p.embedded, p.runtimeVersion = code.String(), runtime.Embedded, runtime.Config.Get(fomain.GameVersionKey)
 			}
 		}
 	}
-	best := l.cheapest(ctx, p, whole)
-	l.reporter.Debugf("the stale files have %d bytes, and the cheapest route, of %d deltas, has %d", whole, len(best.hops), best.cost)
+	best, cost := l.cheapest(ctx, p, route{first: stale})
+	l.reporter.Debugf("the stale files have %d bytes, and the cheapest route, of %d deltas, has %d", whole, len(best.hops), cost)
 	deltas, err := l.fetchDeltas(ctx, in, best.hops)
 	if err != nil {
 		return nil, l.giveUpDeltas(ctx, err)
+	}
+	if !slices.ContainsFunc(best.hops, func(h hop) bool { return !h.runtimesOnly }) {
+		return deltas, nil // no delta waits for the packs, so they can arrive with whatever else is stale
 	}
 	return deltas, l.replaceWhole(ctx, in, best.first, nil)
 }
@@ -74,7 +80,9 @@ func (l *launcher) fetchDeltas(ctx context.Context, in *install.Install, hops []
 	}
 	var total int64
 	for _, h := range hops {
-		total += h.Size
+		if total += h.Size; h.needsEmbedded {
+			total += h.Embedded.Size
+		}
 	}
 	dir := in.NativePath(deltasDir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -83,8 +91,11 @@ func (l *launcher) fetchDeltas(ctx context.Context, in *install.Install, hops []
 	task := l.reporter.Start("downloading deltas", total)
 	defer task.Done()
 	for _, h := range hops {
-		d := fetchedDelta{name: h.Name, path: filepath.Join(dir, h.SHA256.String()+".fodelta")}
-		if d.bytes, err = l.fetchDelta(ctx, h, d.path, task); err != nil {
+		d := fetchedDelta{hop: h, path: filepath.Join(dir, h.SHA256.String()+".fodelta")}
+		if d.bytes, err = l.fetchDelta(ctx, h, d.path, task); err == nil && h.needsEmbedded {
+			err = l.fetchEmbedded(ctx, &d, task)
+		}
+		if err != nil {
 			return nil, err
 		}
 		deltas = append(deltas, d)
@@ -99,9 +110,10 @@ func (l *launcher) fetchDelta(ctx context.Context, h hop, path string, task prog
 		if end, err = l.signedRecords(ctx, h.directory); err != nil {
 			return 0, err
 		}
-		ahead, knownAhead := versions.Compare(end.Manifest.Version, goal.Version)
-		behind, _ := versions.Compare(end.Manifest.Version, l.result.From)
-		if end.Manifest.Profile != goal.Profile || !l.AllowOlder && (!knownAhead || ahead > 0 || behind < 0) {
+		toGoal, known := l.compareGoal(ctx, end.Manifest.Version)
+		toClient, _ := versions.Compare(end.Manifest.Version, l.result.From)
+		// Apply takes no runtime back.
+		if end.Manifest.Profile != goal.Profile || !l.AllowOlder && (!known || toGoal < 0 || toClient < 0 && !h.runtimesOnly) {
 			return 0, fault.Inputf("%s: leads to version %s of profile %s, which is not on the way", h.Name, end.Manifest.Version, end.Manifest.Profile)
 		}
 	}
@@ -120,26 +132,52 @@ func (l *launcher) fetchDelta(ctx context.Context, h hop, path string, task prog
 	return fetched, fault.In(h.Name, err)
 }
 
+// fetchEmbedded trusts the site's digest for the download alone. The delta has signed that of the bytes which it builds on.
+func (l *launcher) fetchEmbedded(ctx context.Context, d *fetchedDelta, task progress.Task) error {
+	path := d.path + ".zip"
+	out, err := safefile.OpenToResume(path)
+	if err != nil {
+		return err
+	}
+	fetched, err := l.root.Resume(ctx, d.Embedded.File(d.partSize), d.partSize, out, task.Add)
+	if err = errors.Join(err, out.Close()); err != nil {
+		return err
+	}
+	file, err := content.Stat(path, path)
+	d.embedded, d.bytes = &file, d.bytes+fetched
+	return err
+}
+
 func (l *launcher) applyDeltas(ctx context.Context, deltas []fetchedDelta) error {
 	for i, d := range deltas {
-		if err := l.applyDelta(ctx, d.path); err != nil {
+		if err := l.applyDelta(ctx, d); err != nil {
 			for _, unused := range deltas[i:] {
 				l.result.Fetched += unused.bytes
 			}
 			return l.giveUpDeltas(ctx, err)
 		}
-		l.record(Step{d.name, "delta", d.bytes})
+		l.record(Step{d.Name, "delta", d.bytes})
 	}
 	return nil
 }
 
-func (l *launcher) applyDelta(ctx context.Context, path string) error {
-	options := delta.ApplyOptions{Root: l.Install.Root, Jobs: l.Jobs, Reporter: l.reporter, Disk: l.Install.Disk, KeepOtherRuntime: true}
+func (l *launcher) applyDelta(ctx context.Context, d fetchedDelta) error {
+	options := delta.ApplyOptions{
+		Root: l.Install.Root, Jobs: l.Jobs, Reporter: l.reporter, Disk: l.Install.Disk,
+		KeepOtherRuntime: true, RuntimesOnly: d.runtimesOnly, Embedded: d.embedded,
+	}
+	var applied *delta.Applied
 	var err error = fault.Inputf("no key is trusted for deltas")
 	for _, options.Key = range l.Keys { // there are several while a key is being rotated
-		if _, err = delta.Apply(ctx, path, l.exePath, options); !errors.Is(err, signing.ErrBadSignature) {
+		if applied, err = delta.Apply(ctx, d.path, l.exePath, options); !errors.Is(err, signing.ErrBadSignature) {
 			break
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	for _, file := range applied.Written {
+		l.made[file.Name] = file.Result
+	}
+	return nil
 }

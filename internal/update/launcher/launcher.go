@@ -29,7 +29,7 @@ type Options struct {
 	Profile    string
 	AllowOlder bool
 
-	// Authenticate proves that a manifest is the publisher's, and any of Keys does so for deltas.
+	// Authenticate proves that a manifest is the publisher's, and any of Keys does so for deltas and statements.
 	Authenticate func(*release.Release) error
 	Keys         []*signing.PublicKey
 
@@ -66,16 +66,23 @@ type launcher struct {
 	index  *site.Index
 	goal   *release.Release // authenticated
 	wanted site.Client
+	// statements has those that were asked for, by the identity of their release.
+	statements map[content.Digest]site.Statement
 
 	exePath string
 	client  install.Client
 	memory  memory
-	result  Result
+	// made has the digest that a delta has just checked each pack against, by file name.
+	made   map[string]content.Digest
+	result Result
 }
 
 // Run updates the client whose executable is at exePath. After an interruption the game still starts, and another run carries on.
 func Run(ctx context.Context, root site.Source, exePath string, options Options) (*Result, error) {
-	l := &launcher{Options: options, root: root, exePath: exePath, reporter: cmp.Or[progress.Reporter](options.Install.Reporter, progress.Silent{})}
+	l := &launcher{
+		Options: options, root: root, exePath: exePath, reporter: cmp.Or[progress.Reporter](options.Install.Reporter, progress.Silent{}),
+		statements: map[content.Digest]site.Statement{}, made: map[string]content.Digest{},
+	}
 	if err := l.readChannel(ctx); err != nil {
 		return nil, err
 	}

@@ -29,14 +29,19 @@ func (l *launcher) prove(ctx context.Context, in *install.Install, pack content.
 	if paths := in.PackPaths(pack.Path); len(paths) == 1 && isListed(paths[0], pack) {
 		return true
 	}
-	// The site's digest is not signed, so it counts only beside the signed hash.
-	expected, given := l.index.Contents[pack.SHA256]
 	pair, err := in.Pair(pack.Path)
-	if err != nil || !given || l.contentHash(pack) == "" {
+	if err != nil {
 		return false
 	}
 	task := l.reporter.Start("checking "+pack.Path, 0)
 	defer task.Done()
+	expected, signed := l.statement(ctx, l.goal.Manifest.Version, l.goal.Identity).Contents[pack.SHA256]
+	if !signed {
+		return l.root.HasPayloadsOf(ctx, pack, l.index.PartSize, pair.Pack)
+	}
+	if l.made[pack.Path] == expected {
+		return true
+	}
 	found, err := delta.PackDigest(ctx, pair.Pack, fores.ReadOptions{Jobs: l.Jobs, Progress: task.Add})
 	return err == nil && found == expected
 }

@@ -18,6 +18,11 @@ type hop struct {
 	site.Delta
 	directory string
 	partSize  int64
+
+	// runtimesOnly is for a client whose packs the game's updater has taken further than its runtime.
+	runtimesOnly bool
+	// needsEmbedded says that the runtime has the delta's old code with other embedded resources.
+	needsEmbedded bool
 }
 
 // route is a way to the channel's version. One without hops takes every stale file whole.
@@ -25,47 +30,69 @@ type route struct {
 	// first are the packs that no hop fits. They are fetched whole, and the hops then find them done.
 	first []content.File
 	hops  []hop
-	cost  int64
 }
 
 // position is what the price of a route depends on.
 type position struct {
-	packs       holdings
-	wanted      []content.File
-	hashOf      func(content.File) string
-	runtime     string // its file name
-	code        string // of the client's runtime; "" if that is unreadable
-	nativeBytes int64  // of the stale native files
+	packs  holdings
+	wanted []content.File
+	hashOf func(content.File) string
+
+	runtime        string // its file name
+	runtimeVersion string
+	code           string // "" if the runtime is unreadable
+	embedded       content.Digest
+	nativeBytes    int64 // of the stale native files
 }
 
-// price follows the client along the hops, by the hints of the site. If they lie, the client only downloads more.
-func (p position) price(hops []hop) (r route, possible bool) {
-	r.hops = hops
-	for _, h := range hops {
-		r.cost += h.Size
+// before puts a hop in front of a route. It is for the runtimes alone unless the packs gain by it.
+func (p position) before(h hop, rest route, forPacks bool) route {
+	hops := slices.Concat([]hop{h}, rest.hops)
+	if first, possible := p.unfit(hops); forPacks && possible && content.TotalSize(first) < content.TotalSize(rest.first) {
+		for i := range hops {
+			hops[i].runtimesOnly = false
+		}
+		return route{first, hops}
 	}
+	hops[0].runtimesOnly = true
+	return route{rest.first, hops}
+}
+
+// unfit returns the packs that the hops do not bring to the channel's version.
+func (p position) unfit(hops []hop) (first []content.File, possible bool) {
 	for _, pack := range p.wanted {
 		goal := p.hashOf(pack)
 		if end, fits := follow(hops, pack.Path, p.packs[pack.Path]); fits && end == goal {
 			continue
 		}
 		if _, fits := follow(hops, pack.Path, goal); !fits {
-			return r, false
+			return nil, false
 		}
-		r.first, r.cost = append(r.first, pack), r.cost+pack.Size
+		first = append(first, pack)
+	}
+	return first, true
+}
+
+// price follows the runtime along the hops, by the hints of the site. If they lie, the client only downloads more.
+func (p position) price(r route) int64 {
+	cost := content.TotalSize(r.first)
+	code, rebuilt, touched := p.code, false, false
+	for i := range r.hops {
+		h := &r.hops[i]
+		change := h.Runtimes[p.runtime]
+		rebuilt = code == change.From
+		if h.needsEmbedded = rebuilt && !touched && h.Embedded != nil && h.Embedded.SHA256 != p.embedded; h.needsEmbedded {
+			cost += h.Embedded.Size
+		}
+		if cost += h.Size; rebuilt {
+			code, touched = change.To, true
+		}
 	}
 	// A runtime that fits no hop stays as it is, and is replaced at the end.
-	code, rebuilt := p.code, false
-	for _, h := range hops {
-		change := h.Runtimes[p.runtime]
-		if rebuilt = code == change.From; rebuilt {
-			code = change.To
-		}
-	}
 	if !rebuilt {
-		r.cost += p.nativeBytes
+		cost += p.nativeBytes
 	}
-	return r, true
+	return cost
 }
 
 // follow takes a pack through the hops. Each wants it at its start or at its end, unless it brings it.
@@ -83,19 +110,19 @@ func follow(hops []hop, name, state string) (string, bool) {
 	return state, true
 }
 
-// cheapest searches back from the channel's version, nearest first, for a route that costs less than limit.
-func (l *launcher) cheapest(ctx context.Context, p position, limit int64) route {
-	best := route{cost: limit}
+// cheapest searches back from the channel's version, nearest first, for a route that costs less than the given one.
+func (l *launcher) cheapest(ctx context.Context, p position, whole route) (best route, cost int64) {
+	best, cost = whole, p.price(whole)
 	type start struct {
 		directory string
-		hops      []hop
+		rest      route
 		size      int64
 	}
-	queue, visited := []start{{directory: l.index.Directory}}, map[string]bool{}
+	queue, visited := []start{{directory: l.index.Directory, rest: whole}}, map[string]bool{}
 	for len(queue) > 0 && len(visited) < maxVersions && ctx.Err() == nil {
 		slices.SortStableFunc(queue, func(a, b start) int { return cmp.Compare(a.size, b.size) })
 		at := queue[0]
-		if queue = queue[1:]; visited[at.directory] || at.size >= best.cost {
+		if queue = queue[1:]; visited[at.directory] || at.size >= cost {
 			continue
 		}
 		visited[at.directory] = true
@@ -105,19 +132,21 @@ func (l *launcher) cheapest(ctx context.Context, p position, limit int64) route 
 			l.reporter.Debugf("%v", err)
 			continue
 		}
-		if order, _ := versions.Compare(index.Version, l.result.From); order < 0 {
-			continue // no delta takes a client back, though its packs may be that old
+		// No delta takes a client back, though its packs may be that old.
+		toClient, _ := versions.Compare(index.Version, l.result.From)
+		if toRuntime, _ := versions.Compare(index.Version, p.runtimeVersion); toClient < 0 && toRuntime <= 0 {
+			continue
 		}
 		for _, d := range index.Deltas {
 			if d.Package != l.wanted.Name || len(queue) > maxVersions*maxVersions {
 				continue
 			}
-			hops := slices.Concat([]hop{{d, at.directory, index.PartSize}}, at.hops)
-			if priced, possible := p.price(hops); possible && priced.cost < best.cost {
-				best = priced
+			longer := p.before(hop{Delta: d, directory: at.directory, partSize: index.PartSize}, at.rest, toClient >= 0)
+			if price := p.price(longer); price < cost {
+				best, cost = longer, price
 			}
-			queue = append(queue, start{d.FromDirectory, hops, at.size + d.Size})
+			queue = append(queue, start{d.FromDirectory, longer, at.size + d.Size})
 		}
 	}
-	return best
+	return best, cost
 }

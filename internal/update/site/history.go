@@ -1,12 +1,11 @@
 package site
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/fopack/fopack/internal/release"
@@ -33,20 +32,6 @@ func recordsOf(r *release.Release) (map[string][]byte, error) {
 	return records, nil
 }
 
-// addFiles writes those of some small files that a directory lacks, or has with other bytes.
-func (e *exporter) addFiles(dir string, files map[string][]byte) error {
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		path := dir + "/" + name
-		if old, err := os.ReadFile(e.out.Path(path)); err == nil && bytes.Equal(old, files[name]) {
-			continue
-		}
-		if err := e.out.AddBytes(path, files[name]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // addToHistory takes an earlier release that the site never had, since there are players who have it.
 func (e *exporter) addToHistory(r *release.Release, versionDir string) error {
 	if slices.Contains(e.history, versionDir) {
@@ -60,17 +45,18 @@ func (e *exporter) addToHistory(r *release.Release, versionDir string) error {
 	return e.addFiles(History(versionDir), records)
 }
 
-func (e *exporter) readHistory() error {
-	entries, err := os.ReadDir(e.out.Path(historyDir))
+// StoredHistory returns the directories in the history of a site on disk.
+func StoredHistory(root string) (dirs []string, err error) {
+	entries, err := os.ReadDir(filepath.Join(root, historyDir))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); entry.IsDir() && name == release.PortableName(name) {
-			e.history = append(e.history, name)
+			dirs = append(dirs, name)
 		}
 	}
-	return err
+	return dirs, err
 }
 
 func newestFirst(dirs []string) []string {

@@ -4,9 +4,9 @@
 //	<channel>.json  the channel's version
 //	<version>/      the downloads, the deltas that lead to them, and the signed manifest
 //	files/          each pack and runtime by its SHA-256, for launchers
-//	history/        the signed manifest of every version, for launchers
+//	history/        the signed manifest and statement of every version, for launchers
 //
-// A site is untrusted. Only release.json is signed, and all that matters follows from it; the rest says where to look.
+// A site is untrusted. All that matters follows from release.json and from what is signed for it; the rest says where to look.
 package site
 
 import (
@@ -51,8 +51,6 @@ type Index struct {
 	PartSize  int64      `json:"part_size,omitempty"`
 	Downloads []Download `json:"downloads"`
 	Deltas    []Delta    `json:"deltas,omitempty"`
-	// Contents has the delta.PackDigest of each pack, by the digest of its bytes. A patched copy can be compared with it.
-	Contents map[content.Digest]content.Digest `json:"contents,omitempty"`
 	// History is set in a channel's file only. It names the versions whose manifests the site keeps, the newest first.
 	History []string `json:"history,omitempty"`
 }
@@ -94,6 +92,37 @@ type Delta struct {
 	// Packs has the content hash of each pack, and Runtimes the digest of the code of each runtime, by file name.
 	Packs    map[string]Change `json:"packs"`
 	Runtimes map[string]Change `json:"runtimes"`
+	// Embedded is the ZIP in the old runtimes, if the new ones are made from it. It lies among the whole files.
+	Embedded *Embedded `json:"embedded,omitempty"`
+	// PartSums has the digest of each part, if the file is cut.
+	PartSums []content.Digest `json:"part_sha256,omitempty"`
+}
+
+// Embedded is for a client that has a delta's old code with other embedded resources, as the game's updater leaves it.
+type Embedded struct {
+	Size   int64          `json:"size"`
+	SHA256 content.Digest `json:"sha256"`
+}
+
+// File returns where it lies, from the site's root.
+func (e Embedded) File(partSize int64) File {
+	return Whole(content.File{Size: e.Size, SHA256: e.SHA256}, partSize)
+}
+
+// Sums returns the digests of the files that the delta is stored as, or nil if it does not list them all.
+func (d Delta) Sums(partSize int64) Sums {
+	parts := d.Parts(partSize)
+	if len(parts) == 1 {
+		return Sums{d.Name: d.SHA256}
+	}
+	if len(parts) != len(d.PartSums) {
+		return nil
+	}
+	sums := Sums{}
+	for i, name := range parts {
+		sums[name] = d.PartSums[i]
+	}
+	return sums
 }
 
 // Change is what a file is before and after a delta. From is empty for a new one.
@@ -142,8 +171,8 @@ func decodeIndex(data []byte) (*Index, error) {
 		names = append(names, download.Name)
 	}
 	for _, delta := range x.Deltas {
-		if names = append(names, delta.Name, delta.FromDirectory); delta.Size <= 0 || delta.Size > 1<<48 {
-			return nil, fault.Inputf("gives a delta the size %d", delta.Size)
+		if names = append(names, delta.Name, delta.FromDirectory); !isSize(delta.Size) || delta.Embedded != nil && !isSize(delta.Embedded.Size) {
+			return nil, fault.Inputf("gives the delta %.100q a size that none can have", delta.Name)
 		}
 	}
 	for _, name := range names {
@@ -153,3 +182,5 @@ func decodeIndex(data []byte) (*Index, error) {
 	}
 	return &x, nil
 }
+
+func isSize(size int64) bool { return size > 0 && size <= 1<<48 }

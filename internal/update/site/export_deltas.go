@@ -3,7 +3,6 @@ package site
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -19,26 +18,7 @@ import (
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/safefile"
 	"github.com/fopack/fopack/internal/update/delta"
-	"github.com/fopack/fopack/manifests"
 )
-
-// keepDeltas lists again those of an earlier export that are intact. A new one would have a new signature, and caches hold the old.
-func (e *exporter) keepDeltas(ctx context.Context, earlier []Delta) {
-	own := e.root.Sub(e.index.Directory)
-	// A CI job fetches only the JSON files, and the host still has the rest.
-	onlyJSON := !own.Has(ctx, File{Name: manifests.ChecksumsFile}, 0)
-	for _, d := range earlier {
-		sums, err := own.Read(ctx, d.File, e.index.PartSize, io.Discard, nil)
-		if onlyJSON && errors.Is(err, fs.ErrNotExist) && len(d.Parts(e.index.PartSize)) == 1 {
-			sums = Sums{d.Name: d.SHA256}
-		} else if err != nil {
-			e.Reporter.Warnf("%v, so it is no longer listed", err)
-			continue
-		}
-		e.index.Deltas = append(e.index.Deltas, d)
-		maps.Copy(e.sums, sums)
-	}
-}
 
 func (e *exporter) addDeltas(ctx context.Context) error {
 	if len(e.DeltasFrom) > 0 && len(e.release.Manifest.IDs) == 0 {
@@ -77,7 +57,7 @@ func (e *exporter) addDeltasFrom(ctx context.Context, name string) error {
 	case order > 0 || fromDir == e.index.Directory:
 		return fault.Inputf("%s: has version %s, which is not older than %s", old.Name, from.Version, to.Version)
 	}
-	if err := e.addToHistory(old, fromDir); err != nil {
+	if err := errors.Join(e.addToHistory(old, fromDir), e.follow(ctx, old)); err != nil {
 		return err
 	}
 	oldClients, taken := Clients(from), names{}
@@ -118,9 +98,18 @@ func (e *exporter) addDelta(ctx context.Context, d Delta, from side, client Clie
 		return err
 	}
 	to := side{client, tree}
-	options := delta.CreateOptions{Key: e.DeltaKey, From: d.From, To: e.index.Version, Release: e.release.Identity, Jobs: e.Jobs, Reporter: e.Reporter}
-	if _, err := delta.Create(ctx, from.tree, to.tree, path, options); err != nil {
+	created, err := delta.Create(ctx, from.tree, to.tree, path, delta.CreateOptions{
+		Key: e.DeltaKey, From: d.From, To: e.index.Version, Release: e.release.Identity, EmbeddedApart: true, Jobs: e.Jobs, Reporter: e.Reporter,
+	})
+	if err != nil {
 		return err
+	}
+	if zip := created.Embedded; zip != nil {
+		file := content.Bytes("the embedded resources", zip)
+		d.Embedded = &Embedded{file.Size, file.SHA256}
+		if _, err := e.put(ctx, ".", d.Embedded.File(e.index.PartSize), file, progress.Silent{}); err != nil {
+			return err
+		}
 	}
 	if d.Packs, err = changes(from, to, side.packHashes); err != nil {
 		return err
@@ -134,6 +123,11 @@ func (e *exporter) addDelta(ctx context.Context, d Delta, from side, client Clie
 	}
 	d.Size, d.SHA256 = made.Size, made.SHA256
 	sums, err := e.put(ctx, e.index.Directory, d.File, made, progress.Silent{})
+	if parts := d.Parts(e.index.PartSize); len(parts) > 1 {
+		for _, name := range parts {
+			d.PartSums = append(d.PartSums, sums[name])
+		}
+	}
 	maps.Copy(e.sums, sums)
 	e.index.Deltas = append(e.index.Deltas, d)
 	return err
@@ -180,47 +174,4 @@ func (s side) runtimeCodes() (map[string]string, error) {
 		codes[program.Runtime().Path] = code.String()
 	}
 	return codes, nil
-}
-
-// Fetch makes a release of a version's downloads in an empty directory, so that deltas can start from it.
-// Each file is held to the manifest in records, which the caller has authenticated.
-func (s Source) Fetch(ctx context.Context, records *release.Release, dir string, reporter progress.Reporter) (*release.Release, error) {
-	index, err := s.Index(ctx)
-	if err != nil {
-		return nil, err
-	}
-	downloads, total := Downloads(records.Manifest), int64(0)
-	clients := Clients(records.Manifest)
-	// One form of each package is enough.
-	downloads = slices.DeleteFunc(slices.Clone(downloads), func(d Download) bool {
-		return !slices.ContainsFunc(clients, func(c Client) bool {
-			files := slices.DeleteFunc(slices.Clone(c.Artifacts), func(form manifests.Artifact) bool { return !form.Kind.IsFile() })
-			return slices.Contains(cheapestForms(files), manifests.Artifact{Kind: d.Kind, Path: d.Path})
-		})
-	})
-	for _, d := range downloads {
-		total += d.Size
-	}
-	task := reporter.Start("fetching "+s.String(), total)
-	defer task.Done()
-	files := slices.Clone(records.Files)
-	for _, d := range downloads {
-		path := filepath.Join(dir, d.Name)
-		out, err := safefile.Create(path, 0o644)
-		if err != nil {
-			return nil, err
-		}
-		if _, err = s.Read(ctx, d.File, index.PartSize, out, task.Add); err == nil {
-			err = out.Commit()
-		}
-		if out.Discard(); err != nil {
-			return nil, err
-		}
-		file, err := content.Stat(d.Path, path)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	return release.FromFiles(s.String(), files, io.NopCloser(nil))
 }
