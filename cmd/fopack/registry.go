@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
 	"github.com/fopack/fopack/internal/audit/verify"
@@ -72,15 +71,14 @@ func (j policyJudge) printTransfer(done string, result *oci.Result) error {
 		verdict = append(verdict, "PARTIAL")
 	}
 	return printResult(j.ui, value, func(w io.Writer) {
-		for _, row := range [][2]string{
-			{"reference", result.Reference}, {"pinned", result.Pinned}, {"replaced", result.Replaced}, {"image", result.Image},
-			{"packages", strings.Join(result.Packages, ", ")},
-			{"transferred", humanize.Bytes(uint64(result.TransferredBytes)) + " of " + humanize.Bytes(uint64(result.Bytes))},
-		} {
-			if row[1] != "" {
-				_, _ = fmt.Fprintf(w, "%-13s%s\n", row[0], printable(row[1]))
-			}
-		}
+		var facts table
+		facts.fact("reference", result.Reference)
+		facts.fact("pinned", result.Pinned)
+		facts.fact("replaced", result.Replaced)
+		facts.fact("image", result.Image)
+		facts.fact("packages", strings.Join(result.Packages, ", "))
+		facts.fact("transferred", formatSize(result.TransferredBytes)+" of "+formatSize(result.Bytes))
+		facts.write(w, 0)
 		subject := fmt.Sprintf("%s %s, profile %s, identity sha256:%s", result.Game, result.Version, result.Profile, result.Identity)
 		_, _ = fmt.Fprintf(w, "\n%s: %s\n", strings.Join(verdict, ", "), printable(subject))
 	})
