@@ -53,15 +53,15 @@ type cause struct {
 }
 
 type causes struct {
-	all       []*cause
 	bySubject map[string]*cause
+	below     map[string]*cause // the first in each directory, at any depth
 	// manifest is the cause if release.json itself was changed. No file can be blamed for differing from it then.
 	manifest *cause
 }
 
 // explain moves each problem that follows from a damaged file below that file's own.
 func (r *Report) explain(manifestChanged bool) {
-	found := causes{bySubject: map[string]*cause{}}
+	found := causes{bySubject: map[string]*cause{}, below: map[string]*cause{}}
 	kept := make([][]error, len(r.Checks))
 	isCause := map[*fault.Error]*cause{}
 	for i, check := range r.Checks {
@@ -85,11 +85,11 @@ func (r *Report) explain(manifestChanged bool) {
 		if waitsFor != "" && kept[i] == nil {
 			r.Checks[i] = skip{NotChecked, "it depends on " + waitsFor}.check(check.Name)
 		} else if waitsFor != "" {
-			r.Checks[i] = (&tally{problems: kept[i], kind: fault.KindOf(errors.Join(kept[i]...))}).failure(check.Name)
+			r.Checks[i] = failure(check.Name, kept[i])
 		}
 	}
-	for i := range r.Checks {
-		for _, problem := range kept[i] {
+	for i, check := range r.Checks {
+		for _, problem := range shown(check.Name, kept[i]) {
 			for _, text := range fault.ConsequencesOf(problem) {
 				r.Checks[i].Consequences = append(r.Checks[i].Consequences, Consequence{subjectOf(problem), text})
 			}
@@ -106,7 +106,10 @@ func (c *causes) add(problem error, manifestChanged bool) *cause {
 	}
 	next := &cause{subject, fault.Inputf("%w", problem)}
 	next.problem.Kind = fault.KindOf(problem)
-	c.all, c.bySubject[subject] = append(c.all, next), next
+	c.bySubject[subject] = next
+	for dir := path.Dir(subject); c.below[dir] == nil; dir = path.Dir(dir) {
+		c.below[dir] = next
+	}
 	if isManifest {
 		c.manifest = next
 	} else if c.manifest != nil && concernsManifest(problem) {
@@ -132,10 +135,8 @@ func (c *causes) of(problem error) *cause {
 	for _, name := range paths {
 		found = cmp.Or(found, c.inside(string(name)))
 	}
-	for _, candidate := range c.all {
-		if found == nil && len(paths) > 0 && strings.HasPrefix(candidate.subject, string(paths[0])+"/") {
-			found = candidate
-		}
+	if found == nil && len(paths) > 0 {
+		found = c.below[path.Clean(string(paths[0]))]
 	}
 	if c.manifest != nil && (concernsManifest(problem) || found != nil && concernsManifest(found.problem)) {
 		return c.manifest
@@ -151,7 +152,7 @@ func concernsManifest(problem error) bool {
 
 // note keeps the words of more damage in the same file. Others would blame the file that it was compared with.
 func (c *cause) note(check string, problem error, verbatim bool) {
-	const shown = 8
+	const most = 8
 	text := "so " + effectOn(check)
 	if subject := subjectOf(problem); isDamage(problem) && subject == c.subject {
 		text = strings.TrimPrefix(problem.Error(), subject+": ")
@@ -159,8 +160,8 @@ func (c *cause) note(check string, problem error, verbatim bool) {
 		text = problem.Error()
 	}
 	switch known := c.problem.Consequences; {
-	case len(known) > shown || slices.Contains(known, text):
-	case len(known) == shown:
+	case len(known) > most || slices.Contains(known, text):
+	case len(known) == most:
 		c.problem.Consequences = append(known, "and more")
 	default:
 		c.problem.Consequences = append(known, text)

@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -174,6 +175,21 @@ func TestIndependentDamageIsReportedApart(t *testing.T) {
 	assert.Contains(t, row(t, report, "files").Consequences,
 		Consequence{windowsClient + "/MyGame.dll", "so its package lacks a sound binary"})
 	assert.Equal(t, NotChecked, row(t, report, "packs").Status)
+}
+
+func TestMoreDamageThanIsShownBlamesNoIntactFile(t *testing.T) {
+	var game sample.Game
+	for i := range maxProblems + 10 {
+		game.Packs = append(game.Packs, sample.Pack{Name: fmt.Sprint("Extra", i)})
+	}
+	b := build(t, game, "Client Linux x64 Raw+Zip")
+	for _, pack := range game.Packs {
+		b.remove(linuxClient + "/Resources/" + pack.Name + ".fores")
+	}
+	report := b.verify()
+	requireFailed(t, report, "files", "files: 10 more problems")
+	assert.Equal(t, NotChecked, row(t, report, "archives").Status)
+	assert.Len(t, fault.Split(report.Err()), maxProblems+1)
 }
 
 func TestAFileInAnotherUnicodeFormIsOneProblem(t *testing.T) {

@@ -33,7 +33,7 @@ type Check struct {
 	// Consequences lists what else these problems cause, also in other checks.
 	Consequences []Consequence `json:"consequences,omitempty"`
 
-	errs []error
+	errs []error // all of them, of which Problems has those that are shown
 }
 
 // Verdict sums a report up.
@@ -63,7 +63,7 @@ type Report struct {
 func (r *Report) Err() error {
 	var problems []error
 	for _, check := range r.Checks {
-		problems = append(problems, check.errs...)
+		problems = append(problems, shown(check.Name, check.errs)...)
 	}
 	return errors.Join(problems...)
 }
@@ -104,8 +104,7 @@ func (r *Report) decide() {
 type tally struct {
 	compared int
 	problems []error
-	kind     fault.Kind // that decides the exit code
-	hidden   int
+	seen     map[string]bool // their messages
 }
 
 const maxProblems = 100
@@ -118,17 +117,14 @@ func (o oneLine) Unwrap() error { return o.error }
 
 func (t *tally) fail(err error) {
 	for _, problem := range fault.Split(err) {
-		kind := fault.KindOf(problem)
 		if strings.Contains(problem.Error(), "\n") {
 			problem = oneLine{problem}
 		}
-		switch decides := len(t.problems) == 0 || kind < t.kind; {
-		case decides:
-			t.problems, t.kind = append(t.problems, problem), kind
-		case len(t.problems) >= maxProblems:
-			t.hidden++
-		case !slices.ContainsFunc(t.problems, func(known error) bool { return known.Error() == problem.Error() }):
-			t.problems = append(t.problems, problem)
+		if t.seen == nil {
+			t.seen = map[string]bool{}
+		}
+		if message := problem.Error(); !t.seen[message] {
+			t.seen[message], t.problems = true, append(t.problems, problem)
 		}
 	}
 }
@@ -139,31 +135,43 @@ func (t *tally) failf(format string, args ...any) { t.fail(fault.Inputf(format, 
 func (t *tally) result(name, detail string, otherwise skip) Check {
 	switch {
 	case len(t.problems) > 0:
-		return t.failure(name)
+		return failure(name, t.problems)
 	case t.compared == 0:
 		return otherwise.check(name)
 	}
 	return Check{Name: name, Status: OK, Detail: detail}
 }
 
-func (t *tally) failure(name string) Check {
-	check := Check{Name: name, Status: NotChecked, errs: t.problems}
-	if t.kind == fault.Input {
-		check.Status = Failed
-	}
-	if t.hidden > 0 {
-		more := fault.Inputf("%s: %s", name, count(t.hidden, "more problem"))
-		more.Kind = t.kind
-		check.errs = append(check.errs, more)
-	}
-	for _, problem := range check.errs {
-		check.Problems = append(check.Problems, problem.Error())
+func failure(name string, problems []error) Check {
+	check := Check{Name: name, Status: NotChecked, errs: problems}
+	for _, problem := range shown(name, problems) {
+		if check.Problems = append(check.Problems, problem.Error()); fault.KindOf(problem) == fault.Input {
+			check.Status = Failed
+		}
 	}
 	gist, _, _ := strings.Cut(check.Problems[0], ": ") // for a problem of no file
-	if check.Detail = cmp.Or(subjectOf(check.errs[0]), gist); len(t.problems) > 1 {
-		check.Detail += ", and " + count(len(t.problems)+t.hidden-1, "more problem")
+	if check.Detail = cmp.Or(subjectOf(problems[0]), gist); len(problems) > 1 {
+		check.Detail += ", and " + count(len(problems)-1, "more problem")
 	}
 	return check
+}
+
+// shown keeps a check's first problems and the one that decides the exit code, and counts the others.
+func shown(check string, problems []error) []error {
+	if len(problems) <= maxProblems {
+		return problems
+	}
+	kept := slices.Clone(problems[:maxProblems])
+	worst := slices.MinFunc(problems, func(a, b error) int { return cmp.Compare(fault.KindOf(a), fault.KindOf(b)) })
+	if fault.KindOf(worst) < fault.KindOf(errors.Join(kept...)) {
+		kept = append(kept, worst)
+	}
+	if hidden := len(problems) - len(kept); hidden > 0 {
+		more := fault.Inputf("%s: %s", check, count(hidden, "more problem"))
+		more.Kind = fault.KindOf(worst)
+		kept = append(kept, more)
+	}
+	return kept
 }
 
 // judged makes the row of a check that compared one thing.
