@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 	"github.com/fopack/fopack/signing"
 )
@@ -160,8 +160,8 @@ func (c *comparison) examine(ctx context.Context, change *Change, old, updated *
 		if same, err = release.Equal(*old, *updated); err != nil {
 			return nil, err
 		}
-		if old.HasMode && updated.HasMode && old.Executable != updated.Executable {
-			change.Details = []string{"mode " + manifests.ModeOf(old.Executable) + " -> " + manifests.ModeOf(updated.Executable)}
+		if old.HasMode && updated.HasMode && old.Mode() != updated.Mode() {
+			change.Details = []string{fmt.Sprintf("mode %o -> %o", old.Mode(), updated.Mode())}
 		} else if same {
 			change.Kind = Unchanged
 		}
