@@ -10,6 +10,8 @@ import (
 	"github.com/fopack/fopack/manifests"
 )
 
+const readSize = 256 << 10
+
 // ReadListed hands a file's bytes to use, which reads them all, and then fails if they are not those that release.json lists.
 // So a copy is of the file that was verified, whatever happened to it since.
 func ReadListed(ctx context.Context, file content.File, progress func(int64), use func(io.Reader) error) error {
@@ -18,11 +20,27 @@ func ReadListed(ctx context.Context, file content.File, progress func(int64), us
 		if err := use(io.TeeReader(content.Watched(ctx, r, progress), hash)); err != nil {
 			return err
 		}
-		if found := content.Digest(hash.Sum(nil)); !file.SHA256.IsZero() && found != file.SHA256 {
-			return fault.Inputf("has SHA-256 %s, %s lists %s", found, manifests.ReleaseFile, file.SHA256)
-		}
-		return nil
+		return compareListed(file, content.Digest(hash.Sum(nil)))
 	})
+}
+
+// CheckListed holds a file that is used in place to release.json, as a copy would be.
+func CheckListed(file content.File) error {
+	if file.SHA256.IsZero() {
+		return nil
+	}
+	found, err := Hash(file)
+	if err != nil {
+		return err
+	}
+	return fault.In(file.Where, compareListed(file, found))
+}
+
+func compareListed(file content.File, found content.Digest) error {
+	if !file.SHA256.IsZero() && found != file.SHA256 {
+		return fault.Inputf("has SHA-256 %s, %s lists %s", found, manifests.ReleaseFile, file.SHA256)
+	}
+	return nil
 }
 
 // CopyListed is ReadListed into a writer.

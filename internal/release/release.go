@@ -250,6 +250,14 @@ func (r *Release) Package(ctx context.Context, name string) (Tree, error) {
 	return Tree{}, fault.Inputf("%s: package %s: %w", r.Name, name, fs.ErrNotExist)
 }
 
+// Included returns the listed files that belong to no package.
+func (r *Release) Included() Tree {
+	return r.Filter(func(file content.File) bool {
+		listed, isListed := r.Manifest.File(file.Path)
+		return isListed && len(listed.Packages) == 0 && file.Path != manifests.SBOMFile
+	})
+}
+
 func (r *Release) members(ctx context.Context, file content.File) (Tree, error) {
 	source, err := r.Source(file)
 	if err != nil {

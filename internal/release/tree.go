@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
@@ -119,32 +118,20 @@ func (t Tree) CopyTo(ctx context.Context, dir string) error {
 		return err
 	}
 	defer root.Close()
-	buffer := make([]byte, readSize)
 	for _, file := range t.Files {
-		if err := file.Examine(func(r *io.SectionReader) error { return copyTo(root, file, content.Watched(ctx, r, nil), buffer) }); err != nil {
+		path := filepath.FromSlash(file.Path)
+		if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return fault.In(file.Where, err)
+		}
+		out, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode())
+		if err != nil {
+			return fault.In(file.Where, err)
+		}
+		if err := errors.Join(CopyListed(ctx, out, file, nil), out.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-const readSize = 256 << 10
-
-func copyTo(root *os.Root, f content.File, source io.Reader, buffer []byte) error {
-	path := filepath.FromSlash(f.Path)
-	if err := root.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	out, err := root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.Mode())
-	if err != nil {
-		return err
-	}
-	hash := sha256.New()
-	_, err = io.CopyBuffer(io.MultiWriter(out, hash), source, buffer)
-	if found := content.Digest(hash.Sum(nil)); err == nil && !f.SHA256.IsZero() && found != f.SHA256 {
-		err = fault.Inputf("has SHA-256 %s, release.json lists %s", found, f.SHA256)
-	}
-	return errors.Join(err, out.Close())
 }
 
 // Members lists the archive or installer that source holds; where names it, and tells its kind. See artifact.Read.

@@ -140,8 +140,8 @@ func (c *comparison) checkChannel(r route) {
 				"%s changed from %s to %s, and old clients still call the old address for their update", key, before, after)
 		}
 	}
-	checkAddress(hostKey, client)
-	checkAddress(portKey, server)
+	checkAddress(fomain.HostKey, client)
+	checkAddress(fomain.PortKey, server)
 
 	pinned, _ := channelkey.ParsePins(old.Get(fomain.PinsKey))
 	// Unless the server's own key can be read, it may be any that the new release pins.

@@ -4,12 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/release/contents"
 )
 
 const (
-	hostKey = "ClientNetwork.ServerHost"
-	portKey = "Network.ServerPort"
 	// untold is the address of a server that has no config for its clients. It may be anyone's.
 	untold = ":"
 	// anywhere is the address of what has no program, and stands for all servers.
@@ -23,7 +22,7 @@ func (p *pkg) address() string {
 		if p.Main.Role == contents.Server {
 			config = servedConfig(p)
 		}
-		p.calls = strings.ToLower(config.Get(hostKey)) + ":" + config.Get(portKey)
+		p.calls = strings.ToLower(config.Get(fomain.HostKey)) + ":" + config.Get(fomain.PortKey)
 	}
 	return p.calls
 }

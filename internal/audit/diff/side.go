@@ -15,7 +15,6 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -61,11 +60,7 @@ func openSide(ctx context.Context, r *release.Release) (*side, error) {
 		}
 	}
 	if r.Manifest != nil {
-		loose := r.Filter(func(file content.File) bool {
-			listed, found := r.Manifest.File(file.Path)
-			return found && len(listed.Packages) == 0 && file.Path != manifests.SBOMFile
-		})
-		s.packages = append(s.packages, &pkg{Package: &contents.Package{Tree: loose}, name: looseFiles})
+		s.packages = append(s.packages, &pkg{Package: &contents.Package{Tree: r.Included()}, name: looseFiles})
 	} else if err := s.splitPackages(); err != nil {
 		return nil, err
 	}

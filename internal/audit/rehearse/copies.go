@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
-	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/safefile"
@@ -28,7 +27,7 @@ func (r *rehearsal) layOutPristine(ctx context.Context) error {
 	return parallel.Each(ctx, r.options.Jobs, len(r.shipped.Files), func(i int) error {
 		file := r.shipped.Files[i]
 		if strings.HasSuffix(file.Path, postfix.PackExtension) && !install.WritesInto(file.Path) && linkTo(file, r.pristineDir()) {
-			return checkListed(file)
+			return release.CheckListed(file)
 		}
 		return release.Tree{Files: []content.File{file}}.CopyTo(ctx, r.pristineDir())
 	})
@@ -58,18 +57,6 @@ func diskPath(file content.File) string {
 		return ""
 	}
 	return path
-}
-
-// checkListed compares a file that is used in place with release.json, as a copy would be.
-func checkListed(file content.File) error {
-	if file.SHA256.IsZero() {
-		return nil
-	}
-	found, err := release.Hash(file)
-	if err == nil && found != file.SHA256 {
-		return fault.Inputf("%s: has SHA-256 %s, release.json lists %s", file.Where, found, file.SHA256)
-	}
-	return err
 }
 
 // freshCopy puts the old client back. Hard links are enough for the files that an update only replaces.

@@ -89,7 +89,7 @@ func (f *fleet) serveNew(ctx context.Context, next *release.Release, compatibili
 		if !slices.Contains(distinct, pkg) {
 			// It equals another only as far as release.json says.
 			offered := pkg.Offered()
-			if err := parallel.Each(ctx, f.jobs, len(offered), func(i int) error { return checkListed(offered[i]) }); err != nil {
+			if err := parallel.Each(ctx, f.jobs, len(offered), func(i int) error { return release.CheckListed(offered[i]) }); err != nil {
 				return nil, err
 			}
 			continue

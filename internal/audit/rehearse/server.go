@@ -57,7 +57,7 @@ func (s *server) prepareOffer(ctx context.Context, dir string, jobs int) error {
 	return parallel.Each(ctx, jobs, len(files), func(i int) (err error) {
 		file := files[i]
 		if diskPath(*file) != "" {
-			err = checkListed(*file)
+			err = release.CheckListed(*file)
 		} else {
 			err = unpack(ctx, file, filepath.Join(dir, strconv.Itoa(i)))
 		}

@@ -73,7 +73,7 @@ func (v *verifier) checkConfigOnly() Check {
 		for _, theirs := range unmatched {
 			audit.failf("%s: is only in %s", theirs.Name, other.Name)
 		}
-		audit.comparePackages(includedIn(own), includedIn(other))
+		audit.comparePackages(own.Included(), other.Included())
 	}
 	detail := "only the config differs from " + other.Name
 	if len(audit.keys) > 0 {
@@ -106,13 +106,6 @@ func (a *configAudit) files(ctx context.Context, r *release.Release, name string
 	site.Files = slices.Concat(site.Files, opened.Resources.Files, []content.File{code})
 	content.Sort(site.Files)
 	return site, cmp.Or(err, parseErr)
-}
-
-func includedIn(r *release.Release) release.Tree {
-	return r.Filter(func(file content.File) bool {
-		listed, isListed := r.Manifest.File(file.Path)
-		return isListed && len(listed.Packages) == 0 && file.Path != manifests.SBOMFile
-	})
 }
 
 func (a *configAudit) comparePackages(own, other release.Tree) {

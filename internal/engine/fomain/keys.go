@@ -4,6 +4,9 @@ package fomain
 const (
 	GameNameKey    = "Common.GameName"
 	GameVersionKey = "Common.GameVersion"
+	// HostKey and PortKey are the address that a client calls.
+	HostKey = "ClientNetwork.ServerHost"
+	PortKey = "Network.ServerPort"
 	// PinsKey lists the server keys that a client accepts, and ChannelSecretKey has the server's own.
 	PinsKey          = "ClientNetwork.ChannelServerKeys"
 	ChannelSecretKey = "ServerNetwork.ChannelSecretKey"

@@ -51,7 +51,7 @@ func (c *Config) Secrets(rule SecretRule) (keys []string) {
 // IsAlwaysPublic reports a setting that every game tells its players, so that it may be printed with no client at hand to ask.
 func IsAlwaysPublic(key string) bool {
 	switch key {
-	case GameNameKey, GameVersionKey, PinsKey, UncompressedKey, "Network.ServerPort", "ClientNetwork.ServerHost":
+	case GameNameKey, GameVersionKey, PinsKey, UncompressedKey, PortKey, HostKey:
 		return true
 	}
 	return false

@@ -18,7 +18,7 @@ func Ports(config *fomain.Config) (ports []string) {
 		value, _ := strconv.Atoi(config.Get(key))
 		return value
 	}
-	game := number("Network.ServerPort")
+	game := number(fomain.PortKey)
 	add(game, "tcp")
 	add(number("Network.WebSocketPort"), "tcp")
 	if game > 0 && config.Bool("ServerNetwork.EnableUdp") {

@@ -46,9 +46,9 @@ func identify(name string, r *io.SectionReader) (manifests.IDKind, string) {
 
 // ServerAddress returns where a client's config sends it, or "" if it names no host.
 func ServerAddress(config *fomain.Config) string {
-	host := config.Get("ClientNetwork.ServerHost")
+	host := config.Get(fomain.HostKey)
 	if host == "" {
 		return ""
 	}
-	return host + ":" + config.Get("Network.ServerPort")
+	return host + ":" + config.Get(fomain.PortKey)
 }
