@@ -3,12 +3,7 @@ package rehearse
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
-	"text/tabwriter"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/fault"
@@ -130,45 +125,4 @@ func (r *Report) Err() error {
 		problems = append(problems, fault.In(client.Label(""), errors.Join(own...)))
 	}
 	return errors.Join(problems...)
-}
-
-// Print writes a matrix for each client.
-func (r *Report) Print(w io.Writer) {
-	for _, old := range r.Olds {
-		_, _ = fmt.Fprintf(w, "from  %s\n", old)
-	}
-	_, _ = fmt.Fprintf(w, "to    %s\n", r.New)
-	for _, client := range r.Clients {
-		_, _ = fmt.Fprintf(w, "\n%s\n", client.Label(" ("+client.Target+")"))
-		if len(client.AlsoFor) > 0 {
-			_, _ = fmt.Fprintf(w, "  the same as in %s\n", strings.Join(client.AlsoFor, ", "))
-		}
-		for _, note := range client.Notes {
-			_, _ = fmt.Fprintf(w, "  ! %s\n", note)
-		}
-		table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-		for i, c := range client.Cases {
-			if i == 0 || c.Outdated != client.Cases[i-1].Outdated {
-				_, _ = fmt.Fprintf(table, "  %s\tportable\tinstalled\n", compatibilityLabel(c.Outdated))
-			}
-			if c.Installed {
-				_, _ = fmt.Fprintf(table, "%s\n", c.cell())
-			} else {
-				_, _ = fmt.Fprintf(table, "    %s\t%s\t", c.Scenario, c.cell())
-			}
-		}
-		_ = table.Flush()
-	}
-}
-
-func (c Case) cell() string {
-	switch {
-	case c.Problem != "":
-		return "FAILED"
-	case c.Finding != "":
-		return "STRANDED"
-	case slices.Contains(c.Results, updater.PlatformUnsupported):
-		return "told to update by hand"
-	}
-	return "ok " + humanize.Bytes(uint64(c.Fetched))
 }
