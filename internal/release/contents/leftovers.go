@@ -1,13 +1,13 @@
 package contents
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/fopack/fopack/internal/engine/fomain"
+	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
@@ -48,7 +48,7 @@ func (p *Package) LeftoverAt(name string) Leftover {
 	case p.Side == fomain.Client && (isNative || dir == p.Directories.Client && endsIn(postfix.PackExtension, postfix.PackExtension+postfix.BackupSuffix)):
 		return Update
 	case dir == "." && endsIn(".log", "_Health.txt", ".oplog"), dir == p.packDirectory() && endsIn(".foindex"),
-		isBelow(cmp.Or(p.Config.Get("Common.CachePath"), p.Config.Get("Baking.CacheResources"), "Cache")),
+		isBelow(layout.CacheDir(p.Config)),
 		(kind == "JSON" || kind == "DbSQLite") && isBelow(strings.TrimSpace(database)):
 		return State
 	}
