@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
@@ -76,13 +75,13 @@ func runDelta(c *cli.Context, ui *console) error {
 }
 
 func printDelta(w io.Writer, out string, created *delta.Created) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var units table
 	for _, unit := range created.Units {
 		if unit.State != delta.Kept {
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%s bytes\n", unit.State, printable(unit.FileName()), humanize.Comma(unit.Size))
+			units.row(unit.State.String(), unit.FileName(), humanize.Comma(unit.Size)+" bytes")
 		}
 	}
-	_ = table.Flush()
+	units.write(w, 0)
 	if created.From != "" && created.To != "" {
 		_, _ = fmt.Fprintf(w, "from %s to %s\n", printable(created.From), printable(created.To))
 	}

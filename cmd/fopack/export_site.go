@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
@@ -101,13 +100,13 @@ func runExportSite(c *cli.Context, ui *console) error {
 }
 
 func writeSite(w io.Writer, index *site.Index) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var files table
 	row := func(file site.File) {
 		size := humanize.Bytes(uint64(file.Size))
 		if parts := len(file.Parts(index.PartSize)); parts > 1 {
 			size += fmt.Sprintf(" in %d parts", parts)
 		}
-		_, _ = fmt.Fprintf(table, "%s/%s\t%s\n", index.Directory, file.Name, size)
+		files.row(index.Directory+"/"+file.Name, size)
 	}
 	for _, download := range index.Downloads {
 		row(download.File)
@@ -115,7 +114,7 @@ func writeSite(w io.Writer, index *site.Index) {
 	for _, delta := range index.Deltas {
 		row(delta.File)
 	}
-	_ = table.Flush()
+	files.write(w, 0)
 	_, _ = fmt.Fprintf(w, "channel %s is at %s\n", index.Channel, printable(index.Version))
 }
 
