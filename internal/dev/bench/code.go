@@ -22,9 +22,7 @@ type toolchain struct {
 }
 
 const (
-	gmock      = "googlemock/src/gmock-all"
-	gmockTests = gmock + " googlemock/test/gmock-actions_test googlemock/test/gmock-spec-builders_test"
-	mingw      = "x86_64-w64-mingw32-g++ -Wa,-mbig-obj"
+	gmockTests = "googlemock/src/gmock-all googlemock/test/gmock-actions_test googlemock/test/gmock-spec-builders_test"
 	llvm       = "$(llvm-config --libdir)/libLLVM{Core,Support,Analysis,MC,CodeGen,SelectionDAG,X86*,ScalarOpts,ipo," +
 		"TransformUtils,Vectorize,InstCombine,Object,GlobalISel,AsmPrinter}.a"
 )
@@ -32,9 +30,8 @@ const (
 func toolchains() []toolchain {
 	return []toolchain{
 		{"Linux -O0", "g++", "-O0 -g -fPIC", gmockTests, ""},
+		{"Windows -O0", "x86_64-w64-mingw32-g++ -Wa,-mbig-obj", "-O0", gmockTests, ""},
 		{"Linux -O2", "g++ -fuse-ld=lld", "-O2 -fPIC", "", llvm},
-		{"Windows -O0", mingw, "-O0", gmockTests, ""},
-		{"Windows -O2", mingw, "-O2", gmock, "$(" + mingw + " -print-file-name=libstdc++.a)"},
 	}
 }
 
@@ -57,6 +54,29 @@ func (b *bench) program(t toolchain) string {
 		must(err)
 		b.sh(fmt.Sprintf(script, quote(dir), t.compiler, t.flags, quote(standIn), t.sources, t.libraries))
 	})
+}
+
+// objdump makes "old" and "new" of GNU objdump for every processor, a C program that the model was not tuned on.
+// The added line is in the first object, so nearly all of the code moves.
+func (b *bench) objdump(system, level string) string {
+	const script = `out=%s host=%q exe=%q
+		rm -rf build; mkdir build build/src; cd build
+		apt-get download binutils-source; dpkg-deb -x binutils-source_*.deb deb
+		tar -xf deb/usr/src/binutils/binutils-*.tar.xz -C src --strip-components=1
+		src/configure -q $host --enable-targets=all --disable-{nls,werror,plugins,libctf,gprofng,dependency-tracking} \
+			--without-{zstd,debuginfod,msgpack} CFLAGS=%s MAKEINFO=true
+		make -s -j$(nproc) MAKEINFO=true all-{bfd,opcodes} configure-binutils
+		for version in old new; do
+			make -s -j$(nproc) -C binutils objdump$exe
+			cp binutils/objdump$exe "$out/$version"; strip -o "$out/$version.stripped" "$out/$version"
+			sed -i '/^  const struct elf_backend_data . bed;$/a if (abfd == NULL) fatal ("no file to dump in %%s", program_name);' src/binutils/objdump.c
+		done
+		if cmp -s "$out/old" "$out/new"; then echo "the line was not added" >&2; exit 1; fi`
+	host, extension := "", ""
+	if system == "Windows" {
+		host, extension = "--host=x86_64-w64-mingw32", ".exe"
+	}
+	return b.input("objdump-"+system+level, func(dir string) { b.sh(fmt.Sprintf(script, quote(dir), host, extension, level)) })
 }
 
 // debianLibrary is a file of the two newest versions that the mirror has of a package.
@@ -91,9 +111,19 @@ func benchCode(b *bench) {
 		rows = append(rows, []string{name, megabytes(sizeOf(updated)), humanize.Comma(int64(len(ours))), humanize.Comma(theirs), fmt.Sprintf("%.3f", share)})
 		b.atMost(name+", share of bsdiff's size", "%.3f", target, share)
 	}
+	oneLine := func(name, dir string) {
+		compare("One added line, "+name, dir, "", 0.5)
+		if sizeOf(filepath.Join(dir, "new.stripped")) >= 5e6 { // the target is for programs of that size
+			compare("One added line, "+name+", stripped", dir, ".stripped", 0.5)
+		}
+	}
+	for _, system := range []string{"Linux", "Windows"} {
+		for _, level := range []string{"-O0", "-O2"} {
+			oneLine("objdump, "+system+" "+level, b.objdump(system, level))
+		}
+	}
 	for _, t := range toolchains() {
-		compare("One added line, "+t.name, b.program(t), "", 0.5)
-		compare("One added line, "+t.name+", stripped", b.program(t), ".stripped", 0.5)
+		oneLine("GoogleTest, "+t.name, b.program(t))
 	}
 	const libraries = "usr/lib/x86_64-linux-gnu/"
 	for _, debian := range [][2]string{
@@ -107,7 +137,7 @@ func benchCode(b *bench) {
 	compare("SQLite 3.52.0 to 3.53.1, Windows", b.condaLibrary("libsqlite", "3.52.0", "3.53.1", "sqlite3.dll"), "", 0.8)
 	compare("OpenSSL 3.6.3 to 3.6.4, Windows", b.condaLibrary("openssl", "3.6.3", "3.6.4", "libcrypto-3-x64.dll"), "", 0.8)
 	printTable("Machine code", rows)
-	b.timeLargeRuntime(b.program(toolchains()[1]))
+	b.timeLargeRuntime(b.program(toolchains()[2]))
 }
 
 func wholeFile(path string) bytediff.File {

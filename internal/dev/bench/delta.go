@@ -49,29 +49,33 @@ func benchDelta(b *bench) {
 	b.compareDeltas("Every file of *mixed* renamed", 20)
 }
 
-// benchApply edits a line in a game whose packs hold sprites, mixed and a few small files. The baseline decodes every pack.
+// benchApply edits one file in a game whose packs hold sprites, mixed and a few small files. The last release applies its own deltas.
 func benchApply(b *bench) {
+	previous := quote(b.previousFopack())
 	must(sample.Game{Packs: []sample.Pack{{Name: "Sprites", Only: "client"}}}.Write(filepath.Join(b.work, "game")))
 	b.write("game/fopack.yaml", deltaProject)
 	b.sh("fopack keygen key; fopack -C game build; mv game/dist/release/Game-Client-* client")
 	b.sh("fopack pack create " + quote(b.sprites()) + " client/Resources/Sprites.fores --level 5")
-	b.deltaOfArt(b.mixed(), func() { b.sh(editOneLine) })
-	b.sh("fopack delta old new large.fodelta --key key.key")
-	b.sh(`rm -rf new; cp -r old new; fopack pack extract old/Resources/Core.fores core; echo edited > core/edited.txt
-		fopack pack create core new/Resources/Core.fores; fopack delta old new small.fodelta --key key.key`)
-	b.sh("fopack delta old old none.fodelta --key key.key")
-	const install, earlierUpdate = "rm -rf player; cp -r old player", "; fopack apply none.fodelta player/MyGame --key key.pub"
-	apply := func(label, name, before string) job {
-		return job{label: label, before: before, script: "fopack apply " + name + " player/MyGame --key key.pub"}
+	makeDeltas := func(name string) {
+		b.sh(fmt.Sprintf("fopack delta old new %[1]s.fodelta --key key.key; %[2]s delta old new %[1]s-previous.fodelta --key key.key", name, previous))
 	}
-	r := b.compare("One small file in a game of 1 GB",
-		job{label: "`fopack pack verify` of every pack", script: "for pack in old/Resources/*.fores; do fopack pack verify $pack; done"},
-		apply("`fopack apply`, in a small pack", "small.fodelta", install+earlierUpdate),
-		apply("`fopack apply`, in *mixed*", "large.fodelta", install+earlierUpdate),
-		apply("A client's first `fopack apply`, in a small pack", "small.fodelta", install))
-	b.atLeast("One file in a small pack, times as fast as decoding the game", "%.1fx", 4, r[1].timesAsFast(r[0]))
-	b.atLeast("One file in a pack of 188 MB, times as fast as decoding the game", "%.1fx", 4, r[2].timesAsFast(r[0]))
-	b.atLeast("A client's first update, times as fast as decoding the game", "%.1fx", 4, r[3].timesAsFast(r[0]))
+	b.deltaOfArt(b.mixed(), func() { b.sh(editOneLine) })
+	makeDeltas("large")
+	b.sh(`rm -rf new; cp -r old new; fopack pack extract old/Resources/Core.fores core; echo edited > core/edited.txt
+		fopack pack create core new/Resources/Core.fores`)
+	makeDeltas("small")
+	b.sh("fopack delta old old none.fodelta --key key.key")
+
+	const install, earlierUpdate = "rm -rf player; cp -r old player", "; fopack apply none.fodelta player/MyGame --key key.pub"
+	for _, edit := range []struct{ name, work string }{{"small", "One file in a small pack"}, {"large", "One file in a pack of 188 MB"}} {
+		const script = "%s apply %s.fodelta player/MyGame --key key.pub"
+		r := b.compare(edit.work+" of a game of 1 GB",
+			job{label: "`fopack apply`", before: install + earlierUpdate, script: fmt.Sprintf(script, "fopack", edit.name)},
+			job{label: "A client's first `fopack apply`", before: install, script: fmt.Sprintf(script, "fopack", edit.name)},
+			job{label: "fopack " + lastRelease, before: install, script: fmt.Sprintf(script, previous, edit.name+"-previous")})
+		b.atLeast(edit.work+", speed against "+lastRelease, "%.1fx", 4, r[0].timesAsFast(r[2]))
+		b.atLeast(edit.work+", a client's first update, speed against "+lastRelease, "%.1fx", 4, r[1].timesAsFast(r[2]))
+	}
 }
 
 // deltaOfArt makes the packages old and new, whose art is an input before and

@@ -49,11 +49,11 @@ func suites() []suite {
 		},
 		{
 			name: "code", about: "deltas of machine code beside bsdiff; needs Debian's googletest and llvm-dev",
-			tools: []string{"bsdiff", "g++", "x86_64-w64-mingw32-g++", "ld.lld", "llvm-config", "micromamba"}, run: benchCode,
+			tools: []string{"bsdiff", "make", "g++", "x86_64-w64-mingw32-g++", "ld.lld", "llvm-config", "micromamba"}, run: benchCode,
 		},
 		{
-			name: "apply", about: "apply of one small file in a game of 1 GB",
-			run: benchApply,
+			name: "apply", about: "apply of one small file in a game of 1 GB, beside the last release",
+			tools: []string{"git"}, run: benchApply,
 		},
 		{
 			name: "registry", about: "publish and pull beside oras",
