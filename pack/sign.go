@@ -242,14 +242,12 @@ func (p *signPlanner) takenItem(file content.File, listed manifests.File, owners
 
 // mayBeCode picks the files that a build looks at for signing. A macOS program is the one that no extension tells.
 func (p *signPlanner) mayBeCode(file content.File, owners []string) bool {
-	var platform postfix.Platform
 	if len(owners) > 0 {
-		pkg, _ := p.approved.Manifest.Package(owners[0])
-		if platform = postfix.Platform(pkg.Platform); !platform.IsDesktop() {
+		if pkg, _ := p.approved.Manifest.Package(owners[0]); !postfix.Platform(pkg.Platform).IsDesktop() {
 			return false
 		}
 	}
-	return isNamedAsCode(file.Path) || platform == postfix.MacOS && file.Runs
+	return isNamedAsCode(file.Path) || file.Runs
 }
 
 func isNamedAsCode(name string) bool {
@@ -269,9 +267,6 @@ func (p *signPlanner) finishedProgram(file content.File) *programRecipe {
 	name := path.Base(file.Path)
 	program := &programRecipe{input: &binary{file: file, image: read.Image}, name: name, shipped: &shipped{file: file, signature: p.approved.ownSignature(file)}}
 	isOwn := read.Role != contents.Companion || read.HasMarkers() || strings.HasPrefix(name, p.Project.DevName+"_")
-	if !isOwn && !isNamedAsCode(name) {
-		return nil
-	}
 	program.foreign = !isOwn && (program.shipped.signature == nil || p.leavesThirdParties())
 	p.programs = append(p.programs, program)
 	return program
