@@ -50,6 +50,7 @@ func newApp(ui *console) *cli.App {
 		Writer:                    newScreen(ui.stdout),
 		ErrWriter:                 ui.stderr,
 		DisableSliceFlagSeparator: true,
+		HideHelpCommand:           true, // flagsFirst turns it into --help
 		Action:                    chooseCommand,
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {},

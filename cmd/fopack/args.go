@@ -13,16 +13,18 @@ import (
 func flagsFirst(app *cli.App, args []string) []string {
 	var path, flags, operands []string
 	subcommands, known := app.Commands, app.Flags
+	isHelp, asksForHelp := func(flag string) bool { return flag == "--help" || flag == "-help" || flag == "-h" }, false
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
+		if len(path)+len(operands) == 0 && (arg == "help" || arg == "h") {
+			arg = "--help"
+		}
 		switch {
 		case arg == "--":
 			operands = append(operands, args[i+1:]...)
 			i = len(args)
-		case len(path)+len(operands) == 0 && (arg == "help" || arg == "h"):
-			flags = append(flags, "--help")
 		case len(arg) > 1 && arg[0] == '-':
-			flags = append(flags, arg)
+			flags, asksForHelp = append(flags, arg), asksForHelp || isHelp(arg)
 			if !takesValue(known, strings.TrimLeft(arg, "-")) {
 				continue
 			}
@@ -40,9 +42,13 @@ func flagsFirst(app *cli.App, args []string) []string {
 			subcommands, known = subcommands[found].Subcommands, subcommands[found].Flags
 		}
 	}
-	// The library would take the arguments for the name of a command to explain.
-	if len(subcommands) == 0 && slices.ContainsFunc(flags, func(flag string) bool { return flag == "--help" || flag == "-help" || flag == "-h" }) {
-		operands = nil
+	// The library would take an argument for the name of a command to explain.
+	if len(operands) > 0 && asksForHelp {
+		if len(subcommands) > 0 { // so that the unknown command is named
+			flags = slices.DeleteFunc(flags, isHelp)
+		} else {
+			operands = nil
+		}
 	}
 	if len(operands) > 0 {
 		flags = append(flags, "--")

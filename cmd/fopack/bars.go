@@ -105,13 +105,14 @@ type bars struct {
 
 // show brings a task's bar up to date, and adds it if there is room.
 func (b *bars) show(t *task, terminal io.Writer) {
-	if b.container == nil {
-		b.of = map[*task]*mpb.Bar{}
-		b.container = mpb.New(mpb.WithConsoleWriter(barWriter{cupwriter.New(terminal, false), terminal}), mpb.WithRefreshRate(barInterval))
-	}
 	if b.of[t] == nil {
-		if len(b.of) == maxBars {
+		// A row that scrolls away cannot be erased, and the cursor needs one.
+		writer := barWriter{cupwriter.New(terminal, false), terminal}
+		if _, height, _ := writer.Writer.GetTermSize(); len(b.of) >= min(maxBars, height-1) {
 			return
+		}
+		if b.container == nil {
+			b.of, b.container = map[*task]*mpb.Bar{}, mpb.New(mpb.WithConsoleWriter(writer), mpb.WithRefreshRate(barInterval))
 		}
 		const figuresWidth, leastBar = len(" 999 MB of 999 MB, 999 MB/s"), 14
 		filler := mpb.BarStyle().Build()
@@ -163,10 +164,10 @@ func (w barWriter) Flush(lines int) error {
 	return w.Writer.Flush(lines)
 }
 
-// GetTermSize keeps a row for the cursor, since a row that scrolls away cannot be erased, and keeps bars short on a wide screen.
+// GetTermSize keeps bars short on a wide screen, and lets the library cut no rows, since it then erases too few.
 func (w barWriter) GetTermSize() (width, height int, err error) {
-	width, height, err = w.Writer.GetTermSize()
-	return min(width-1, 110), height - 1, err
+	width, _, err = w.Writer.GetTermSize()
+	return min(width-1, 110), maxBars, err
 }
 
 // fitted pads a label to width, or takes out its middle, since the start tells the work and the end the file.

@@ -32,13 +32,15 @@ var lineColours = []colouring{
 	// The results of update.
 	colour(`^(ResourcesReady|BinariesStaged|SettingsRestartRequired)$`, text.Bold, text.FgGreen),
 	colour(`^(PlatformUnsupported|ServerMissingNativeUpdate|UpdaterOutdated|Failed|MetadataMismatch|ConnectionFailed)$`, text.Bold, text.FgRed),
+	// The result of apply.
+	colour(`^\S.* \(\S+\) (is updated|was up to date)\b`, text.Bold, text.FgGreen),
 	// The changes and the verdict of diff.
 	colour(`^  (added)  `, text.FgGreen),
 	colour(`^  (removed)  `, text.FgRed),
 	colour(`^  (changed|renamed)  `, text.FgYellow),
 	colour(`^(?:The update costs|There is no client|Players fetch).* (would STRAND players)`, text.Bold, text.FgRed),
 	colour(`^The update costs.* (OVER the limit)`, text.Bold, text.FgRed),
-	colour(`^(The update costs a player|Players fetch nothing)`, text.Bold),
+	colour(`^(The update costs a player at most .*?/s|Players fetch nothing)`, text.Bold),
 }
 
 // cellColours are for the cells of a table, but for the first of a row.

@@ -54,7 +54,7 @@ compdef _fopack fopack`
 	default:
 		return fault.Usagef("unknown shell %q, expected %s", shell, c.Command.ArgsUsage)
 	}
-	return printResult(ui, script, func(w io.Writer) { fmt.Fprintln(w, script) })
+	return printResult(ui, script, func(w io.Writer) { fmt.Fprintln(unfolded(w), script) })
 }
 
 // completions returns the commands or flags that can finish the last word. None leaves the shell to offer files.

@@ -22,6 +22,11 @@ func TestFlagsMayStandAnywhere(t *testing.T) {
 		"pack --quiet list verify":         "pack list --quiet -- verify",
 		"verify r --unsigned --key=k":      "verify --unsigned --key=k -- r",
 		"inspect -- --json":                "inspect -- --json",
+		"verify r --help":                  "verify --help",
+		"verify r --key -h":                "verify --key -h -- r",
+		"help pack create":                 "pack create --help",
+		"help biuld":                       "-- biuld",
+		"inspect help":                     "inspect -- help",
 		"verify r --key":                   "verify --key",
 		"package -target include -input x": "package -target include -input x",
 	} {

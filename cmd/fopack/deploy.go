@@ -153,7 +153,11 @@ func printDeployed(ui *console, verdict, dir string, result *deploy.Result) erro
 		facts.fact("current", result.Current)
 		facts.fact("previous", result.Previous)
 		facts.fact("removed", strings.Join(result.Removed, ", "))
-		facts.fact("transferred", formatSize(result.TransferredBytes)+" of "+formatSize(result.Bytes))
+		if transferred := formatSize(result.TransferredBytes); result.TransferredBytes > result.Bytes { // a registry sends its lists too
+			facts.row("transferred", transferred)
+		} else if result.TransferredBytes > 0 {
+			facts.row("transferred", transferred+" of "+formatSize(result.Bytes))
+		}
 		facts.write(w, 0)
 		_, _ = fmt.Fprintf(w, "\n%s: %s\n", verdict, printable(subject))
 	})

@@ -30,7 +30,7 @@ func writeHelp(to *screen, command *cli.Command) {
 	}
 	_, _ = fmt.Fprintf(s, "%s: %s\n", command.HelpName, command.Usage)
 	heading("Usage")
-	subcommands := slices.DeleteFunc(command.VisibleCommands(), func(c *cli.Command) bool { return c.Name == "help" })
+	subcommands := command.VisibleCommands()
 	if len(subcommands) == 0 || len(command.VisibleFlags()) > len(commonFlags())+2 {
 		_, _ = fmt.Fprintln(s, strings.TrimRight("  "+command.HelpName+" [options] "+command.ArgsUsage, " "))
 	}

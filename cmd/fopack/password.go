@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/term"
@@ -48,6 +50,9 @@ func readUnseen(terminal int, interrupted <-chan struct{}) ([]byte, error) {
 	}()
 	select {
 	case err := <-done:
+		if errors.Is(err, io.EOF) { // Ctrl-D
+			err = fault.Inputf("no password was typed")
+		}
 		return line, err
 	case <-interrupted:
 		_ = term.Restore(terminal, state) // it fails only if the terminal is gone

@@ -26,6 +26,14 @@ func newScreen(out io.Writer) *screen {
 	return &screen{out: out, width: width, colour: width > 0 && os.Getenv("NO_COLOR") == ""}
 }
 
+// unfolded is for text that must stay as it is when it is copied from the screen.
+func unfolded(w io.Writer) io.Writer {
+	if s, isScreen := w.(*screen); isScreen {
+		return &screen{out: s.out}
+	}
+	return w
+}
+
 // terminalWidth returns 0 unless a person is likely to watch out. Some CI services take their log from a terminal.
 func terminalWidth(out io.Writer) int {
 	file, isFile := out.(*os.File)

@@ -27,17 +27,22 @@ type prompted struct {
 	screen   *bufio.Reader
 }
 
-func startOnTerminal(t *testing.T, dir string, args ...string) prompted {
+// openTerminal returns the two ends of a new terminal.
+func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = keyboard.Close() })
 	require.NoError(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetInt(int(keyboard.Fd()), unix.TIOCGPTN)
 	require.NoError(t, err)
-	terminal, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	terminal, err = os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	require.NoError(t, err)
-	defer terminal.Close()
+	return keyboard, terminal
+}
 
+func startOnTerminal(t *testing.T, dir string, args ...string) prompted {
+	keyboard, terminal := openTerminal(t)
+	defer terminal.Close()
 	command := fopackCommand(t, dir, args...)
 	command.Env = slices.DeleteFunc(command.Env, func(variable string) bool { return strings.Contains(variable, "_PASSWORD=") })
 	command.Stdin, command.Stdout, command.Stderr = terminal, terminal, terminal

@@ -81,5 +81,8 @@ func (r updateResult) print(w io.Writer) {
 	for _, transfer := range r.Transfers {
 		_, _ = fmt.Fprintf(w, "%-5s  %8s  %s\n", transfer.Method, formatSize(transfer.Bytes), printable(transfer.Name))
 	}
-	_, _ = fmt.Fprintf(w, "fetched %s bytes\n%s\n", humanize.Comma(r.Fetched), r.Result)
+	if r.Error == "" || r.Fetched > 0 {
+		_, _ = fmt.Fprintf(w, "fetched %s bytes\n", humanize.Comma(r.Fetched))
+	}
+	_, _ = fmt.Fprintln(w, r.Result)
 }

@@ -54,6 +54,9 @@ func dial(ctx context.Context, endpoint Endpoint, hello wire.Handshake) (*sessio
 	endpoint.Timeout = cmp.Or(endpoint.Timeout, DefaultTimeout)
 	dialer := net.Dialer{Timeout: endpoint.Timeout}
 	socket, err := dialer.DialContext(ctx, "tcp", endpoint.Address)
+	if dialing, ok := errors.AsType[*net.OpError](err); ok {
+		err = dialing.Err // without the address, which the message starts with
+	}
 	if err != nil {
 		return nil, connectionFailed(endpoint.Address, err)
 	}
