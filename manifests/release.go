@@ -90,6 +90,8 @@ type Package struct {
 	Postfix   string     `json:"postfix,omitempty"`
 	Tokens    []string   `json:"tokens"`
 	Artifacts []Artifact `json:"artifacts"`
+	// Included names the libraries beside the programs that the profile included, and the build did not make.
+	Included []string `json:"included,omitempty"`
 }
 
 // Artifact is one form in which a package ships.
