@@ -16,6 +16,8 @@ const (
 	menuDir     = "GameMenuFolder"
 	iconName    = "AppIcon.ico"
 	classesKey  = `Software\Classes\`
+	// disableRollback is a standard action.
+	disableRollback = "DisableRollback"
 	// protocolValue marks a class as a URI scheme.
 	protocolValue = "URL Protocol"
 	// placeholderName stands in for the game's name where only ANSI text fits.
@@ -43,6 +45,9 @@ func authorDatabase(p Product) (*database, error) {
 	db.tables["Feature"].set(mainFeature, "Feature_Parent", "Complete")
 	db.tables["File"].rows, db.tables["Media"].rows = nil, nil
 	adaptStockDialogs(db)
+	if !p.alwaysRollsBack {
+		limitRollback(db)
+	}
 	return db, nil
 }
 
@@ -129,6 +134,14 @@ func authorRememberedDirectory(b gomsi.PackageBuilder, p Product) {
 func authorReinstall(b gomsi.PackageBuilder) {
 	setEarly(b, "REINSTALL", "ALL", "Installed AND NOT REMOVE AND NOT REINSTALL")
 	setEarly(b, "REINSTALLMODE", "amus", "NOT REMOVE")
+}
+
+// limitRollback does without rollback where the game lies on another drive than Windows. Windows moves the files that
+// it replaces into Config.Msi at the root of their drive, and there an installer without elevation may not set their
+// permissions: each file then raises error 1926. The action follows CostFinalize, which settles the folder.
+func limitRollback(db *database) {
+	const elsewhere = "NOT (INSTALLDIR ~<< WindowsVolume) OR PREVIOUSINSTALLDIR AND NOT (PREVIOUSINSTALLDIR ~<< WindowsVolume)"
+	db.tables["InstallExecuteSequence"].insert(disableRollback, elsewhere, "1390")
 }
 
 // setEarly sets a property before costing, with and without dialogs.

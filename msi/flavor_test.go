@@ -25,7 +25,8 @@ func TestAnInstallerTellsItsProduct(t *testing.T) {
 		"awkward": func(p *Product) {
 			p.GameName, p.NiceName, p.MainBase, p.Arch = "Пустошь [2] 世界", "My {Game}", "My [Game]", "arm64"
 		},
-		"flavor": func(p *Product) { *p = p.WithFlavor("Staging") },
+		"flavor":   func(p *Product) { *p = p.WithFlavor("Staging") },
+		"of 0.1.0": func(p *Product) { p.alwaysRollsBack = true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := testProduct()

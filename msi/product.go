@@ -33,6 +33,9 @@ type Product struct {
 	Icon []byte
 	// Flavor is set by [Product.WithFlavor].
 	Flavor string
+
+	// alwaysRollsBack is read from an installer of fopack 0.1.0, so that signing it later changes none of its tables.
+	alwaysRollsBack bool
 }
 
 // FileName returns the installer's name in a release.

@@ -12,12 +12,14 @@ func (in *Installer) Product() (Product, error) {
 	folders, folderErr := lookupTable(in.db, "Directory", "Directory", "DefaultDir")
 	shortcuts, shortcutErr := in.db.query("Shortcut", "Target")
 	registry, registryErr := in.db.query("Registry", "Key", "Name")
-	if err := errors.Join(propertyErr, folderErr, shortcutErr, registryErr); err != nil {
+	actions, actionErr := lookupTable(in.db, "InstallExecuteSequence", "Action", "Condition")
+	if err := errors.Join(propertyErr, folderErr, shortcutErr, registryErr, actionErr); err != nil {
 		return Product{}, err
 	}
 	p := Product{
 		GameName: in.Name, NiceName: longName(folders[installDir]), Version: in.Version, UpgradeCode: strings.Trim(in.UpgradeCode, "{}"),
 		Arch: map[string]string{"Intel": "win32", "x64": "win64", "Arm64": "arm64"}[in.Platform], Flavor: properties[flavorProperty],
+		alwaysRollsBack: actions[disableRollback] == "",
 	}
 	for _, file := range in.Files {
 		if base, isProgram := strings.CutSuffix(file.Path, ".exe"); isProgram && len(shortcuts) > 0 && shortcuts[0][0] == programTarget(base) {

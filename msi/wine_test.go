@@ -90,6 +90,8 @@ func TestUnderWine(t *testing.T) {
 	}{
 		{"install, upgrade, reinstall, downgrade, uninstall", lifeCycle},
 		{"chosen folder", chosenFolder},
+		{"another drive", anotherDrive},
+		{"another arch", anotherArch},
 		{"upgrade from wixl with a file version that fell", upgradeFromWixl},
 		{"upgrade from wixl in a folder that holds other things", upgradeInSharedFolder},
 		{"staging beside production", sideBySide},
@@ -170,6 +172,40 @@ func chosenFolder(t *testing.T, w *winePrefix) {
 	require.Zero(t, w.msiexec(t, "/x", newer))
 	assert.NoDirExists(t, dir)
 	requireTree(t, playersFiles(), tree(testtool.ReadTree(t, userDir)))
+}
+
+// anotherDrive sees when rollback is off. Wine has no Config.Msi, so it cannot show the errors that this spares Windows.
+func anotherDrive(t *testing.T, w *winePrefix) {
+	drive := t.TempDir()
+	require.NoError(t, os.Symlink(drive, filepath.Join(w.Drive, "..", "dosdevices", "d:")))
+	turnsRollbackOff := func(verb, installer string, properties ...string) bool {
+		require.Zero(t, w.msiexec(t, verb, installer, append(properties, "/l*v", `C:\install.log`)...))
+		return strings.Contains(string(testtool.ReadFile(t, w.Drive, "install.log")), ": DisableRollback.")
+	}
+	first, _ := release(t, "1.4.0", "a")
+	newer, files := release(t, "1.5.0", "b")
+	for folder, dir := range map[string]string{`D:\Games\MyGame`: filepath.Join(drive, "Games", "MyGame"), `D:\`: drive} {
+		assert.True(t, turnsRollbackOff("/i", first, "INSTALLDIR="+folder))
+		assert.True(t, turnsRollbackOff("/i", newer))
+		requireTree(t, files, tree(testtool.ReadTree(t, dir)))
+		assert.True(t, turnsRollbackOff("/x", newer))
+		assert.Empty(t, testtool.ReadTree(t, drive))
+	}
+
+	require.Zero(t, w.msiexec(t, "/i", first, `INSTALLDIR=D:\MyGame`))
+	assert.True(t, turnsRollbackOff("/i", newer, `INSTALLDIR=c:\Moved`))
+	assert.Empty(t, testtool.ReadTree(t, drive))
+	assert.False(t, turnsRollbackOff("/x", newer))
+}
+
+func anotherArch(t *testing.T, w *winePrefix) {
+	narrow := testProduct()
+	narrow.Arch = "win32"
+	require.Zero(t, w.msiexec(t, "/i", build(t, narrow, tree{"MyGame.exe": "host", "only32.dll": "x"})))
+	wide := build(t, testProduct(), testClient())
+	require.Zero(t, w.msiexec(t, "/i", wide))
+	requireTree(t, testClient().installed(), tree(testtool.ReadTree(t, w.localAppData("MyGame"))))
+	require.Zero(t, w.msiexec(t, "/x", wide))
 }
 
 // versionedDLL returns one of Wine's libraries with another major file version.
