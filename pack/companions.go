@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/engine/loader"
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
@@ -16,6 +17,7 @@ import (
 // Where a profiling build has one of the same name, the plain build's ships.
 func (p *planner) addCompanions(pkg *plannedPackage) {
 	own := pkg.ownLibraries(p.names())
+	p.leaveOutBaker(pkg, own)
 	plain := map[string]recipe{}
 	var names []string
 	for _, entry := range pkg.entries {
@@ -32,7 +34,33 @@ func (p *planner) addCompanions(pkg *plannedPackage) {
 			names = append(names, companion.path)
 		}
 	}
-	p.reportCompanions(pkg, names)
+	if len(names) > 0 {
+		p.Report.Infof("%s: companions: %s", pkg.name, strings.Join(names, ", "))
+	}
+}
+
+// leaveOutBaker keeps the library that bakes the game's sources from players, by adding it to skipped.
+// Games copy it beside the client for runs from the source tree. A packaged client has nothing to bake.
+func (p *planner) leaveOutBaker(pkg *plannedPackage, skipped map[string]bool) {
+	stem := postfix.Variant{Target: postfix.Baker, Lib: true}.Input(p.names())
+	name := stem + pkg.Platform.LibraryExt()
+	if pkg.Target != postfix.Client || pkg.side == nil || !slices.ContainsFunc(pkg.entries, func(entry entryDir) bool { return entry.has(name) }) {
+		return
+	}
+	if skipped[stem] = !slices.ContainsFunc(pkg.items, func(own item) bool { return p.links(own, name) }); skipped[stem] {
+		p.Report.Infof("%s: %s, the baker, is left out", pkg.name, name)
+	}
+}
+
+// links reports whether an item is a program that imports from a library.
+func (p *planner) links(own item, library string) bool {
+	if _, isProgram := own.recipe.(*programRecipe); !isProgram {
+		return false
+	}
+	binary, err := loader.Read(inputOf(own))
+	return !p.fail(err) && slices.ContainsFunc(binary.Slices, func(slice binpatch.Linkage) bool {
+		return slices.ContainsFunc(slice.Needs, func(need binpatch.Need) bool { return strings.EqualFold(path.Base(need.Name), library) })
+	})
 }
 
 // ownLibraries returns the stems of the libraries that are the package's programs, or copies of them.
@@ -66,16 +94,6 @@ func (p *planner) companions(entry entryDir, own map[string]bool) (items []item)
 	return items
 }
 
-func (p *planner) reportCompanions(pkg *plannedPackage, names []string) {
-	if len(names) > 0 {
-		p.Report.Infof("%s: companions: %s", pkg.name, strings.Join(names, ", "))
-	}
-	baker := postfix.Variant{Target: postfix.Baker, Lib: true}.Input(p.names()) + pkg.Platform.LibraryExt()
-	if pkg.Target == postfix.Client && pkg.side != nil && slices.Contains(names, baker) {
-		p.warnf("%s: %s, the baker, ships to players because it lies beside the client", pkg.name, baker)
-	}
-}
-
 // unpatchedRecipe plans a companion or an included file, which is signed if it is code.
 func (p *planner) unpatchedRecipe(file content.File) recipe {
 	if isSignable(file) {
@@ -88,8 +106,8 @@ func (p *planner) unpatchedRecipe(file content.File) recipe {
 }
 
 func isSignable(file content.File) bool {
-	if !slices.Contains([]string{".exe", ".dll", ".dylib"}, strings.ToLower(path.Ext(file.Path))) {
-		return false
+	if !isNamedAsCode(file.Path) {
+		return isMacProgram(file)
 	}
 	return file.Read(func(r *content.Reader) error {
 		_, err := binpatch.Open(r, file.Size)
