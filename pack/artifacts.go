@@ -2,7 +2,6 @@ package pack
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/toolchain"
@@ -79,10 +78,25 @@ func (p *planner) planArtifact(pkg *plannedPackage, kind artifact.Kind, source a
 	return writer
 }
 
+// checkInstallers refuses two variants that one player may want at once. All installers of a profile are one product,
+// since their clients share the per-user folder. Those for different machines are meant to replace each other.
 func (p *planner) checkInstallers() {
-	names := slices.DeleteFunc(p.archivePaths(), func(name string) bool { return !artifact.IsInstaller(name) })
-	if len(names) > 1 {
-		p.warnf("%s share one UpgradeCode and directory, so installing one removes the other", strings.Join(names, " and "))
+	if slices.Contains(p.Profile.Replaces, p.Profile.Name) {
+		return
+	}
+	first := map[postfix.Arch]string{}
+	for _, pkg := range p.packages {
+		for _, writer := range pkg.artifacts {
+			if !artifact.IsInstaller(writer.Path) {
+				continue
+			}
+			if other := first[pkg.Archs[0]]; other == "" {
+				first[pkg.Archs[0]] = writer.Path
+			} else if other != writer.Path { // which is a clash of outputs
+				p.fail(fault.Usagef("%s and %s are for the same machines and share one UpgradeCode, so installing one would remove the other", other, writer.Path).
+					Hintf("move one into a profile with a flavor of its own; if it is meant, add 'replaces: [%s]' to this profile", p.Profile.Name))
+			}
+		}
 	}
 }
 

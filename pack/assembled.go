@@ -94,7 +94,7 @@ func (p *planner) planAndroid(pkg *plannedPackage) {
 	pkg.android, err = android.Prepare(android.Source{
 		Engine: p.Project.Engine, Names: p.names(), Config: p.Profile.Config, BuildHash: p.BuildHash, Archs: pkg.Archs,
 		Settings:    toolchain.Settings{Section: p.game.settings, Path: p.game.path},
-		ResourceDir: pkg.side.Directories.Client, Debug: pkg.Tokens.Has(project.Debug), APK: pkg.Tokens.Has(project.Apk), Report: p.Report,
+		ResourceDir: pkg.side.Directories.Client, Debug: pkg.Tokens.Has(project.Debug), APK: pkg.Tokens.Has(project.Apk),
 	})
 	if !p.fail(err) {
 		p.fail(content.CheckNoPointers(p.ctx, pkg.android.Files(nil, nil)))

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/engine/web"
 	"github.com/fopack/fopack/internal/project"
@@ -85,10 +86,50 @@ func TestPlainEntrysCompanionWinsOverAProfilingOne(t *testing.T) {
 		Entries:    strings.Fields("Client-Windows-win64 Client-Windows-win64-Profiling_Total Server-Windows-win64 Server-Windows-win64-Profiling_Total"),
 	}, "Client Windows win64 TotalProfiling+OGL+Raw", "Server Windows win64 TotalProfiling+Raw")
 	f.build()
-	assert.Equal(t, f.read(windowsEntry+"Game_BakerLib.dll"), f.read("dist/"+windowsClient+"Game_BakerLib.dll"))
+	assert.Equal(t, f.read(sample.BinariesDir+"/Server-Windows-win64/Game_BakerLib.dll"), f.read("dist/Game-Server-PublicGame/Game_BakerLib.dll"))
 	f.same(windowsClient+"MyGame_Profiling_OpenGL.dll", "Game-Server-PublicGame/PlatformBinaries/Windows-win64/MyGame_Profiling_OpenGL.dll")
-	f.said("Profiling_Total/Game_BakerLib.dll differs from", "Game_BakerLib.dll, the baker, ships to players", "companions: Game_BakerLib.dll, SDL3.dll")
+	f.said("Profiling_Total/Game_BakerLib.dll differs from", "companions: Game_BakerLib.dll, SDL3.dll")
 	assert.NotContains(t, f.messages.String(), "SDL3.dll differs")
+}
+
+func TestPlayersGetTheBakerOnlyOnPurpose(t *testing.T) {
+	t.Parallel()
+	const baker = "Game_BakerLib.dll"
+	f := newFixture(t, sample.Game{Companions: []string{"Game_BakerLib", "SDL3"}}, rawWindowsClient)
+	f.build()
+	assert.Contains(t, f.files(windowsClient), "SDL3.dll")
+	assert.NotContains(t, f.files(windowsClient), baker)
+	f.said(baker + ", the baker, is left out")
+
+	f.request.Profile.Include = []project.Include{{Source: windowsEntry + baker, Target: "Game-Client-PublicGame"}}
+	f.build()
+	assert.Contains(t, f.files(windowsClient), baker)
+}
+
+func TestAProgramsImportsTellWhetherItNeedsALibrary(t *testing.T) {
+	t.Parallel()
+	program := content.Bytes("MyGame.exe", standIn(t, "Windows-win64", sample.Program))
+	p, host := &planner{}, item{path: program.Path, recipe: &programRecipe{input: &binary{file: program}}}
+	assert.True(t, p.links(host, "KERNEL32.DLL"))
+	assert.False(t, p.links(host, "Game_BakerLib.dll"))
+}
+
+func TestAStaleClientBuildStopsItsServer(t *testing.T) {
+	t.Parallel()
+	const steam = sample.BinariesDir + "/Client-Linux-x64-Steam"
+	f := newFixture(t, sample.Game{Entries: strings.Fields("Server-Linux-x64 Client-Linux-x64 Client-Linux-x64-Steam")}, rawServer)
+	f.write(steam+"/Game_ClientLib.build-hash", "old")
+	f.refuses("could not update the players of Client-Linux-x64-Steam", "Game_ClientLib.build-hash: stale", "remove "+f.path(steam))
+	f.remove(steam + "/Game_ClientLib.so")
+	f.refuses("could not update the players of Client-Linux-x64-Steam: it has no Game_ClientLib.so")
+	f.write(steam+"/Game_Client.build-hash", "old")
+	f.refuses("could not update the players of Client-Linux-x64-Steam", "Game_Client.build-hash: stale")
+
+	// Another input's build serves the same players.
+	require.NoError(t, sample.Game{Entries: []string{"Client-Linux-x64-Steam"}}.Write(f.path("second")))
+	f.request.Project.Inputs = append(f.request.Project.Inputs, f.path("second/Output"))
+	f.build()
+	assert.Contains(t, f.files(payloads), "Linux-x64/MyGame_Steam.so")
 }
 
 func TestVersionedLibrariesAreCompanions(t *testing.T) {
@@ -128,14 +169,13 @@ func TestInputsAreSearchedInOrder(t *testing.T) {
 func TestDebugBuildsAreNeverServedUnasked(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sample.Game{Entries: strings.Fields(`Server-Linux-x64 Client-Linux-x64-Debug Client-Linux-x64 Client-Linux-arm64-San_Address
-		Client-Linux-x64-Steam Client-Windows-win64`)}, rawServer)
-	f.write(sample.BinariesDir+"/Client-Linux-x64-Steam/Game_Client.build-hash", "old")
+		Client-Linux-x64-Profiling_Total`)}, rawServer)
+	f.write(sample.BinariesDir+"/Client-Linux-x64-Profiling_Total/Game_Client.build-hash", "old")
 	f.write(sample.BinariesDir+"/Client-Linux-x64--X/Game_Client.build-hash", sample.BuildHash)
-	f.remove(windowsEntry + "Game_ClientLib.dll")
-	f.remove(windowsEntry + "Game_ClientLibHeadless.dll")
+	f.write(windowsEntry+"never-compiled.txt", "")
 	f.build()
 	assert.Equal(t, []string{"Linux-x64/MyGame.so", "Linux-x64/MyGame_Headless.so"}, f.files(payloads))
-	f.said("Client-Linux-x64-Debug: it is a Debug build", "San_Address build", "stale build hash", "Client-Linux-x64--X", "it has no Game_ClientLib.dll")
+	f.said("Client-Linux-x64-Debug: it is a Debug build", "San_Address build", "stale build hash", "Client-Linux-x64--X", "Client-Windows-win64")
 	releaseRuntime := f.read("dist/" + payloads + "Linux-x64/MyGame.so")
 
 	f.declare(rawServer, "Client Linux x64 Raw+Debug").build()

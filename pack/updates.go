@@ -33,7 +33,7 @@ type updates struct {
 	otherTargets map[entryDir][]string
 	entries      []entryDir // the client builds in use, the declared ones first
 	declared     int
-	skipped      []string // why the others are not
+	skipped      []skippedBuild
 }
 
 func (u *updates) targetsOf(entry entryDir) []string {
@@ -106,6 +106,7 @@ func (p *planner) planUpdates(client *side) {
 	}
 	p.addManagedUpdates(client)
 	p.checkServedNames(client)
+	p.reportSkipped(client)
 	for _, expected := range p.Profile.Expected {
 		p.checkExpected(expected)
 	}
@@ -138,16 +139,18 @@ func (p *planner) otherClientBuilds() (found []entryDir) {
 			p.fail(fmt.Errorf("cannot tell which clients the server must update: %w", err))
 		}
 		for _, dir := range listing {
-			parsed, err := postfix.ParseClientEntry(dir.Name())
+			parsed, parseErr := postfix.ParseClientEntry(dir.Name())
 			entry := entryDir{parsed, filepath.Join(input, binariesDir, dir.Name())}
-			if errors.Is(err, postfix.ErrNotEntry) || slices.Contains(p.updates.entries, entry) {
+			if errors.Is(parseErr, postfix.ErrNotEntry) || slices.Contains(p.updates.entries, entry) {
 				continue
 			}
+			err := parseErr
 			if err == nil {
 				err = p.checkServable(entry)
 			}
 			if err != nil {
-				p.skip(dir.Name(), err)
+				// CMake makes the directories of builds that are never compiled.
+				p.skip(entry, err, parseErr == nil && !errors.Is(err, fs.ErrNotExist))
 				continue
 			}
 			found = append(found, entry)
@@ -187,16 +190,42 @@ func (p *planner) checkServable(entry entryDir) error {
 	return err
 }
 
-// skip passes over a build that is known not to belong. One that could not be read may well belong.
-func (p *planner) skip(what string, why error) {
+// skippedBuild is a client build that gives the server no updates.
+type skippedBuild struct {
+	entry entryDir
+	note  string
+	// hasPlayers marks a build of the kind that is handed to players.
+	hasPlayers bool
+}
+
+// skip passes over a build that cannot be served. One that could not be read may be fine.
+func (p *planner) skip(entry entryDir, why error, isClient bool) {
+	name := filepath.Base(entry.dir)
 	if fault.KindOf(why) == fault.Unavailable {
-		p.fail(fault.In(what, why))
+		p.fail(fault.In(name, why))
 		return
 	}
-	note := what + ": " + why.Error()
-	if !slices.Contains(p.updates.skipped, note) {
-		p.updates.skipped = append(p.updates.skipped, note)
-		p.warnf("the server sends no updates from %s", note)
+	skipped := skippedBuild{entry, name + ": " + why.Error(), isClient && entry.Configuration == postfix.Release && entry.Profiling == postfix.NoProfiling}
+	if !slices.Contains(p.updates.skipped, skipped) {
+		p.updates.skipped = append(p.updates.skipped, skipped)
+	}
+}
+
+// reportSkipped refuses a server that would leave players without their update, once all builds have had their turn.
+func (p *planner) reportSkipped(client *side) {
+	u := p.updates
+	for _, skipped := range u.skipped {
+		entry := skipped.entry
+		_, isServed := u.claimed[entry.UpdateTarget()+"/"+postfix.Variant{Target: postfix.Client, Postfix: entry.Postfix}.Base(p.names())]
+		if !entry.Platform.IsDesktop() { // those get class libraries at most
+			isServed = client.managedPack == "" || slices.ContainsFunc(u.entries, func(other entryDir) bool { return other.UpdateTarget() == entry.UpdateTarget() })
+		}
+		if isServed || !skipped.hasPlayers {
+			p.warnf("the server sends no updates from %s", skipped.note)
+			continue
+		}
+		p.fail(fault.Inputf("the server could not update the players of %s", skipped.note).
+			Hintf("build that client from the same commit as the rest; if nobody plays it, remove %s", entry.dir))
 	}
 }
 
@@ -242,13 +271,13 @@ func (p *planner) hasRuntime(entry entryDir, variant postfix.Variant) bool {
 	stem := variant.RuntimeInput(p.names())
 	if name := stem + entry.Platform.LibraryExt(); !entry.has(name) {
 		if variant.Role == postfix.Plain {
-			p.skip(entry.String(), errors.New("it has no "+name))
+			p.skip(entry, errors.New("it has no "+name), true)
 		}
 		return false
 	}
 	err := p.checkBuildHash(entry.dir, stem)
 	if err != nil {
-		p.skip(entry.String(), err)
+		p.skip(entry, err, variant.Role == postfix.Plain)
 	}
 	return err == nil
 }
@@ -262,6 +291,10 @@ func (p *planner) checkExpected(expected project.ExpectedClient) {
 }
 
 func (p *planner) missingUpdate(name string) {
-	reasons := cmp.Or(strings.Join(p.updates.skipped, "; "), "no client build was passed over")
+	var notes []string
+	for _, skipped := range p.updates.skipped {
+		notes = append(notes, skipped.note)
+	}
+	reasons := cmp.Or(strings.Join(notes, "; "), "no client build was passed over")
 	p.fail(fault.Inputf("the server would lack the expected update %s (%s)", name, reasons).Hintf("build that client into one of the inputs"))
 }

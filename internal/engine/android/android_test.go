@@ -18,7 +18,6 @@ import (
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/toolchain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -26,13 +25,6 @@ const (
 	templateDir = "BuildTools/android-project/"
 	signed      = "Android.Keystore = keys\\it's.jks\nAndroid.KeyAlias = up$load\n"
 )
-
-type warnings struct {
-	progress.Silent
-	seen []string
-}
-
-func (w *warnings) Warnf(format string, _ ...any) { w.seen = append(w.seen, format) }
 
 func newSource(t *testing.T, settings string) Source {
 	dir := filepath.Join(t.TempDir(), "моя игра")
@@ -47,7 +39,7 @@ func newSource(t *testing.T, settings string) Source {
 	return Source{
 		Engine: filepath.Join(dir, sample.EngineDir), Names: postfix.Names{Dev: "Game", Nice: "MyGame"}, Config: "Public",
 		Settings: toolchain.Settings{Section: &fomain.Parse(settings).Section, Path: filepath.Join(dir, "Game.fomain")}, BuildHash: sample.BuildHash,
-		Archs: []postfix.Arch{"arm64-v8a", "x86"}, ResourceDir: "Resources", Report: &warnings{},
+		Archs: []postfix.Arch{"arm64-v8a", "x86"}, ResourceDir: "Resources",
 	}
 }
 
@@ -180,18 +172,18 @@ func TestGradleIsCalledAsTheEngineCallsIt(t *testing.T) {
 		storePasswordVariable + "=one", "GRADLE_USER_HOME=" + filepath.Join(filepath.Dir(source.Engine), "gradle-home"), "",
 	}, strings.Split(string(testtool.ReadFile(t, record)), "\n"))
 	assert.Regexp(t, `Stored .* assets/Resources/Art.fores`, testtool.Run(t, "unzip", "-v", apk.Disk()))
-	assert.Empty(t, source.Report.(*warnings).seen)
 }
 
-func TestDebugKeyDrawsAWarningOnlyInARelease(t *testing.T) {
-	for debug, name := range map[bool]string{true: "app-debug.apk", false: "app-release.apk"} {
-		source := newSource(t, "")
-		source.Debug = debug
-		apk, err := buildAPK(t, source, "")
-		require.NoError(t, err)
-		assert.Equal(t, name, apk.Path)
-		assert.Equal(t, debug, source.Report.(*warnings).seen == nil)
-	}
+func TestOnlyADebugAPKGetsTheDebugKey(t *testing.T) {
+	source := newSource(t, "")
+	source.Debug = true
+	apk, err := buildAPK(t, source, "")
+	require.NoError(t, err)
+	assert.Equal(t, "app-debug.apk", apk.Path)
+
+	source.Debug, source.APK = false, true
+	_, err = Prepare(source)
+	require.ErrorContains(t, err, "would get this machine's debug key")
 }
 
 func TestBadGradleResultsAreRefused(t *testing.T) {

@@ -53,8 +53,9 @@ func (p *Project) checkCanBuild(templates string) {
 	_, _, err := p.passwords()
 	p.fail(err)
 	if p.settings.keystore == "" && !p.source.Debug {
-		p.source.Report.Warnf("Android.Keystore is not set, so the APK gets this machine's debug key: " +
-			"stores refuse it, and it cannot update an APK from another machine")
+		p.fail(fault.Inputf("Android.Keystore is not set, so the APK would get this machine's debug key: " +
+			"stores refuse it, and no APK from another machine could update it").
+			Hintf("set Android.Keystore and Android.KeyAlias; for a test on your own device, add the Debug token, or name Gradle's debug.keystore there"))
 	}
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/toolchain"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/progress"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -49,7 +48,6 @@ type Source struct {
 	ResourceDir string // where the client looks for its packs
 	Debug       bool
 	APK         bool // BuildAPK will be called, so check for the SDK and the passwords
-	Report      progress.Reporter
 }
 
 // Project is an Android package that has been checked and can be built.

@@ -98,12 +98,13 @@ func (b *Bake) checkFiles(pack string, side fomain.Side, files []content.File) e
 	return nil
 }
 
-// CheckMetadataPack warns when a side would run without the config that ships in the Metadata pack.
-func (b *Bake) CheckMetadataPack(side fomain.Side) {
+// CheckMetadataPack refuses a side that would run without the config that ships in the Metadata pack.
+func (b *Bake) CheckMetadataPack(side fomain.Side) error {
 	if b.Layout.MetadataConfigs && !slices.Contains(b.Main.Packs(side), fomain.MetadataPack) {
-		b.Report.Warnf("the %s pack is not a %s pack, so the %s gets no game settings; remove its ServerOnly or ClientOnly",
-			fomain.MetadataPack, side, side)
+		return fault.Inputf("the %s pack is not a %s pack, so the %s would get no game settings", fomain.MetadataPack, side, side).
+			Hintf("remove its ServerOnly or ClientOnly in the .fomain, and bake again")
 	}
+	return nil
 }
 
 // listing is a pack's files for all sides, and what was wrong with the rest.
