@@ -127,6 +127,16 @@ func (p *plan) leavesThirdParties() bool {
 	return code != nil && code.ThirdParties == project.LeaveThirdParties
 }
 
+// checkTimestamp holds a hook to the rule that a key is held to.
+func (p *plan) checkTimestamp(signature *signing.CodeSignature) error {
+	code := p.sign().Authenticode
+	if !signature.Timestamp.IsZero() || code != nil && slices.Contains(code.Timestamp, project.NoTimestamp) {
+		return nil
+	}
+	return fault.Inputf("the signing hook adds no timestamp, so the signature would stop being valid when the certificate expires").
+		Hintf("have the hook ask a timestamp server; to do without, name it in sign.authenticode.hook and write 'timestamp: %s' beside it", project.NoTimestamp)
+}
+
 // pinCertificate holds all files of a release to one subject. A service may renew its certificate in the middle of a build.
 func (build *builder) pinCertificate(name string, signature *signing.CodeSignature) error {
 	build.mu.Lock()

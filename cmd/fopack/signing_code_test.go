@@ -195,8 +195,8 @@ func TestHookThatDoesNotSignMakesNoRelease(t *testing.T) {
 func TestPartsSignedOneAfterTheOtherHoldOneRuntime(t *testing.T) {
 	p := newSigningProject(t, sample.Game{Settings: []string{"Packaging.CodeSigningHook = sign.sh"}})
 	// The hook's clock moves, so that signing a file twice gives two results.
-	p.writeHook(fmt.Sprintf(`echo "$1" >>%q && %s sign -key %q -certs %q -time $(($(date +%%s) + $(wc -l <%[1]q))) -in "$1" -out "$1.new" && mv "$1.new" "$1"`,
-		p.path("calls"), testtool.Need(t, "osslsigncode"), p.publisher.KeyFile, p.publisher.ChainFile))
+	p.writeHook(fmt.Sprintf(`echo "$1" >>%q && %s sign -key %q -certs %q -ts %q -time $(($(date +%%s) + $(wc -l <%[1]q))) -in "$1" -out "$1.new" && mv "$1.new" "$1"`,
+		p.path("calls"), testtool.Need(t, "osslsigncode"), p.publisher.KeyFile, p.publisher.ChainFile, p.server.URL))
 	for _, artifact := range []string{"Raw", "Zip", "Wix"} {
 		require.NoError(t, os.RemoveAll(p.path(".cache")))
 		packagePart(t, p.dir, artifact, "Client Windows win64 "+artifact).exits(t, 0)

@@ -113,7 +113,7 @@ func TestACertificateMayBeRenewedDuringABuild(t *testing.T) {
 	osslsigncode := testtool.Need(t, "osslsigncode")
 	p := newSigningProject(t, sample.Game{})
 	renewed := signingtest.NewPublisher(t, p.authority, nil)
-	p.authenticode = "hook: sign.sh"
+	p.authenticode = "hook: sign.sh, timestamp: none"
 	p.writeHook(fmt.Sprintf(`if mkdir %q; then set -- "$1" %q %q; else set -- "$1" %q %q; fi
 %s sign -key "$2" -certs "$3" -in "$1" -out "$1.new"; mv "$1.new" "$1"`,
 		p.path("first"), p.publisher.KeyFile, p.publisher.ChainFile, renewed.KeyFile, renewed.ChainFile, osslsigncode))
@@ -127,7 +127,7 @@ func TestAHookWhoseCertificateChangesOutOfSight(t *testing.T) {
 	for life, reused := range map[time.Duration]bool{72 * time.Hour: true, 365 * 24 * time.Hour: false} {
 		t.Run(life.String(), func(t *testing.T) {
 			p := newSigningProject(t, sample.Game{})
-			p.authenticode = "hook: sign.sh"
+			p.authenticode = "hook: sign.sh, timestamp: none"
 			p.writeHook(fmt.Sprintf(`echo >>%q; %s sign -key %q -certs %q -in "$1" -out "$1.new"; mv "$1.new" "$1"`,
 				p.path("calls"), osslsigncode, p.path("token.key"), p.path("token.pem")))
 			var programs []string

@@ -71,8 +71,8 @@ func (c *checker) authenticode(key string, a *Authenticode) {
 		_ = c.problemf(key+".third_parties", "is %q, expected sign or %s", a.ThirdParties, LeaveThirdParties)
 	}
 	if a.Hook != "" {
-		if a.Key != "" || a.Certificate != "" || len(a.Timestamp) > 0 {
-			_ = c.problemf(key+".hook", "signs by itself, so key, certificate and timestamp do not apply")
+		if a.Key != "" || a.Certificate != "" || len(a.Timestamp) > 0 && !slices.Equal(a.Timestamp, List{NoTimestamp}) {
+			_ = c.problemf(key+".hook", "signs by itself, so key, certificate and timestamp servers do not apply")
 		}
 		return
 	}
