@@ -200,9 +200,13 @@ func TestGuideToCosignAfterARotation(t *testing.T) {
 	g.places = append(g.places, "/tmp/", "../")
 	blocks := g.blocks("sh")
 	cosign := blocks[slices.IndexFunc(blocks, func(text string) bool { return strings.HasPrefix(text, "cosign") })]
-	for release, key := range map[string]string{"releases/1.4.0": "release.pub", "dist/release": "next.pub"} {
-		assert.Equal(t, 2, strings.Count(g.shell("exec 2>&1; cd "+release+"; PUBLIC_KEY=../../keys/"+key+"\n"+cosign), "Verified OK"))
+	accepted := func(release, key string) int {
+		return strings.Count(g.shell("exec 2>&1; set +e; cd "+release+"; PUBLIC_KEY=../../keys/"+key+"\n"+cosign+"true"), "Verified OK")
 	}
+	assert.Equal(t, 2, accepted("releases/1.4.0", "trusted.pub"))
+	assert.Equal(t, 2, accepted("dist/release", "trusted.pub"))
+	assert.Equal(t, 2, accepted("dist/release", "next.pub"))
+	assert.Zero(t, accepted("dist/release", "release.pub"))
 }
 
 func TestLinksToSectionsLeadToHeadings(t *testing.T) {
