@@ -239,14 +239,12 @@ func TestNoOtherConfigReachesAClientPack(t *testing.T) {
 	})
 }
 
-func TestAServerOnlyMetadataPackDrawsAWarning(t *testing.T) {
+func TestAServerOnlyMetadataPackIsRefused(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, sample.Game{Layout: sample.Current}, rawLinuxClient)
 	f.edit("Game.fomain", "Name = Metadata", "Name = Metadata\nServerOnly = True")
 	require.NoError(t, sample.Game{Layout: sample.Current, MainConfig: string(f.read("Game.fomain"))}.Write(f.dir))
-	_, err := Check(t.Context(), f.request)
-	require.NoError(t, err)
-	f.said("warning: the Metadata pack is not a client pack, so the client gets no game settings")
+	f.refuses("the Metadata pack is not a client pack, so the client would get no game settings")
 }
 
 func TestRealMainConfigs(t *testing.T) {

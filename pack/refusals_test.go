@@ -210,15 +210,27 @@ func TestOutputsThatWouldOverwriteEachOther(t *testing.T) {
 	f.declare("Client Windows win64 Raw - release.json").refuses("release.json")
 
 	f.declare("Client Windows win64 Wix", "Client Windows win32 Wix - Old", rawLinuxClient, rawLinuxClient+" Steam Steam").build()
-	f.said("share one UpgradeCode")
+}
+
+func TestInstallersForOneMachineReplaceEachOtherOnlyOnPurpose(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, sample.Game{Entries: []string{"Client-Windows-win64", "Client-Windows-win64-Steam"}},
+		"Client Windows win64 Wix", "Client Windows win64 Wix Steam Steam")
+	f.refuses("MyGame-1.4.0-64.msi and MyGame_Steam-1.4.0-64.msi", "would remove the other", "replaces: ["+f.request.Profile.Name+"]")
+	f.request.Profile.Replaces = project.List{f.request.Profile.Name}
+	f.build()
 }
 
 func TestAClientThatCouldNeverConnect(t *testing.T) {
 	inBothLayouts(t, func(t *testing.T, layout sample.Layout) {
 		for pins, want := range map[string]string{"": "is empty", "abc": "is malformed", strings.Repeat("ab", 32): "the public half of"} {
 			f := newFixture(t, sample.Game{Layout: layout, Settings: []string{"ClientNetwork.ChannelServerKeys = " + pins}}, rawLinuxClient)
-			f.build()
-			f.said("warning: ", "could never connect", want)
+			if pins == "" {
+				f.build()
+				f.said("warning: ", "could never connect", want)
+			} else {
+				f.refuses("could never connect", want)
+			}
 			assert.NotContains(t, f.signs().refusal("could never connect", want).Error(), sample.ChannelSecret)
 		}
 	})
