@@ -28,6 +28,12 @@ func (p *planner) planIncludes(root string) {
 		for _, included := range p.includeItems(root, include) {
 			if pkg := p.packageHolding(included.path); pkg != nil && pkg.Platform.IsDesktop() {
 				included.path = strings.TrimPrefix(included.path, pkg.name+"/")
+				isNew := func() bool {
+					return !slices.ContainsFunc(pkg.extras, func(extra content.File) bool { return extra.Path == included.path })
+				}
+				if !strings.Contains(included.path, "/") && contents.IsLibraryName(included.path) && isNew() {
+					pkg.includedLibraries = append(pkg.includedLibraries, included.path)
+				}
 				pkg.addExtra(included)
 				pkg.hasIncludes = true
 			} else {

@@ -27,8 +27,10 @@ type plannedPackage struct {
 	// extras are the companions and included files, under their paths in the package.
 	extras      []content.File
 	hasIncludes bool
-	entries     []entryDir     // those used, in order
-	clients     []servedClient // what a server must offer to this package's players
+	// includedLibraries lie beside the programs, and are no companions.
+	includedLibraries []string
+	entries           []entryDir     // those used, in order
+	clients           []servedClient // what a server must offer to this package's players
 }
 
 func (p *planner) planPackage(declared project.Package) *plannedPackage {
