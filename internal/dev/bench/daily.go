@@ -67,14 +67,20 @@ func (b *bench) writeDailyGame(dir, version string) {
 	dir = filepath.Join(b.work, dir)
 	must(game.Write(dir))
 	code := b.machineCode()
-	for _, file := range listFiles(filepath.Join(dir, sample.BinariesDir), "") {
-		name, size := filepath.Base(file.Path), 50_000_000
-		if strings.Contains(name, "Server") {
-			size = 65_000_000
-		}
-		if ext := filepath.Ext(name); (ext == "" || ext == ".so") && (strings.Contains(name, "_Client") || strings.Contains(name, "_Server")) && len(code) >= size {
-			must(os.WriteFile(file.Disk(), append(readAll(file), code[:size]...), 0o755))
-			code = code[size:]
+	for _, shipped := range []struct {
+		entry    string
+		size     int
+		programs []string
+	}{
+		{"Client-Linux-x64", 50e6, []string{"Game_Client", "Game_ClientHeadless", "Game_ClientLib.so", "Game_ClientLibHeadless.so"}},
+		{"Server-Linux-x64", 65e6, []string{"Game_Server", "Game_ServerHeadless"}},
+	} {
+		for _, name := range shipped.programs {
+			path := filepath.Join(dir, sample.BinariesDir, shipped.entry, name)
+			program, err := os.ReadFile(path)
+			must(err)
+			must(os.WriteFile(path, append(program, code[:shipped.size]...), 0o755))
+			code = code[shipped.size:]
 		}
 	}
 	writeFile(filepath.Join(dir, "fopack.yaml"), fmt.Appendf(nil, releaseProject, dailyPackages))
