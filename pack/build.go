@@ -39,6 +39,7 @@ func Build(ctx context.Context, request Request) (_ *Result, err error) {
 	}
 	defer func() { err = errors.Join(err, staging.Close()) }()
 
+	plan.releasePrevious()
 	build := startBuilding(ctx, plan, staging)
 	build.layOutRelease()
 	if err := build.wait(); err != nil {

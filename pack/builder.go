@@ -24,7 +24,7 @@ type builder struct {
 	staging    *safefile.Staging
 	work       *errgroup.Group
 	finalFiles func() (fileLists, error) // assemblePackages, once
-	homes      map[recipe]string         // see packHomes
+	homes      map[recipe]item           // see looseHomes
 
 	baking  slots // a pack uses every core; a second one fills its idle moments
 	writing slots
@@ -55,7 +55,7 @@ func startBuilding(ctx context.Context, p *plan, staging *safefile.Staging) *bui
 	const signingAtOnce = 4 // it mostly waits for a server
 	jobs := parallel.Jobs(p.Jobs)
 	build := &builder{
-		plan: p, staging: staging, homes: p.packHomes(), made: map[recipe]func() (content.File, error){},
+		plan: p, staging: staging, homes: p.looseHomes(), made: map[recipe]func() (content.File, error){},
 		baking: make(slots, min(jobs, 2)), writing: make(slots, jobs), signing: make(slots, signingAtOnce),
 	}
 	build.work, build.ctx = errgroup.WithContext(deflate.Remembering(ctx, p.cache.Chunks(staging.Scratch)))

@@ -1,23 +1,28 @@
 package pack
 
 import (
-	"context"
 	"slices"
+	"strings"
 
-	"github.com/fopack/fopack/internal/cache"
-	"github.com/fopack/fopack/internal/deflate"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/postfix"
 )
 
-// contextFor keeps the chunks of a container out of the cache if it may hold a file that was included for a server.
-// Such files are where teams put passwords, and CI keeps the cache.
-func (build *builder) contextFor(box container) context.Context {
+// cacheable picks the members of a container whose compressed chunks the cache may keep. Where a file may have been
+// included for a server, those are only programs and their symbols: teams put passwords into includes, and CI keeps the cache.
+func (build *builder) cacheable(box container, files []content.File) func(*content.File) bool {
 	mayHoldSecrets := func(owner string) bool {
 		at := slices.IndexFunc(build.packages, func(pkg *plannedPackage) bool { return pkg.name == owner })
 		return at < 0 || build.packages[at].Target != postfix.Client && build.packages[at].hasIncludes
 	}
-	if slices.ContainsFunc(box.owners, mayHoldSecrets) || box.Kind.Name.IsShared() && len(build.included) > 0 {
-		return deflate.Remembering(build.ctx, cache.ScratchChunks(build.staging.Scratch))
+	if !slices.ContainsFunc(box.owners, mayHoldSecrets) && (!box.Kind.Name.IsShared() || len(build.included) == 0) {
+		return func(*content.File) bool { return true }
 	}
-	return build.ctx
+	code := map[content.Digest]bool{}
+	for i, member := range box.members {
+		if _, isProgram := member.recipe.(*programRecipe); isProgram || strings.HasSuffix(member.path, postfix.SymbolsExtension) {
+			code[files[i].SHA256] = true
+		}
+	}
+	return func(file *content.File) bool { return code[file.SHA256] }
 }

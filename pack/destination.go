@@ -24,6 +24,19 @@ func (p *plan) stage() (*safefile.Staging, error) {
 	return safefile.Stage(p.Profile.Output, p.replacing)
 }
 
+// releasePrevious frees the memory that caches the release which is about to be replaced. Pages that were
+// just in use are far cheaper to write than fresh ones, above all in a virtual machine.
+func (p *plan) releasePrevious() {
+	const large = 1 << 20
+	if previous, err := release.ManifestIn(p.Profile.Output); err == nil {
+		for _, file := range previous.Files {
+			if file.Size >= large {
+				safefile.ReleasePages(filepath.Join(p.Profile.Output, file.Path))
+			}
+		}
+	}
+}
+
 // checkDestination settles what the release may replace.
 func (p *planner) checkDestination() {
 	if p.fail(p.checkHoldsNoInput()) {

@@ -38,10 +38,10 @@ func (r *takenRecipe) make(build *builder) (content.File, error) {
 	}
 	taken, err := content.Stat(r.file.Path, diskPath)
 	taken.SHA256, taken.Packed, taken.Executable = r.file.SHA256, r.file.Packed, r.file.Runs
-	if home := build.homes[r]; err == nil && home != "" {
-		return build.moveIn(taken.Named(home))
+	if err != nil {
+		return taken, err
 	}
-	return taken, err
+	return build.moveHome(r, taken)
 }
 
 // take copies a file of a finished release into scratch.

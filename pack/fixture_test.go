@@ -59,6 +59,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(cacheDir)
 	_ = os.Setenv("FOPACK_CACHE_DIR", cacheDir)
+	_ = os.Setenv("FOPACK_CACHE_SECRET", "the secret of these tests")
 	game := filepath.Join(cacheDir, "example")
 	if err := errors.Join(demo.Write(game, demo.Current), os.Setenv("GAME_DIR", game)); err != nil {
 		panic(err)

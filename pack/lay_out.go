@@ -66,18 +66,19 @@ func (build *builder) writeAllLoose(loose []ownedItem) error {
 	return parallel.Each(build.ctx, build.Jobs, len(small), func(i int) error { return build.writeLoose(small[i]) })
 }
 
-// packHomes gives each pack one of the loose paths that it has in the release. It is moved there, which saves a copy.
-func (p *plan) packHomes() map[recipe]string {
+// looseHomes gives each pack and program one of the loose paths that it has in the release. It is moved there, which saves a copy.
+func (p *plan) looseHomes() map[recipe]item {
 	loose, _ := p.looseFiles(func(pkg *plannedPackage) []item {
 		if pkg.assemble != nil {
 			return nil
 		}
 		return pkg.items
 	})
-	homes := map[recipe]string{}
+	homes := map[recipe]item{}
 	for _, planned := range loose {
-		if _, isPack := planned.recipe.(*packRecipe); isPack {
-			homes[planned.recipe] = planned.path
+		switch planned.recipe.(type) {
+		case *packRecipe, *programRecipe:
+			homes[planned.recipe] = planned.item
 		}
 	}
 	return homes
@@ -119,7 +120,7 @@ func (build *builder) writeLoose(planned ownedItem) error {
 		return err
 	}
 	build.note(describe(file, planned.owners))
-	if build.homes[planned.recipe] == planned.path {
+	if dest, _ := build.staging.Path(planned.path); file.Disk() == dest {
 		return nil
 	}
 	release, err := build.writing.acquire(build.ctx)
@@ -132,10 +133,11 @@ func (build *builder) writeLoose(planned ownedItem) error {
 
 func (build *builder) writeContainer(box container) error {
 	files, err := build.files(itemsOf(box.members))
-	if err == nil {
-		files, err = build.arrange(box, files)
-	}
 	if err != nil {
+		return err
+	}
+	options := archive.Options{Level: build.bundleLevel, Jobs: build.Jobs, TopDir: box.topDir, Cacheable: build.cacheable(box, files)}
+	if files, err = build.arrange(box, files); err != nil {
 		return err
 	}
 	release, err := build.writing.acquire(build.ctx)
@@ -149,7 +151,8 @@ func (build *builder) writeContainer(box container) error {
 	if box.Make != nil {
 		write = build.makeAside
 	}
-	written, err := write(box, files, archive.Options{Level: build.bundleLevel, Jobs: build.Jobs, TopDir: box.topDir, Progress: task.Add})
+	options.Progress = task.Add
+	written, err := write(box, files, options)
 	if err != nil {
 		return fault.In(box.Path, err)
 	}
@@ -186,7 +189,7 @@ func (build *builder) stream(box container, files []content.File, options archiv
 		return manifests.File{}, err
 	}
 	hash := sha256.New()
-	if err = box.Stream(build.contextFor(box), io.MultiWriter(out, hash), files, options); err == nil {
+	if err = box.Stream(build.ctx, io.MultiWriter(out, hash), files, options); err == nil {
 		written.Size, err = out.Seek(0, io.SeekCurrent)
 	}
 	err = cmp.Or(err, archive.CheckExpansion(written.Size, content.TotalSize(files)))
@@ -200,7 +203,7 @@ func (build *builder) makeAside(box container, files []content.File, options arc
 	if err != nil {
 		return manifests.File{}, err
 	}
-	made, err := box.Make(build.contextFor(box), scratch, files, options)
+	made, err := box.Make(build.ctx, scratch, files, options)
 	if err == nil && box.Kind.Installer && build.signers.code != nil {
 		err = build.signCode(made)
 	}
@@ -213,6 +216,16 @@ func (build *builder) makeAside(box container, files []content.File, options arc
 		file, err = build.moveIn(file)
 	}
 	return describe(file, nil), err
+}
+
+// moveHome moves what a recipe made in scratch into the release, if it has a home there.
+func (build *builder) moveHome(r recipe, made content.File) (content.File, error) {
+	home, hasOne := build.homes[r]
+	if !hasOne {
+		return made, nil
+	}
+	made.Path, made.Executable = home.path, home.executable
+	return build.moveIn(made)
 }
 
 // moveIn moves a scratch file to its path in the release, and returns it as it lies there.

@@ -1,7 +1,9 @@
 package pack
 
 import (
+	"crypto/sha256"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -14,7 +16,10 @@ import (
 
 // patchedFile is a scratch copy of an input binary that may still be signed.
 // Only an input can be patched and only a patchedFile signed, so the order cannot be reversed.
-type patchedFile struct{ diskPath string }
+type patchedFile struct {
+	diskPath string
+	digest   content.Digest // as it was written, if known
+}
 
 func (r *programRecipe) make(build *builder) (content.File, error) {
 	var patched patchedFile
@@ -28,7 +33,7 @@ func (r *programRecipe) make(build *builder) (content.File, error) {
 	case !build.signs(r) && !r.isPatched():
 		return r.input.file, nil
 	default:
-		patched, err = build.patch(r.input, r.name, r.patch)
+		patched, err = build.patch(r)
 	}
 	if err == nil {
 		err = build.signProgram(r, patched)
@@ -36,11 +41,17 @@ func (r *programRecipe) make(build *builder) (content.File, error) {
 	if err != nil {
 		return content.File{}, err
 	}
-	made, err := content.StatHashed(r.name, patched.diskPath)
+	made, err := content.Stat(r.name, patched.diskPath)
+	if made.SHA256 = patched.digest; err == nil {
+		made, err = made.Hashed()
+	}
 	if err == nil && r.patch.BuildName != "" {
 		err = build.noteBinary(made, r)
 	}
-	return made, err
+	if err != nil {
+		return content.File{}, err
+	}
+	return build.moveHome(r, made)
 }
 
 // noteBinary records where the patches are, once it has read them back there: a signing hook may do more than sign.
@@ -62,20 +73,25 @@ func (build *builder) noteBinary(made content.File, r *programRecipe) error {
 	return nil
 }
 
-func (build *builder) patch(input *binary, name string, patch binpatch.Patch) (patchedFile, error) {
+func (build *builder) patch(r *programRecipe) (patched patchedFile, _ error) {
 	release, err := build.writing.acquire(build.ctx)
 	if err != nil {
-		return patchedFile{}, err
+		return patched, err
 	}
 	defer release()
-	diskPath, err := build.scratchFile(name)
-	if err != nil {
-		return patchedFile{}, err
+	if patched.diskPath, err = build.scratchFile(r.name); err != nil {
+		return patched, err
 	}
-	build.Report.Debugf("patching %s as %s", input.file.Path, name)
-	return patchedFile{diskPath}, safefile.WriteInPlace(diskPath, func(out *os.File) error {
-		return input.file.Read(func(in *content.Reader) error { return fault.In(name, input.image.Write(out, in, patch)) })
+	build.Report.Debugf("patching %s as %s", r.input.file.Path, r.name)
+	err = safefile.WriteInPlace(patched.diskPath, func(file *os.File) error {
+		out := io.Writer(file)
+		if hash := sha256.New(); !build.signs(r) { // signing would change it
+			out = io.MultiWriter(file, hash)
+			defer func() { patched.digest = content.Digest(hash.Sum(nil)) }()
+		}
+		return r.input.file.Read(func(in *content.Reader) error { return fault.In(r.name, r.input.image.Write(out, in, r.patch)) })
 	})
+	return patched, err
 }
 
 // unsign removes a signature, since some signing tools add theirs to one that is there.
@@ -89,7 +105,7 @@ func (build *builder) unsign(r *programRecipe, signed patchedFile) (patchedFile,
 		return patchedFile{}, err
 	}
 	err = safefile.WriteInPlace(diskPath, func(out *os.File) error { return fault.In(r.name, r.input.image.Restore(out, in, nil, true)) })
-	return patchedFile{diskPath}, errors.Join(err, in.Close(), os.Remove(signed.diskPath))
+	return patchedFile{diskPath: diskPath}, errors.Join(err, in.Close(), os.Remove(signed.diskPath))
 }
 
 // signs reports whether this build gives a program a new signature.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/fopack/fopack/internal/cache"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/format/binpatch"
@@ -58,9 +59,10 @@ func itemsFor(files []content.File, origin string) []item {
 // packRecipe bakes a resource pack.
 type packRecipe struct {
 	bakedPack
-	side   fomain.Side // empty when both have these files
-	origin string
-	size   int64
+	side    fomain.Side // empty when both have these files
+	origin  string
+	size    int64
+	sources content.Digest // of the files, if planning has taken it
 }
 
 func (r *packRecipe) inputSize() int64 { return r.size }
@@ -86,11 +88,13 @@ func (r *packRecipe) make(build *builder) (content.File, error) {
 	defer task.Done()
 	options := build.packOptions
 	options.Progress = task.Add
-	baked, err := build.cache.Bake(build.ctx, dest, r.files, options)
-	if home := build.homes[r]; err == nil && home != "" {
-		return build.moveIn(baked.Named(home))
+	baked, err := build.cache.Bake(build.ctx, cache.Request{
+		Dest: dest, Line: build.Project.DevName + " " + r.String(), Files: r.files, Sources: r.sources, Options: options,
+	})
+	if err != nil {
+		return baked, err
 	}
-	return baked, err
+	return build.moveHome(r, baked)
 }
 
 // programRecipe patches a binary and then signs it. Either step may have nothing to do.

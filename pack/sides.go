@@ -30,7 +30,8 @@ type side struct {
 	embeddedFiles []content.File
 	tightened     bool // embedded has had the slow compressor
 	packs         []bakedPack
-	managedPack   string // the one with class libraries, if any
+	managedPack   string                    // the one with class libraries, if any
+	searched      map[string]content.Digest // the sources of a client's packs, where the cache has hashed them
 }
 
 type bakedPack struct {
@@ -61,7 +62,7 @@ func (p *planner) readSide(name fomain.Side) *side {
 	configs, err := p.bake.Configs(name)
 	p.fail(err)
 	p.bake.CheckMetadataPack(name)
-	s := &side{Configs: configs, name: name}
+	s := &side{Configs: configs, name: name, searched: map[string]content.Digest{}}
 	declared := p.game.main.Packs(name)
 	if !slices.Contains(declared, fomain.EmbeddedPack) {
 		p.failInGame(fault.Inputf("the %s has no pack named %s, which goes into its binaries", name, fomain.EmbeddedPack))
@@ -77,7 +78,7 @@ func (p *planner) readSide(name fomain.Side) *side {
 		p.fail(err)
 		p.noteLeftOut(pack)
 		if name == fomain.Client {
-			p.checkPackedSecrets(configs, files)
+			s.searched[pack] = p.searchOnce(configs, files)
 		}
 		if pack == fomain.EmbeddedPack {
 			s.embedded, s.embeddedFiles = p.zipEmbedded(name, files), files
@@ -94,6 +95,16 @@ func (p *planner) readSide(name fomain.Side) *side {
 		p.sources = append(p.sources, source{p.bakeName(config.Path), []content.File{content.Bytes("", []byte(config.Text))}})
 	}
 	return s
+}
+
+// searchOnce skips the search for secrets in files that an earlier build found clean.
+func (p *planner) searchOnce(configs *layout.Configs, files []content.File) (sources content.Digest) {
+	search := func() bool { return p.checkPackedSecrets(configs, files) }
+	if p.checkOnly { // which writes nothing, and would gain little from hashing
+		search()
+		return sources
+	}
+	return p.cache.CheckOnce(p.ctx, p.searchFingerprint(configs), files, p.Jobs, search)
 }
 
 // bakeName names something in the bake without telling where the bake is.
@@ -193,13 +204,16 @@ func (p *planner) packRecipe(s *side, pack bakedPack) *packRecipe {
 	}
 	dir := p.bake.PackDir(pack.name)
 	p.fail(fault.In(dir, fores.CheckFiles(pack.files)))
-	if !p.wasSearched(pack) {
+	var sources content.Digest
+	if p.wasSearched(pack) {
+		sources = p.sides[fomain.Client].searched[pack.name]
+	} else {
 		p.fail(content.CheckNoPointers(p.ctx, pack.files))
 	}
 	if pairs := fores.LookAlikes(pack.files); len(pairs) > 0 {
 		p.warnf("pack %s: %v (%d such pairs)", pack.name, pairs[0], len(pairs))
 	}
-	recipe := &packRecipe{bakedPack: pack, side: s.name, origin: p.bakeName(dir), size: content.TotalSize(pack.files)}
+	recipe := &packRecipe{bakedPack: pack, side: s.name, origin: p.bakeName(dir), size: content.TotalSize(pack.files), sources: sources}
 	p.packs = append(p.packs, recipe)
 	return recipe
 }

@@ -313,12 +313,12 @@ func (p *signPlanner) planBox(box *finishedBox) {
 func (p *signPlanner) layOut(build *builder) {
 	for _, planned := range p.loose {
 		if taken, isTaken := planned.recipe.(*takenRecipe); isTaken && taken.file.Where == planned.path {
-			build.homes[taken] = planned.path
+			build.homes[taken] = item{path: planned.path, executable: taken.file.Runs}
 		}
 	}
 	for _, box := range p.boxes {
 		if box.kept != nil {
-			build.homes[box.kept] = box.Path
+			build.homes[box.kept] = item{path: box.Path, executable: box.file.Runs}
 		}
 	}
 	for _, box := range p.boxes {

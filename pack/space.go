@@ -32,14 +32,17 @@ func (p *planner) needSpace(spaceNeeded func(sizeOf func(recipe) int64) int64) {
 
 // spaceNeeded adds up the made files and every artifact.
 func (p *plan) spaceNeeded(sizeOf func(recipe) int64) (total int64) {
-	homes := p.packHomes()
-	for _, pack := range p.packs {
-		if homes[pack] == "" {
-			total += sizeOf(pack)
+	homes := p.looseHomes()
+	inScratch := func(made recipe) {
+		if _, moves := homes[made]; !moves {
+			total += sizeOf(made)
 		}
 	}
+	for _, pack := range p.packs {
+		inScratch(pack)
+	}
 	for _, program := range p.programs {
-		total += sizeOf(program)
+		inScratch(program)
 	}
 	for _, included := range p.included {
 		total += sizeOf(included.recipe)

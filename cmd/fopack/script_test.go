@@ -15,6 +15,9 @@ import (
 	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
+// cacheSecret keeps the tests from making one in the home directory.
+const cacheSecret = "the secret of these tests"
+
 // TestMain puts this binary on PATH as fopack, so that tests run the real command.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"fopack": main})
@@ -31,6 +34,7 @@ func TestScripts(t *testing.T) {
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FOPACK_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
+			env.Setenv("FOPACK_CACHE_SECRET", cacheSecret)
 			env.Setenv("FOPACK_GOLDEN_DIR", os.Getenv("FOPACK_GOLDEN_DIR"))
 			env.Values[scriptT{}] = env.T()
 			return nil
@@ -74,7 +78,7 @@ type outcome struct {
 func fopackCommand(t testing.TB, dir string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(t.Context(), "fopack", args...)
 	command.Dir = dir
-	command.Env = append(os.Environ(), "FOPACK_CACHE_DIR="+filepath.Join(dir, ".cache"), "GITHUB_STEP_SUMMARY=")
+	command.Env = append(os.Environ(), "FOPACK_CACHE_DIR="+filepath.Join(dir, ".cache"), "FOPACK_CACHE_SECRET="+cacheSecret, "GITHUB_STEP_SUMMARY=")
 	return command
 }
 

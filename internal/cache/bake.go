@@ -11,27 +11,35 @@ import (
 	"github.com/fopack/fopack/internal/content"
 )
 
-// A request is one pack to be made.
-type request struct {
-	dest    string
-	files   []content.File // sorted
-	options fores.Options
+// A Request is one pack to be made.
+type Request struct {
+	Dest string
+	// Line is the same for every version of one pack of one game. An earlier version lends its unchanged files.
+	Line    string
+	Files   []content.File
+	Sources content.Digest // from CheckOnce on the same files, or zero
+	Options fores.Options
 }
 
-// Bake makes the pack of files at dest, from the cache if it can. It returns the
-// pack with its SHA256 and Packed set, for the caller to name. The file at dest
+// Bake makes a pack at r.Dest, from the cache if it can. It returns the
+// pack with its SHA256 and Packed set, for the caller to name. The file
 // is private, is not synced, and is no link to the cache.
-func (c *Cache) Bake(ctx context.Context, dest string, files []content.File, options fores.Options) (content.File, error) {
-	r := request{dest, content.Sorted(files), options}
+func (c *Cache) Bake(ctx context.Context, r Request) (_ content.File, err error) {
+	r.Files = content.Sorted(r.Files)
 	defer c.trim()
+	if c.dir != "" && r.Sources.IsZero() {
+		if r.Sources, err = digestOfSources(ctx, r.Files, r.Options.Jobs); err != nil {
+			return content.File{}, err
+		}
+	}
 	if pack, ok := c.restore(ctx, r); ok {
 		return pack, nil
 	}
-	var err error
+	write := func() error { return c.write(ctx, r) }
 	if c.helper != nil {
-		err = c.helper.restoreOrWrite(ctx, r)
+		err = c.helper.restoreOrWrite(ctx, r, write)
 	} else {
-		err = r.write(ctx)
+		err = write()
 	}
 	if err != nil {
 		return content.File{}, err
@@ -39,24 +47,31 @@ func (c *Cache) Bake(ctx context.Context, dest string, files []content.File, opt
 	return c.hashAndStore(ctx, r)
 }
 
-func (r request) write(ctx context.Context) error {
-	out, err := os.OpenFile(r.dest, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+func (c *Cache) write(ctx context.Context, r Request) error {
+	out, err := createPrivate(r.Dest)
 	if err != nil {
 		return err
 	}
-	_, err = fores.Write(ctx, out, r.files, r.options)
+	rewritten, err := c.rewrite(ctx, r, out)
+	if !rewritten {
+		_, err = fores.Write(ctx, out, r.Files, r.Options)
+	}
 	return errors.Join(err, out.Close())
 }
 
-// result lists the file at dest, whatever it holds.
-func (r request) result() (content.File, error) {
-	pack, err := content.Stat("", r.dest)
+func createPrivate(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+}
+
+// result lists the file at Dest, whatever it holds.
+func (r Request) result() (content.File, error) {
+	pack, err := content.Stat("", r.Dest)
 	pack.Packed = true
 	return pack, err
 }
 
-// check proves that a pack from elsewhere, now at dest, holds the request's files.
-func (r request) check(ctx context.Context) error {
+// mount opens the pack at Dest for the time of a call.
+func (r Request) mount(use func(*fores.Pack) error) error {
 	file, err := r.result()
 	if err != nil {
 		return err
@@ -66,18 +81,25 @@ func (r request) check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return pack.Compare(ctx, r.files, fores.ReadOptions{Jobs: r.options.Jobs})
+		return use(pack)
 	})
 }
 
-func (r request) reportRestored() {
-	if r.options.Progress != nil {
-		r.options.Progress(content.TotalSize(r.files))
+// check proves that a pack from elsewhere, now at Dest, holds the request's files.
+func (r Request) check(ctx context.Context) error {
+	return r.mount(func(pack *fores.Pack) error {
+		return pack.Compare(ctx, r.Files, fores.ReadOptions{Jobs: r.Options.Jobs})
+	})
+}
+
+func (r Request) reportRestored() {
+	if r.Options.Progress != nil {
+		r.Options.Progress(content.TotalSize(r.Files))
 	}
 }
 
-// hashDuring hashes the pack at dest while another task reads it too.
-func (r request) hashDuring(task func() error) (content.File, error) {
+// hashDuring hashes the pack at Dest while another task reads it too.
+func (r Request) hashDuring(task func() error) (content.File, error) {
 	pack, err := r.result()
 	if err != nil {
 		return content.File{}, err

@@ -1,8 +1,8 @@
 // Package cache keeps finished packs, compressed chunks and signatures between builds.
 //
-// Nothing in it is trusted. A pack is compared with its source files, byte for
-// byte, before it is used, so a build gives the same output with the cache and
-// without it. A cache that cannot be read or written costs time and nothing else.
+// Nothing in it is trusted. An entry is compared with its sources before it is used:
+// by SHA-256 if it has a proof, and else by decoding it. So a build gives the same output with the
+// cache and without it. A cache that cannot be read or written costs time and nothing else.
 package cache
 
 import (
@@ -25,6 +25,7 @@ const (
 	signaturesDir = "signatures"
 	outputsDir    = "outputs"
 	chunksDir     = "chunks"
+	proofsDir     = "proofs"
 	// ClientsDir holds what updates have found out about players' installs.
 	ClientsDir = "clients"
 	// partsDir was written by 0.1.0.
@@ -46,11 +47,12 @@ type Cache struct {
 	reporter progress.Reporter
 	warnOnce sync.Once
 	index    index
+	secret   func() []byte // see proofs.go
 }
 
 // Open reads the cache's settings from the environment. It writes nothing.
 func Open(options Options) (*Cache, error) {
-	c := &Cache{maxSize: defaultSize, reporter: options.Reporter}
+	c := &Cache{maxSize: defaultSize, reporter: options.Reporter, secret: sync.OnceValue(passingSecret)}
 	if c.reporter == nil {
 		c.reporter = progress.Silent{}
 	}
@@ -65,6 +67,11 @@ func Open(options Options) (*Cache, error) {
 		size, err := humanize.ParseBytes(text)
 		if c.maxSize = int64(size); err != nil || c.maxSize < 0 {
 			return nil, fault.Usagef("%s is %q, expected a size such as 20GB", sizeVariable, text)
+		}
+	}
+	if c.dir != "" {
+		if c.secret, err = lastingSecret(); err != nil {
+			return nil, err
 		}
 	}
 	if c.helper, err = findHelper(c.reporter); err != nil {

@@ -44,6 +44,7 @@ func newCacheDir(t *testing.T) string {
 	t.Setenv(dirVariable, dir)
 	t.Setenv(sizeVariable, "")
 	t.Setenv(helperVariable, "")
+	t.Setenv(secretVariable, "the secret of this test")
 	return dir
 }
 
@@ -61,7 +62,7 @@ func sources(t *testing.T, text string) []content.File {
 func tryBake(t *testing.T, options Options, files []content.File, pack fores.Options) (content.File, error) {
 	c, err := Open(options)
 	require.NoError(t, err)
-	return c.Bake(t.Context(), filepath.Join(t.TempDir(), "Art.fores"), files, pack)
+	return c.Bake(t.Context(), Request{Dest: filepath.Join(t.TempDir(), "Art.fores"), Files: files, Options: pack})
 }
 
 // bake requires the bytes that no cache gives, and returns what was reported.
@@ -90,11 +91,11 @@ func TestContentAndSettingsDecide(t *testing.T) {
 
 	assert.NotContains(t, bake(t, sources(t, "two"), settings), hit, "same size and mtime")
 	assert.Contains(t, bake(t, sources(t, "one"), settings), hit, "back on the first branch")
-	assert.NotContains(t, bake(t, sources(t, "six"), settings), hit)
-	assert.Len(t, listEntries(dir, packsDir), packsPerShape)
+	assert.Equal(t, "Art.fores: 1 of 2 files are as in a cached pack\n", bake(t, sources(t, "six"), settings))
+	assert.Len(t, listEntries(dir, packsDir), 3)
 
-	assert.NotContains(t, bake(t, sources(t, "six"), fores.Options{Level: 1, MinGain: 5}), hit)
-	assert.NotContains(t, bake(t, sources(t, "six"), fores.Options{Level: 6, MinGain: 100}), hit)
+	assert.Empty(t, bake(t, sources(t, "six"), fores.Options{Level: 1, MinGain: 5}))
+	assert.Empty(t, bake(t, sources(t, "six"), fores.Options{Level: 6, MinGain: 100}))
 }
 
 func TestAWrongEntryIsRebuilt(t *testing.T) {
@@ -143,7 +144,7 @@ func TestEvictionAndClean(t *testing.T) {
 	notes := []string{aged("clients/"+name+".json", time.Hour), aged("parts/"+name+".json", time.Hour)}
 	cleaned, err := Clean()
 	require.NoError(t, err)
-	assert.Equal(t, 3+len(notes), cleaned.Files)
+	assert.Equal(t, len(kept)+len(notes)+2, cleaned.Files, "with the pack and its proof")
 	assert.Empty(t, listEntries(dir, packsDir, signaturesDir))
 	assert.FileExists(t, foreign)
 }
@@ -178,7 +179,7 @@ func TestOpenAndADisabledCacheWriteNothing(t *testing.T) {
 }
 
 func TestBadSettings(t *testing.T) {
-	for _, variable := range []string{sizeVariable, helperVariable} {
+	for _, variable := range []string{sizeVariable, helperVariable, secretVariable} {
 		newCacheDir(t)
 		t.Setenv(variable, "nonsense")
 		_, err := Open(Options{})

@@ -2,21 +2,23 @@ package cache
 
 import (
 	"bytes"
+	"crypto/hmac"
 	"crypto/sha256"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/deflate"
 	"github.com/fopack/fopack/internal/safefile"
 )
 
-// chunkStore keeps each compressed chunk in a file, followed by a digest that ties it to its name.
+// chunkStore keeps each compressed chunk in a file, followed by a digest that ties it to its name, and by the proof of that digest.
 // The digest finds a damaged file that would still decode, so that the cache changes no byte of the output.
 type chunkStore struct {
 	dir   string
-	cache *Cache // nil in a scratch directory
+	cache *Cache
 }
 
 // Chunks returns where archives keep their compressed chunks. Without a cache that is scratch, so they last for one build.
@@ -26,11 +28,9 @@ func (c *Cache) Chunks(scratch string) deflate.Store {
 			return chunkStore{dir, c}
 		}
 	}
-	return ScratchChunks(scratch)
+	none, _ := Open(Options{Disabled: true})
+	return chunkStore{scratch, none}
 }
-
-// ScratchChunks keeps chunks for one build only.
-func ScratchChunks(scratch string) deflate.Store { return chunkStore{dir: scratch} }
 
 // hasRoomForChunks leaves the last of a disk to the release itself.
 func hasRoomForChunks(dir string) bool {
@@ -39,28 +39,34 @@ func hasRoomForChunks(dir string) bool {
 	return err != nil || free > reserve
 }
 
-func seal(key content.Digest, chunk []byte) []byte {
+func (s chunkStore) trailer(key content.Digest, chunk []byte) (digest, proof []byte) {
 	hash := sha256.New()
 	hash.Write(key[:])
 	hash.Write(chunk)
-	return hash.Sum(nil)
+	digest = hash.Sum(nil)
+	mac := s.cache.proofOf(append([]byte("chunk "), digest...))
+	return digest, mac[:]
 }
 
-func (s chunkStore) Load(dst []byte, key content.Digest) ([]byte, bool) {
+func (s chunkStore) Load(dst []byte, key content.Digest) (out []byte, found, proven bool) {
 	path := filepath.Join(s.dir, key.String())
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, false
+		return nil, false, false
 	}
 	defer file.Close()
 	whole := bytes.NewBuffer(dst)
 	_, err = whole.ReadFrom(io.LimitReader(file, int64(len(deflate.Buffer{}))))
-	out, end := whole.Bytes(), whole.Len()-sha256.Size
-	if err != nil || end < len(dst) || !bytes.Equal(out[end:], seal(key, out[len(dst):end])) {
-		return nil, false
+	out, end := whole.Bytes(), whole.Len()-2*sha256.Size
+	if err != nil || end < len(dst) {
+		return nil, false, false
+	}
+	digest, proof := s.trailer(key, out[len(dst):end])
+	if !bytes.HasPrefix(out[end:], digest) {
+		return nil, false, false
 	}
 	s.cache.used(path, int64(whole.Len()-len(dst)))
-	return out[:end], true
+	return out[:end], true, hmac.Equal(out[end+sha256.Size:], proof)
 }
 
 // Save neither syncs nor renames: a file that is torn, or that two builds wrote at once, fails its digest or is right.
@@ -73,9 +79,10 @@ func (s chunkStore) Save(key content.Digest, chunk []byte) {
 	if err != nil {
 		return
 	}
+	trailer := slices.Concat(s.trailer(key, chunk))
 	_, _ = file.Write(chunk)
-	_, _ = file.Write(seal(key, chunk))
+	_, _ = file.Write(trailer)
 	_ = file.Close()
-	s.cache.used(path, int64(len(chunk)+sha256.Size))
+	s.cache.used(path, int64(len(chunk)+len(trailer)))
 	s.cache.trim()
 }

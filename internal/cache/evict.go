@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/fopack/fopack/postfix"
 )
 
 const (
@@ -47,8 +45,8 @@ func listEntries(dir string, subdirs ...string) (entries []entry) {
 // index is the cache's entries, listed once for a build. What other builds add meanwhile is left to the next.
 type index struct {
 	sync.Mutex
-	entries map[string]entry // by path
-	shapes  map[string][]string
+	entries map[string]entry    // by path
+	packs   map[string][]string // paths by key, and by line
 	total   int64
 }
 
@@ -56,8 +54,8 @@ type index struct {
 func (c *Cache) locked() *index {
 	x := &c.index
 	if x.Lock(); x.entries == nil {
-		x.entries, x.shapes = map[string]entry{}, map[string][]string{}
-		for _, e := range listEntries(c.dir, packsDir, chunksDir, outputsDir, signaturesDir) {
+		x.entries, x.packs = map[string]entry{}, map[string][]string{}
+		for _, e := range listEntries(c.dir, packsDir, chunksDir, proofsDir, outputsDir, signaturesDir) {
 			if !strings.HasSuffix(e.path, temporarySuffix) {
 				x.put(e)
 			} else if time.Since(e.lastUsed) > abandonedAfter {
@@ -70,8 +68,8 @@ func (c *Cache) locked() *index {
 
 func (x *index) put(e entry) {
 	old, known := x.entries[e.path]
-	if shape, _, _ := strings.Cut(filepath.Base(e.path), "-"); !known && postfix.IsPack(e.path) {
-		x.shapes[shape] = append(x.shapes[shape], e.path)
+	if name, isPack := parsePackName(e.path); isPack && !known {
+		x.packs[name.key], x.packs[name.line] = append(x.packs[name.key], e.path), append(x.packs[name.line], e.path)
 	}
 	x.entries[e.path], x.total = e, x.total+e.size-old.size
 }
@@ -84,7 +82,7 @@ func (x *index) remove(path string) {
 
 // used makes a new or an old entry the last to be evicted.
 func (c *Cache) used(path string, size int64) {
-	if c != nil {
+	if c.dir != "" {
 		now := time.Now()
 		_ = os.Chtimes(path, time.Time{}, now)
 		x := c.locked()
@@ -133,7 +131,7 @@ func Clean() (Cleaned, error) {
 	}
 	cleaned := Cleaned{Dir: dir}
 	var problems []error
-	all := []string{packsDir, chunksDir, outputsDir, signaturesDir, ClientsDir, partsDir}
+	all := []string{packsDir, chunksDir, proofsDir, outputsDir, signaturesDir, ClientsDir, partsDir}
 	for _, subdir := range all {
 		if _, err := os.ReadDir(filepath.Join(dir, subdir)); !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)

@@ -59,18 +59,18 @@ func findHelper(reporter progress.Reporter) (*helper, error) {
 }
 
 // restoreOrWrite leaves the request's pack at its destination.
-func (h *helper) restoreOrWrite(ctx context.Context, r request) error {
+func (h *helper) restoreOrWrite(ctx context.Context, r Request, write func() error) error {
 	if h.unavailable.Load() {
-		return r.write(ctx)
+		return write()
 	}
 	key, err := helperKey(ctx, r)
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(r.dest); err != nil && !errors.Is(err, os.ErrNotExist) {
+	if err := os.Remove(r.Dest); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	restored, err := h.call(ctx, "restore", key, r.dest)
+	restored, err := h.call(ctx, "restore", key, r.Dest)
 	if err != nil {
 		return err
 	}
@@ -80,29 +80,29 @@ func (h *helper) restoreOrWrite(ctx context.Context, r request) error {
 			return nil
 		}
 		if ctx.Err() == nil {
-			h.reporter.Warnf("%s: making it again, because the cache helper's copy is wrong: %v", filepath.Base(r.dest), err)
+			h.reporter.Warnf("%s: making it again, because the cache helper's copy is wrong: %v", filepath.Base(r.Dest), err)
 		}
-		_ = os.Remove(r.dest)
+		_ = os.Remove(r.Dest)
 	}
-	if err := r.write(ctx); err != nil {
+	if err := write(); err != nil {
 		// Also after an interrupt, or other machines would wait for this one's claim.
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
-		_, _ = h.call(cleanup, "release", key, r.dest)
+		_, _ = h.call(cleanup, "release", key, r.Dest)
 		return err
 	}
-	_, err = h.call(ctx, "store", key, r.dest)
+	_, err = h.call(ctx, "store", key, r.Dest)
 	return err
 }
 
 // adopt checks a private copy of what the helper restored, which may be a link
 // into the helper's own store.
-func adopt(ctx context.Context, r request) error {
-	restored := r.dest + ".restored"
-	if err := os.Rename(r.dest, restored); err != nil {
+func adopt(ctx context.Context, r Request) error {
+	restored := r.Dest + ".restored"
+	if err := os.Rename(r.Dest, restored); err != nil {
 		return err
 	}
-	if err := errors.Join(copyTo(ctx, r.dest, restored), os.Remove(restored)); err != nil {
+	if err := errors.Join(copyTo(ctx, r.Dest, restored), os.Remove(restored)); err != nil {
 		return err
 	}
 	return r.check(ctx)
@@ -139,20 +139,20 @@ func (h *helper) call(ctx context.Context, verb string, key content.Digest, arch
 
 // helperKey adds the compressor to the engine's key, so that a cache which also
 // serves the engine's packager never mixes their bytes.
-func helperKey(ctx context.Context, r request) (content.Digest, error) {
+func helperKey(ctx context.Context, r Request) (content.Digest, error) {
 	key, err := engineKey(ctx, r)
 	return sha256.Sum256(append(key[:], fores.Identity...)), err
 }
 
 // engineKey hashes the settings and every file as the engine's packager does.
-func engineKey(ctx context.Context, r request) (content.Digest, error) {
+func engineKey(ctx context.Context, r Request) (content.Digest, error) {
 	const keyFormat = 2
 	le, hash := binary.LittleEndian, sha256.New()
-	_ = binary.Write(hash, le, []uint32{keyFormat, uint32(r.options.Level), uint32(r.options.MinGain)})
-	err := deflate.Files(ctx, r.files, r.options.Jobs, func(batch *deflate.Batch) (func() error, error) {
+	_ = binary.Write(hash, le, []uint32{keyFormat, uint32(r.Options.Level), uint32(r.Options.MinGain)})
+	err := deflate.Files(ctx, r.Files, r.Options.Jobs, func(batch *deflate.Batch) (func() error, error) {
 		return func() error {
 			for _, piece := range batch.Pieces {
-				if file := &r.files[piece.File]; piece.Offset == 0 {
+				if file := &r.Files[piece.File]; piece.Offset == 0 {
 					sizes := le.AppendUint64(le.AppendUint64(nil, uint64(len(file.Path))), uint64(file.Size))
 					hash.Write(append(sizes, file.Path...))
 				}

@@ -44,7 +44,7 @@ func useHelper(t *testing.T) (dir string, calls func() string) {
 }
 
 func TestHelperKey(t *testing.T) {
-	r := request{files: []content.File{content.Bytes("a.txt", []byte("hello")), content.Bytes("dir/b.bin", nil)}, options: settings}
+	r := Request{Files: []content.File{content.Bytes("a.txt", []byte("hello")), content.Bytes("dir/b.bin", nil)}, Options: settings}
 	engine, err := engineKey(t.Context(), r)
 	require.NoError(t, err)
 	assert.Equal(t, "9b0295060a358e69a4b4afeb182ec6520fa3ba786a07a0aed7fcabff8726bf8a", engine.String())
@@ -77,7 +77,7 @@ func TestAnUnavailableHelperIsNotCalledAgain(t *testing.T) {
 			c, err := Open(Options{})
 			require.NoError(t, err)
 			for _, text := range []string{"one", "two"} {
-				_, err = c.Bake(t.Context(), filepath.Join(t.TempDir(), "Art.fores"), sources(t, text), settings)
+				_, err = c.Bake(t.Context(), Request{Dest: filepath.Join(t.TempDir(), "Art.fores"), Files: sources(t, text), Options: settings})
 				require.NoError(t, err)
 			}
 			assert.Equal(t, want, calls())

@@ -4,12 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
@@ -17,70 +16,116 @@ import (
 	"github.com/fopack/fopack/postfix"
 )
 
-// A cached pack is packs/SHAPE-DIGEST.fores. SHAPE hashes what is known without
-// reading a source: the compressor, the settings, the paths and the sizes.
-// DIGEST is the pack's own SHA-256. Content decides among the packs of one shape,
-// by the comparison that has to be made anyway, so a miss reads no source twice.
+// packName is the name of a cached pack, packs/KEY-LINE-DIGEST.fores. KEY hashes the compressor, the settings and
+// the sources. LINE has the request's line in place of the sources. DIGEST is the pack's own SHA-256.
+type packName struct{ key, line, digest string }
 
-// packsPerShape keeps a build fast when it switches between two branches, and
-// bounds the comparisons that a build can lose.
-const packsPerShape = 2
-
-func (r request) shape() string {
-	hash := sha256.New()
-	fields := fmt.Appendf(nil, "%s\x00%d %d\x00", fores.Identity, r.options.Level, r.options.MinGain)
-	for i := range r.files {
-		fields = binary.LittleEndian.AppendUint64(fields, uint64(r.files[i].Size))
-		hash.Write(append(append(fields, r.files[i].Path...), 0))
-		fields = fields[:0]
+func (r Request) name(digest content.Digest) packName {
+	withSettings := func(text string) string {
+		return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\x00%d %d\x00%s", fores.Identity, r.Options.Level, r.Options.MinGain, text)))
 	}
-	hash.Write(fields)
-	return content.Digest(hash.Sum(nil)).String()
+	return packName{withSettings(r.Sources.String()), withSettings(r.Line)[:16], digest.String()}
 }
 
-func packName(shape string, digest content.Digest) string {
-	return fmt.Sprint(shape, "-", digest, postfix.PackExtension)
+func (n packName) String() string {
+	return n.key + "-" + n.line + "-" + n.digest + postfix.PackExtension
 }
 
-// packsOf lists the cached packs of a shape, the last used first.
-func (c *Cache) packsOf(shape string) (packs []entry) {
+// claim says that the pack holds its sources.
+func (n packName) claim() string { return "pack " + n.key + n.digest }
+
+func parsePackName(path string) (name packName, valid bool) {
+	stem, isPack := strings.CutSuffix(filepath.Base(path), postfix.PackExtension)
+	if fields := strings.Split(stem, "-"); isPack && len(fields) == 3 {
+		return packName{fields[0], fields[1], fields[2]}, true
+	}
+	return packName{}, false
+}
+
+// lastUsed returns the cached pack with this key or line that was used last.
+func (c *Cache) lastUsed(keyOrLine string) (last entry, found bool) {
+	if c.dir == "" {
+		return entry{}, false
+	}
 	x := c.locked()
 	defer x.Unlock()
-	for _, path := range x.shapes[shape] {
-		if e, present := x.entries[path]; present && !slices.Contains(packs, e) {
-			packs = append(packs, e)
+	for _, path := range x.packs[keyOrLine] {
+		if e, present := x.entries[path]; present && (!found || e.lastUsed.After(last.lastUsed)) {
+			last, found = e, true
 		}
 	}
-	slices.SortFunc(packs, lastUsedFirst)
-	return packs
+	return last, found
 }
 
-// restore copies a candidate before it checks it, so that the bytes checked are
-// the bytes shipped. Any failure is a miss: writing the pack meets real problems again.
-func (c *Cache) restore(ctx context.Context, r request) (content.File, bool) {
-	if c.dir == "" {
+// fetch copies a cached pack to Dest, so that the bytes checked are the bytes shipped, and hashes it during check.
+func (c *Cache) fetch(ctx context.Context, r Request, cached entry, check func() error) (content.File, error) {
+	if err := copyTo(ctx, r.Dest, cached.path); err != nil {
+		return content.File{}, err
+	}
+	pack, err := r.hashDuring(check)
+	if name, _ := parsePackName(cached.path); !pack.SHA256.IsZero() && name.digest != pack.SHA256.String() {
+		err = errors.New("it is damaged")
+	}
+	if err != nil && ctx.Err() == nil {
+		c.reporter.Debugf("%s: not using a cached pack: %v", filepath.Base(r.Dest), err)
+		c.remove(cached.path)
+	}
+	return pack, err
+}
+
+// restore takes any failure for a miss: writing the pack meets real problems again.
+func (c *Cache) restore(ctx context.Context, r Request) (content.File, bool) {
+	cached, found := c.lastUsed(r.name(content.Digest{}).key)
+	if !found {
 		return content.File{}, false
 	}
-	shape := r.shape()
-	for _, candidate := range c.packsOf(shape) {
-		if err := copyTo(ctx, r.dest, candidate.path); err != nil {
-			continue
-		}
-		pack, err := r.hashDuring(func() error { return r.check(ctx) })
-		if !pack.SHA256.IsZero() && filepath.Base(candidate.path) != packName(shape, pack.SHA256) {
-			err = errors.New("it is damaged")
-			c.remove(candidate.path)
-		}
-		if err != nil {
-			c.reporter.Debugf("%s: not using a cached pack: %v", filepath.Base(r.dest), err)
-			continue
-		}
-		c.used(candidate.path, candidate.size)
-		c.reporter.Debugf("%s: taken from the cache", filepath.Base(r.dest))
-		r.reportRestored()
-		return pack, true
+	name, _ := parsePackName(cached.path)
+	check := func() error { return r.check(ctx) }
+	if c.isProven(name.claim()) {
+		check = ctx.Err
 	}
-	return content.File{}, false
+	pack, err := c.fetch(ctx, r, cached, check)
+	if err != nil {
+		return content.File{}, false
+	}
+	c.prove(name.claim())
+	c.used(cached.path, cached.size)
+	c.reporter.Debugf("%s: taken from the cache", filepath.Base(r.Dest))
+	r.reportRestored()
+	return pack, true
+}
+
+// rewrite compresses only the files that differ from the last version of the pack, if there is a sound one.
+// Unless it has tried, out is untouched and the error is about that version alone.
+func (c *Cache) rewrite(ctx context.Context, r Request, out fores.Output) (tried bool, _ error) {
+	cached, found := c.lastUsed(r.name(content.Digest{}).line)
+	if !found {
+		return false, nil
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(r.Dest), "")
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	older := Request{Dest: filepath.Join(scratch, filepath.Base(r.Dest))}
+	if _, err := c.fetch(ctx, older, cached, ctx.Err); err != nil {
+		return false, err
+	}
+	err = older.mount(func(pack *fores.Pack) error {
+		lender, err := pack.Lender(ctx, r.Files, r.Options.Jobs)
+		if err != nil || lender.Unchanged() == 0 {
+			return err
+		}
+		spare, err := createPrivate(older.Dest + ".changed")
+		if err != nil {
+			return err
+		}
+		tried = true
+		c.reporter.Debugf("%s: %d of %d files are as in a cached pack", filepath.Base(r.Dest), lender.Unchanged(), len(r.Files))
+		_, err = lender.Write(ctx, out, spare, r.Options)
+		return errors.Join(err, spare.Close())
+	})
+	return tried, err
 }
 
 func copyTo(ctx context.Context, dest, source string) error {
@@ -88,7 +133,7 @@ func copyTo(ctx context.Context, dest, source string) error {
 	if err != nil {
 		return err
 	}
-	out, err := os.OpenFile(dest, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	out, err := createPrivate(dest)
 	if err != nil {
 		return err
 	}
@@ -97,17 +142,16 @@ func copyTo(ctx context.Context, dest, source string) error {
 
 // hashAndStore finishes a new pack. Its entry is not synced: one that a power
 // cut tears fails its check and is made again.
-func (c *Cache) hashAndStore(ctx context.Context, r request) (content.File, error) {
+func (c *Cache) hashAndStore(ctx context.Context, r Request) (content.File, error) {
 	dir := c.privateDir(packsDir)
 	if dir == "" || !c.hasRoomFor(r) {
 		return r.hashDuring(ctx.Err)
 	}
-	shape := r.shape()
-	temporary := filepath.Join(dir, shape+"."+rand.Text()+temporarySuffix)
+	temporary := filepath.Join(dir, r.Sources.String()+"."+rand.Text()+temporarySuffix)
 	defer func() { _ = os.Remove(temporary) }()
 	var storeErr error
 	pack, err := r.hashDuring(func() error {
-		storeErr = copyTo(ctx, temporary, r.dest)
+		storeErr = copyTo(ctx, temporary, r.Dest)
 		return ctx.Err()
 	})
 	if err != nil {
@@ -118,24 +162,21 @@ func (c *Cache) hashAndStore(ctx context.Context, r request) (content.File, erro
 		return pack, nil
 	}
 	// This fails only if another build has just stored the same pack, or cleaned the cache.
-	if path := filepath.Join(dir, packName(shape, pack.SHA256)); os.Rename(temporary, path) == nil {
+	name := r.name(pack.SHA256)
+	if path := filepath.Join(dir, name.String()); os.Rename(temporary, path) == nil {
 		c.used(path, pack.Size)
-	}
-	for i, old := range c.packsOf(shape) {
-		if i >= packsPerShape {
-			c.remove(old.path)
-		}
+		c.prove(name.claim())
 	}
 	return pack, nil
 }
 
 // hasRoomFor leaves the disk to the release, which holds each pack several times.
-func (c *Cache) hasRoomFor(r request) bool {
+func (c *Cache) hasRoomFor(r Request) bool {
 	const copiesInARelease, reserve = 8, 1 << 30
 	pack, err := r.result()
 	free, freeErr := safefile.FreeSpace(c.dir)
 	if err != nil || pack.Size > c.maxSize || freeErr == nil && free < reserve+copiesInARelease*pack.Size {
-		c.reporter.Debugf("%s: not cached, for lack of room", filepath.Base(r.dest))
+		c.reporter.Debugf("%s: not cached, for lack of room", filepath.Base(r.Dest))
 		return false
 	}
 	return true

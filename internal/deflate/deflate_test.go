@@ -3,14 +3,11 @@ package deflate
 import (
 	"bytes"
 	"compress/flate"
-	"context"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/iotest"
 
@@ -228,41 +225,4 @@ func FuzzLazyEncoder(f *testing.F) {
 		appendLazy(nil, pixels(70_000), how, true)
 		require.True(t, bytes.Equal(first, appendLazy(nil, data, how, true)), "the input before leaves no trace")
 	})
-}
-
-type mapStore struct {
-	chunks sync.Map
-	saves  atomic.Int32
-}
-
-func (s *mapStore) Load(dst []byte, key content.Digest) ([]byte, bool) {
-	chunk, found := s.chunks.Load(key)
-	data, _ := chunk.([]byte)
-	return append(dst, data...), found
-}
-
-func (s *mapStore) Save(key content.Digest, chunk []byte) {
-	s.saves.Add(1)
-	s.chunks.Store(key, bytes.Clone(chunk))
-}
-
-func TestEqualChunksAreCompressedOnceAndAStoreIsNotBelieved(t *testing.T) {
-	chunk, store := prose(ChunkSize), new(mapStore)
-	both := func(ctx context.Context) (out []byte) {
-		out = AppendOnce(ctx, AppendOnce(ctx, nil, chunk, 5, false), chunk, 5, false)
-		require.NoError(t, Blocks(ctx, Options{Level: 5}, func(_ int, block []byte) error {
-			out = append(out, block...)
-			return nil
-		}, writing(slices.Concat(chunk, chunk))))
-		return out
-	}
-	want := both(t.Context())
-	for range 2 {
-		assert.True(t, bytes.Equal(want, both(Remembering(t.Context(), store))))
-		assert.EqualValues(t, 2, store.saves.Load())
-	}
-	for key := range store.chunks.Range {
-		store.chunks.Store(key, Append(nil, pixels(ChunkSize)[:ChunkSize], 5, false))
-	}
-	assert.True(t, bytes.Equal(want, both(Remembering(t.Context(), store))))
 }

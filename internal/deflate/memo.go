@@ -12,20 +12,15 @@ import (
 
 // A Store keeps compressed chunks. It is safe for concurrent use, and may lose or damage any of them.
 type Store interface {
-	// Load appends the chunk to dst.
-	Load(dst []byte, key content.Digest) ([]byte, bool)
+	// Load appends the chunk to dst. proven says that it is certainly what Save was given, and not someone else's work.
+	Load(dst []byte, key content.Digest) (out []byte, found, proven bool)
 	Save(key content.Digest, chunk []byte)
 }
 
 // A memo has equal chunks compressed once: a program lies in several archives, and most of it outlasts a version.
 type memo struct {
-	store  Store
-	chunks sync.Map // *rememberedChunk by key
-}
-
-type rememberedChunk struct {
-	sync.Mutex
-	proven content.Digest // of the compressed bytes, once this run has made or decoded them
+	store Store
+	locks sync.Map // *sync.Mutex by key
 }
 
 type memoKey struct{}
@@ -42,7 +37,7 @@ type form struct {
 	decodes func(encoded []byte) bool // to the chunk
 }
 
-// appendOnce appends a chunk in some form. What comes from an earlier run is decoded and compared before it is used.
+// appendOnce appends a chunk in some form. What the store cannot vouch for is decoded and compared before it is used.
 func appendOnce(ctx context.Context, dst, chunk []byte, as form) []byte {
 	const worthAFile = 64 << 10
 	m, _ := ctx.Value(memoKey{}).(*memo)
@@ -50,19 +45,17 @@ func appendOnce(ctx context.Context, dst, chunk []byte, as form) []byte {
 		return as.encode(dst)
 	}
 	key := content.Digest(sha256.Sum256(fmt.Appendf(nil, "%s %s %x", Identity, as.name, sha256.Sum256(chunk))))
-	entry, _ := m.chunks.LoadOrStore(key, new(rememberedChunk))
-	remembered := entry.(*rememberedChunk)
-	remembered.Lock()
-	defer remembered.Unlock()
-	out, found := m.store.Load(dst, key)
-	if found && sha256.Sum256(out[len(dst):]) == remembered.proven {
+	lock, _ := m.locks.LoadOrStore(key, new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	defer lock.(*sync.Mutex).Unlock()
+	out, found, proven := m.store.Load(dst, key)
+	if proven {
 		return out
 	}
 	if !found || !as.decodes(out[len(dst):]) {
 		out = as.encode(dst)
-		m.store.Save(key, out[len(dst):])
 	}
-	remembered.proven = sha256.Sum256(out[len(dst):])
+	m.store.Save(key, out[len(dst):])
 	return out
 }
 

@@ -9,10 +9,11 @@ import (
 
 // A Writer takes the input of Stream or Blocks.
 type Writer struct {
-	queue  *parallel.Queue
-	encode chunkEncoder
-	chunk  chunk
-	stored bool
+	queue   *parallel.Queue
+	encode  chunkEncoder
+	chunk   chunk
+	stored  bool
+	private bool
 }
 
 // A chunkEncoder appends a chunk's encoding to out, on any core. It returns the
@@ -21,9 +22,10 @@ type chunkEncoder func(out []byte, c chunk) (deliver func() error)
 
 // A chunk is ChunkSize bytes of a stream, or what is left at its end or at a Cut.
 type chunk struct {
-	data  []byte
-	spans []span
-	last  bool
+	data    []byte
+	spans   []span
+	last    bool
+	private bool // some of its bytes must stay out of the store
 }
 
 // A span is a run of a chunk's bytes that are all stored, or all compressed.
@@ -38,9 +40,12 @@ func Stream(ctx context.Context, out io.Writer, options Options, produce func(*W
 	return encodeChunks(ctx, options, produce, func(encoded []byte, c chunk) func() error {
 		for i, s := range c.spans {
 			data, final := c.data[s.start:s.end], c.last && i == len(c.spans)-1
-			if s.stored || Incompressible(data) {
+			switch {
+			case s.stored || Incompressible(data):
 				encoded = AppendStored(encoded, data, final)
-			} else {
+			case c.private:
+				encoded = Append(encoded, data, options.Level, final)
+			default:
 				encoded = AppendOnce(ctx, encoded, data, options.Level, final)
 			}
 		}
@@ -71,6 +76,9 @@ func encodeChunks(ctx context.Context, options Options, produce func(*Writer) er
 // SetStored says whether the bytes that follow are already compressed, so that
 // they go into stored blocks.
 func (w *Writer) SetStored(stored bool) { w.stored = stored }
+
+// SetPrivate says whether the bytes that follow in a Stream must stay out of the store of Remembering.
+func (w *Writer) SetPrivate(private bool) { w.private = private }
 
 // Write adds p to the stream. How the bytes are split over calls has no effect
 // on the output.
@@ -109,7 +117,7 @@ func (w *Writer) advance(n int) error {
 	}
 	c := &w.chunk
 	start, end := len(c.data), len(c.data)+n
-	c.data = c.data[:end]
+	c.data, c.private = c.data[:end], c.private || w.private
 	if last := len(c.spans) - 1; last >= 0 && c.spans[last].stored == w.stored {
 		c.spans[last].end = end
 	} else {

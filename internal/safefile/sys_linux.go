@@ -32,3 +32,11 @@ func isMountPoint(dir string) bool {
 	var stat unix.Statx_t
 	return unix.Statx(unix.AT_FDCWD, dir, 0, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
+
+// ReleasePages tells the system that a file will not be read again, so that its memory serves the next one that is written.
+func ReleasePages(path string) {
+	if fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err == nil {
+		_ = unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)
+		_ = unix.Close(fd)
+	}
+}

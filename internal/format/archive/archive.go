@@ -21,7 +21,11 @@ type Options struct {
 	Jobs     int         // 0 for every core
 	TopDir   string      // if set, the directory that holds all members
 	Progress func(int64) // if set, told of the bytes taken from the files
+	// Cacheable, if set, picks the files whose compressed chunks may go to the store of deflate.Remembering.
+	Cacheable func(*content.File) bool
 }
+
+func (o Options) isPrivate(file *content.File) bool { return o.Cacheable == nil || !o.Cacheable(file) }
 
 func (o Options) memberName(file *content.File) string { return path.Join(o.TopDir, file.Path) }
 

@@ -51,13 +51,15 @@ func (t *gzipTrailer) Write(p []byte) (int, error) {
 // compression is what a tar tells the compressor below it.
 type compression interface {
 	SetStored(bool)
+	SetPrivate(bool)
 	Cut() error
 }
 
 type uncompressed struct{}
 
-func (uncompressed) SetStored(bool) {}
-func (uncompressed) Cut() error     { return nil }
+func (uncompressed) SetStored(bool)  {}
+func (uncompressed) SetPrivate(bool) {}
+func (uncompressed) Cut() error      { return nil }
 
 func writeTar(ctx context.Context, out io.Writer, files []content.File, options Options, below compression) error {
 	files, err := arrange(files, options)
@@ -71,6 +73,7 @@ func writeTar(ctx context.Context, out io.Writer, files []content.File, options 
 			for _, piece := range batch.Pieces {
 				file := &files[piece.File]
 				if piece.Offset == 0 {
+					below.SetPrivate(options.isPrivate(file))
 					if err := w.begin(options.memberName(file), file); err != nil {
 						return err
 					}

@@ -122,10 +122,14 @@ func (z *zipWriter) compress(ctx context.Context, batch *deflate.Batch) (commit 
 			if piece.Deflated, err = z.compressEmbedded(z.files[piece.File], piece); err != nil {
 				return nil, err
 			}
-		case !deflate.Incompressible(piece.Data):
+		case deflate.Incompressible(piece.Data):
+			if !isWhole(piece) {
+				batch.Store(piece)
+			}
+		case z.options.isPrivate(&z.files[piece.File]):
+			batch.Deflate(piece, z.options.Level)
+		default:
 			batch.DeflateOnce(ctx, piece, z.options.Level)
-		case !isWhole(piece):
-			batch.Store(piece)
 		}
 	}
 	return func() error {
