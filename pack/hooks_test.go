@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"crypto"
+	"debug/macho"
 	"errors"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +23,7 @@ import (
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/format/binpatch"
 	"github.com/fopack/fopack/internal/project"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing/throwaway"
 )
 
@@ -64,6 +68,29 @@ func TestAMacOSHookSignsEachFileOnceAfterPatching(t *testing.T) {
 	assert.Equal(t, "MyGame", signed.BuildName)
 	assert.Equal(t, binpatch.Certificate, signed.Image.Signature)
 	assert.NoError(t, signed.Image.CheckPageHashes(bytes.NewReader(f.read("dist/"+library))))
+}
+
+// Apple notarises no bundle that holds an unsigned program.
+func TestAnIncludedMacProgramRunsAndIsSigned(t *testing.T) {
+	f := newFixture(t, sample.Game{Entries: []string{"Client-macOS-arm64"}}, "Client macOS arm64 Raw").signs()
+	helper, err := sample.StandIn("macOS-arm64", sample.Companion, "")
+	require.NoError(t, err)
+	const typeAt = 12
+	helper.Data[typeAt] = byte(macho.TypeExec)
+	f.write("reporter", string(helper.Data))
+	f.request.Profile.Include = []project.Include{{Source: "reporter", Target: "Game-Client-PublicGame-macOS"}}
+	files := f.build().Release.Files
+	at := slices.IndexFunc(files, func(file manifests.File) bool { return path.Base(file.Path) == "reporter" })
+	assert.Equal(t, manifests.ModeExecutable, files[at].Mode)
+	require.NoError(t, os.Rename(f.path("dist"), f.path("unsigned")))
+
+	hook, err := os.Executable()
+	require.NoError(t, err)
+	t.Setenv(signerVariable, f.path("calls"))
+	f.request.Profile.Sign.MacOS, f.request.NoCache = &project.MacOS{Hook: hook}, true
+	f.signLater(f.path("unsigned"))
+	f.build()
+	assert.Equal(t, 2, strings.Count(string(f.read("calls")), "reporter"))
 }
 
 // cacheHelper keeps packs in the directory that it lies in, and leaves a lock file beside each one that it is asked for.
