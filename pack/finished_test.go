@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fopack/fopack/internal/audit/verify"
+	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/dev/testtool"
 	"github.com/fopack/fopack/internal/format/binpatch"
@@ -128,12 +129,21 @@ func TestAHookGetsUnsignedFilesAndAHotfixSparesIt(t *testing.T) {
 		tool+"' sign -certs '"+publisher.ChainFile+"' -key '"+publisher.KeyFile+"' -in \"$1\" -out \"$1.new\" && mv \"$1.new\" \"$1\"\n")
 	require.NoError(t, os.Chmod(f.path("hook.sh"), 0o755))
 	f.request.Profile.Sign.Authenticode = &project.Authenticode{Hook: f.path("hook.sh")}
+	_, err := Build(t.Context(), f.request)
+	require.ErrorContains(t, err, "the signing hook adds no timestamp")
+	f.remove("calls")
+	f.request.Profile.Sign.Authenticode.Timestamp = project.List{project.NoTimestamp}
 	signed := f.signLater(f.path("dist"))
 
 	f.remove(sample.BinariesDir)
 	f.request.BinariesFrom = f.finished(f.path("dist"))
 	assert.Equal(t, signed.Signers.Authenticode, f.build().Release.Signers.Authenticode)
 	assert.ElementsMatch(t, []string{"MyGame.exe", "MyGame.dll", "extra.dll"}, strings.Fields(string(f.read("calls"))))
+
+	// Nor does a hotfix keep such signatures unasked.
+	f.request.Profile.Sign.Authenticode.Timestamp, f.request.BinariesFrom = nil, f.finished(f.path("dist"))
+	_, err = Build(t.Context(), f.request)
+	require.ErrorContains(t, err, "the signing hook adds no timestamp")
 }
 
 func TestSigningAgainLeavesThirdPartiesWhenAsked(t *testing.T) {
@@ -161,4 +171,29 @@ func TestAnIncludedLibraryIsNotTakenForACompanion(t *testing.T) {
 	f.request.BinariesFrom = f.finished(f.path("dist"))
 	f.build()
 	assert.Equal(t, library+"newer", string(f.read("dist/Game-Client-PublicGame/plugin.dll")))
+}
+
+func TestAHotfixDropsALibraryThatIsNoLongerIncluded(t *testing.T) {
+	f := newFixture(t, sample.Game{Layout: sample.Current, Companions: []string{"SDL3"}}, "Client Windows win64 Raw").signs()
+	f.write("cheats.dll", string(standIn(t, "Windows-win64", sample.Companion)))
+	f.write("SDL3.dll", string(f.read(windowsEntry+"SDL3.dll")))
+	f.request.Profile.Include = []project.Include{{Source: "*.dll", Target: "Game-Client-PublicGame"}}
+	f.build()
+	assert.Equal(t, []string{"cheats.dll"}, f.signLater(f.path("dist")).Packages[0].Included)
+	old := *f.request.Profile
+	f.request.Profile.Include, f.request.BinariesFrom = nil, f.finished(f.path("dist"))
+
+	// A release of schema 1 has only its profile to tell.
+	p, listed := &planner{}, f.request.BinariesFrom.Manifest.Packages[0]
+	old.Include[0].Source, listed.Included = "cheats.dll", nil
+	p.Project = &project.File{Path: f.request.Project.Path, Profiles: map[string]*project.Profile{"staging": &old}}
+	p.BinariesFrom = &Finished{Release: &release.Release{}}
+	p.BinariesFrom.Manifest = &manifests.Release{Schema: 1, Profile: "staging"}
+	kept := p.withoutIncluded(listed, release.NewTree("", "", []content.File{{Path: "SDL3.dll"}, {Path: "cheats.dll"}}, nil))
+	require.Len(t, kept.Files, 1)
+	assert.Equal(t, "SDL3.dll", kept.Files[0].Path)
+
+	f.build()
+	assert.Contains(t, f.files(windowsClient), "SDL3.dll")
+	assert.NotContains(t, f.files(windowsClient), "cheats.dll")
 }

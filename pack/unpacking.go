@@ -68,6 +68,7 @@ func (p *planner) surveyFinished() *unpacking {
 		if p.fail(err) {
 			return nil
 		}
+		opened.Tree = p.withoutIncluded(listed, opened.Tree)
 		u.addPackage(&plannedPackage{Package: declared}, opened)
 		if opened.Main != nil && opened.Side == fomain.Server && serves {
 			servers = append(servers, opened)
