@@ -100,13 +100,12 @@ func (p *planner) metadataVersion(s *side) (version, diskPath string) {
 
 func (p *planner) checkChannel(client *side, server *fomain.Section) {
 	const hint = "'fopack keygen --channel PREFIX' makes a pair; set the keys in the sub-config and bake again"
-	cannotConnect := func(format string, args ...any) {
-		p.failIfSigning(fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(fomain.PinsKey, format, args...)).
-			Hintf(hint))
+	cannotConnect := func(format string, args ...any) *fault.Error {
+		return fault.Inputf("%s: the client could never connect: %w", client.Full.Path, client.Full.Problemf(fomain.PinsKey, format, args...)).Hintf(hint)
 	}
 	text := client.Full.Get(fomain.PinsKey)
 	if text == "" {
-		cannotConnect("is empty")
+		p.failIfSigning(cannotConnect("is empty")) // a new game has no keys yet
 		return
 	}
 	if strings.Contains(text, "$TARGET_") {
@@ -114,12 +113,12 @@ func (p *planner) checkChannel(client *side, server *fomain.Section) {
 	}
 	pins, err := channelkey.ParsePins(text)
 	if err != nil {
-		cannotConnect("is malformed: %w", err)
+		p.fail(cannotConnect("is malformed: %w", err))
 		return
 	}
 	// Anything but a literal key is known only on the server's own host.
 	if secret, err := channelkey.ParseSecret(server.Get(fomain.ChannelSecretKey)); err == nil && !slices.Contains(pins, secret.Public()) {
-		cannotConnect("lacks %s, the public half of %s", secret.Public(), fomain.ChannelSecretKey)
+		p.fail(cannotConnect("lacks %s, the public half of %s", secret.Public(), fomain.ChannelSecretKey))
 	}
 }
 

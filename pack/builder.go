@@ -35,8 +35,6 @@ type builder struct {
 	written  []manifests.File
 	binaries []manifests.Binary
 	pinned   *manifests.CodeSigner
-
-	untimed sync.Once // warns of a hook that adds no timestamp
 }
 
 // slots bounds how many pieces of one kind of work run at once.

@@ -147,10 +147,8 @@ func (build *builder) signCode(diskPath string) error {
 	if err != nil {
 		return fault.In("signing "+name, err)
 	}
-	if build.signers.codeHook && signature.Timestamp.IsZero() {
-		build.untimed.Do(func() {
-			build.Report.Warnf("the signing hook adds no timestamp, so its signatures stop being valid when the certificate expires")
-		})
+	if err := build.checkTimestamp(signature); err != nil {
+		return fault.In("signing "+name, err)
 	}
 	return build.pinCertificate(name, signature)
 }

@@ -152,7 +152,7 @@ func (p *plan) manifest(files []manifests.File) *manifests.Release {
 func (pkg *plannedPackage) manifest() manifests.Package {
 	described := manifests.Package{
 		Name: pkg.name, Target: string(pkg.Target), Platform: string(pkg.Platform),
-		Postfix: pkg.Postfix, Tokens: pkg.Tokens.Strings(),
+		Postfix: pkg.Postfix, Tokens: pkg.Tokens.Strings(), Included: pkg.includedLibraries,
 	}
 	for _, writer := range pkg.artifacts {
 		described.Artifacts = append(described.Artifacts, writer.Artifact)

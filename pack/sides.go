@@ -61,7 +61,7 @@ func (p *planner) readSides() {
 func (p *planner) readSide(name fomain.Side) *side {
 	configs, err := p.bake.Configs(name)
 	p.fail(err)
-	p.bake.CheckMetadataPack(name)
+	p.failInGame(p.bake.CheckMetadataPack(name))
 	s := &side{Configs: configs, name: name, searched: map[string]content.Digest{}}
 	declared := p.game.main.Packs(name)
 	if !slices.Contains(declared, fomain.EmbeddedPack) {
