@@ -38,6 +38,7 @@ func TestDesktopScripts(t *testing.T) {
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("FOPACK_CACHE_DIR", filepath.Join(env.WorkDir, ".cache"))
+			env.Setenv("FOPACK_CACHE_SECRET", cacheSecret)
 			env.Setenv("FOPACK_KEY_PASSWORD", "")
 			env.Setenv("BUILT", built)
 			env.Values[scriptT{}] = env.T()
