@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -65,7 +66,11 @@ func (t *task) Done() {
 	}
 	ui.mu.Unlock()
 	if elapsed := time.Since(t.started); running && !ui.isInterrupted() && (ui.verbose || elapsed >= time.Second) {
-		ui.Infof("%s: %s in %.1f s", t.label, formatSize(t.done.Load()), elapsed.Seconds())
+		amount := "done"
+		if done := t.done.Load(); done > 0 {
+			amount = formatSize(done)
+		}
+		ui.Infof("%s: %s in %.1f s", t.label, amount, elapsed.Seconds())
 	}
 }
 
@@ -89,6 +94,9 @@ func (t *task) refresh() {
 
 func (t *task) figures() string {
 	done := t.done.Load()
+	if done == 0 && t.total <= 0 { // it may never count bytes
+		return fmt.Sprintf("%.0f s", time.Since(t.started).Seconds())
+	}
 	rate := formatSize(int64(float64(done)/max(time.Since(t.started).Seconds(), 0.001))) + "/s"
 	if t.total <= 0 {
 		return formatSize(done) + ", " + rate

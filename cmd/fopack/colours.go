@@ -24,7 +24,7 @@ var lineColours = []colouring{
 	colour(`^fopack: (warning:)`, text.Bold, text.FgYellow),
 	colour(`^fopack: (hint:)`, text.Bold, text.FgCyan),
 	colour(`^(?:[A-Z]{4}|Built |Signed ).*?, (UNSIGNED|PARTIAL|OLD NOT AUTHENTICATED)\b`, text.FgYellow),
-	colour(`^(?:[A-Z]{4}|Built |Signed ).*?, (PARTIAL)\b`, text.FgYellow),
+	colour(`^(?:[A-Z]{4}|Built |Signed ).*?, (PARTIAL|NO SERVER)\b`, text.FgYellow),
 	colour(`^(FAILED|NOT PASSED|STRANDS PLAYERS)[,:]`, text.Bold, text.FgRed),
 	colour(`^(NOT VERIFIED|accepted)[,:]`, text.Bold, text.FgYellow),
 	colour(`^(PASSED|ROLLED BACK|(?:ALREADY )?(?:PUBLISHED|PROMOTED|PULLED|DEPLOYED|EXPORTED))[,:]`, text.Bold, text.FgGreen),

@@ -72,7 +72,7 @@ func runDiff(c *cli.Context, ui *console) error {
 	if err := printResult(ui, report, text); err != nil {
 		return err
 	}
-	return diffGate(report, c.Bool("strict"))
+	return withoutRepeats(ui, diffGate(report, c.Bool("strict")), report.Findings)
 }
 
 func diffOptions(c *cli.Context) (options diff.Options, err error) {

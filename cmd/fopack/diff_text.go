@@ -46,6 +46,9 @@ func printDiff(w io.Writer, report *diff.Report, everyFile bool) {
 	printDownloads(w, report)
 	line(0, "")
 	printFindings(w, report.Notes, report.Findings)
+	if len(report.Notes)+len(report.Findings) > 0 {
+		line(0, "")
+	}
 	line(0, "%s", report.Verdict())
 }
 

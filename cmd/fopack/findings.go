@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -69,4 +71,21 @@ func printFindings(w io.Writer, notes []string, findings finding.List) {
 		facts.row("way out", f.WayOut)
 		facts.write(w, 2)
 	}
+}
+
+// withoutRepeats replaces the findings in err by their IDs, if the result has just told them on the same screen.
+func withoutRepeats(ui *console, err error, findings finding.List) error {
+	if ui.json || !ui.terminal || terminalWidth(ui.stdout) == 0 {
+		return err
+	}
+	problems, told := fault.Split(err), fault.Split(findings.Err())
+	others := slices.DeleteFunc(slices.Clone(problems), func(problem error) bool {
+		// One of another kind has an exit code and a hint of its own.
+		return fault.KindOf(problem) == fault.Input && slices.ContainsFunc(told, func(one error) bool { return one.Error() == problem.Error() })
+	})
+	if len(others) == len(problems) {
+		return err
+	}
+	return errors.Join(append(others, fault.Inputf("not accepted: %s", strings.Join(findings.IDs(false), ", ")).
+		Hintf("take the way out above, or let a finding pass with --accept ID"))...)
 }

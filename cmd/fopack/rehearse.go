@@ -95,7 +95,7 @@ func runRehearse(c *cli.Context, ui *console) error {
 	acceptFindings(ui, report.Findings, accepted)
 	err = errors.Join(report.Err(), untrusted)
 	result := rehearseResult{Report: report, Passed: err == nil, Accepted: report.Findings.IDs(true), Signed: policy.Trust != nil, OldSigned: oldSigned}
-	return errors.Join(err, printResult(ui, result, result.print))
+	return errors.Join(withoutRepeats(ui, err, report.Findings), printResult(ui, result, result.print))
 }
 
 // authenticateAll only warns about an OLD: players have it whoever signed it, and keys change.

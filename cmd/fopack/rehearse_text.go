@@ -37,6 +37,9 @@ func (r rehearseResult) print(w io.Writer) {
 	} else if !r.OldSigned {
 		verdict += ", OLD NOT AUTHENTICATED"
 	}
+	if r.NoServer {
+		verdict += ", NO SERVER"
+	}
 	verdict += ": " + english.Plural(cases, "case", "") + " of " + english.Plural(len(r.Clients), "client", "")
 	if open := r.Findings.IDs(false); len(open) > 0 {
 		verdict += "; findings: " + strings.Join(open, ", ")

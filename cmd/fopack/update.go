@@ -67,6 +67,9 @@ func runUpdate(c *cli.Context, ui *console) error {
 		Compatibility: c.String("compatibility"),
 		Install:       installOptions(c, ui),
 	})
+	if err != nil && c.Context.Err() != nil && !ui.json { // an interrupted update has not failed
+		return err
+	}
 	result := updateResult{Outcome: outcome}
 	if err != nil {
 		result.Error = secret.Hide(err.Error())

@@ -16,6 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
+
+	"github.com/fopack/fopack/internal/audit/finding"
+	"github.com/fopack/fopack/internal/fault"
 )
 
 // watched is a console on a terminal of 80 columns, with all that the terminal was sent.
@@ -90,13 +93,14 @@ func (w *watched) awaitBars(t *testing.T, count int) {
 func (w *watched) end(t *testing.T) []string {
 	require.NoError(t, w.terminal.Close())
 	<-w.drained
-	return slices.DeleteFunc(w.rows(), regexp.MustCompile(`B in [\d.]+ s$`).MatchString)
+	return slices.DeleteFunc(w.rows(), regexp.MustCompile(` in [\d.]+ s$`).MatchString)
 }
 
 func TestBarsLeaveOnlyTheMessagesBehind(t *testing.T) {
 	w := watch(t, 24)
 	first, second := w.Start("packing "+strings.Repeat("long/", 30)+"Art.fores", 100), w.Start("signing", 0)
 	first.Add(50)
+	second.Add(1)
 	w.awaitBars(t, 2)
 	assert.Regexp(t, `(?m)^packing .*\.\.\..*/Art.fores \[=+>-+\] 50 B of 100 B`, strings.Join(w.rows(), "\n"))
 	first.Add(70) // a total may be too small
@@ -157,4 +161,18 @@ func TestOnlyAPersonsTerminalGetsColourAndFolding(t *testing.T) {
 		assert.Equal(t, c.colour, strings.Contains(string(w.sent), "\x1b"), c.env)
 		assert.Equal(t, c.folded, w.console.terminal, c.env)
 	}
+}
+
+func TestAFindingIsToldOnceOnAScreen(t *testing.T) {
+	findings := finding.List{{ID: "server-address", Problem: "the port changed", WayOut: "keep it"}}
+	err := errors.Join(fault.Inputf("too large"), findings.Err())
+	assert.Equal(t, err, withoutRepeats(newConsole(io.Discard, io.Discard), err, findings), "a log of stderr alone must tell it")
+	w := watch(t, 24)
+	assert.NoError(t, withoutRepeats(w.console, nil, findings))
+	shown := withoutRepeats(w.console, err, findings)
+	assert.EqualError(t, shown, "too large\nnot accepted: server-address")
+	assert.Equal(t, fault.KindOf(err), fault.KindOf(shown))
+	unsure := finding.List{{ID: string(finding.RuntimeKept), Uncertain: true}}
+	assert.Equal(t, fault.Unavailable, fault.KindOf(withoutRepeats(w.console, unsure.Err(), unsure)))
+	assert.Empty(t, w.end(t))
 }
