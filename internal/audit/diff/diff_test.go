@@ -58,6 +58,7 @@ func TestEntriesAndTheirCost(t *testing.T) {
 		{Kind: Added, Path: "void"},
 	}, report.Packs[0].Entries)
 	require.Equal(t, "2 added, 3 removed, 1 renamed, 1 changed, 1 unchanged", report.Packs[0].Totals())
+	require.Equal(t, "3 -> 1 byte", Change{Kind: Changed, OldSize: 3, NewSize: 1}.Sizes())
 	bytes := int64(header.IndexStoredSize) + 5 + 6
 	require.Equal(t, Cost{bytes, float64(bytes) / 7000}, report.Clients[0].Download)
 }

@@ -96,9 +96,16 @@ type Change struct {
 // Sizes gives the size, or both if they differ.
 func (c Change) Sizes() string {
 	if c.Kind == Changed && c.OldSize != c.NewSize {
-		return humanize.Comma(c.OldSize) + " -> " + humanize.Comma(c.NewSize) + " bytes"
+		return humanize.Comma(c.OldSize) + " -> " + exactSize(c.NewSize)
 	}
-	return humanize.Comma(max(c.OldSize, c.NewSize)) + " bytes"
+	return exactSize(max(c.OldSize, c.NewSize))
+}
+
+func exactSize(bytes int64) string {
+	if bytes == 1 {
+		return "1 byte"
+	}
+	return humanize.Comma(bytes) + " bytes"
 }
 
 // A Setting is a config key that differs. Secret values are masked.
@@ -159,7 +166,7 @@ type Cost struct {
 
 // Size gives the exact count, and a round figure if that is easier to read.
 func (c Cost) Size() string {
-	exact := humanize.Comma(c.Bytes) + " bytes"
+	exact := exactSize(c.Bytes)
 	if c.Bytes < 100_000 {
 		return exact
 	}

@@ -84,14 +84,15 @@ func (r valueRule) compare(oldText, newText string, ofPlayers bool) (changes []S
 		}
 		before, wasSet := old[key]
 		after, isSet := updated[key]
+		if wasSet && isSet && before.Value == after.Value {
+			continue
+		}
 		change := Setting{Kind: Changed, Key: key, Old: shown(before, r.oldKeys), New: shown(after, r.newKeys)}
 		switch {
 		case !wasSet:
 			change.Kind = Added
 		case !isSet:
 			change.Kind = Removed
-		case before.Value == after.Value:
-			continue
 		}
 		changes = append(changes, change)
 	}
