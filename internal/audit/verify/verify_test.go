@@ -130,6 +130,9 @@ func TestAnAPKIsOpened(t *testing.T) {
 	testtool.Need(t, "zip")
 	t.Setenv("FO_ANDROID_HOME", t.TempDir())
 	game := sample.Game{Layout: sample.Current, Engine: true, Entries: []string{"Client-Android-arm64-v8a", "Server-Linux-x64"}}
+	game.Settings = []string{"Android.Keystore = " + testtool.WriteFile(t, t.TempDir(), "upload.jks", "store"), "Android.KeyAlias = upload"}
+	t.Setenv("FO_ANDROID_RELEASE_STORE_PASSWORD", "one")
+	t.Setenv("FO_ANDROID_RELEASE_KEY_PASSWORD", "two")
 	b := build(t, game, "Client Android arm64 Raw+Apk", "Server Linux x64 Raw")
 	requirePassed(t, b.verify(), OK, "archives", "served packs")
 
