@@ -74,7 +74,7 @@ func (c *comparison) scan(ctx context.Context) error {
 		}
 		total += size
 	}
-	task := c.options.Reporter.Start("Reading", total)
+	task := c.options.Reporter.Start("reading", total)
 	defer task.Done()
 	if err := c.hash(ctx, fores.ReadOptions{Jobs: c.options.Jobs, Progress: task.Add}); err != nil {
 		return err

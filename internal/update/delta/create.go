@@ -116,7 +116,7 @@ func (c *comparison) writeBody(ctx context.Context, body io.Writer, scratch *os.
 	if err != nil {
 		return err
 	}
-	task := c.options.Reporter.Start("Comparing", total)
+	task := c.options.Reporter.Start("comparing", total)
 	defer task.Done()
 	encoder, err := bytediff.NewEncoder(parallel.Jobs(c.options.Jobs), scratch, task.Add)
 	if err != nil {

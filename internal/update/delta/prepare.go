@@ -23,7 +23,7 @@ func (a *application) prepare(ctx context.Context) error {
 	for _, u := range a.pending {
 		total += u.Size
 	}
-	task := a.options.Reporter.Start("Unpacking the delta", total)
+	task := a.options.Reporter.Start("unpacking the delta", total)
 	defer task.Done()
 	spool, err := a.newSpool()
 	if err != nil {

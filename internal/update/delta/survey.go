@@ -143,7 +143,7 @@ func (a *application) read(ctx context.Context) []finding {
 			total += pair.DecodedSize()
 		}
 	}
-	task := a.options.Reporter.Start("Checking the client", total)
+	task := a.options.Reporter.Start("checking the client", total)
 	defer task.Done()
 	_ = eachUnit(ctx, a.options.Jobs, len(found), func(i int) error {
 		if f, unit := &found[i], a.header.Units[i]; unit.Kind == Native && a.covers(unit) {
