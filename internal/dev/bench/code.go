@@ -68,7 +68,7 @@ func (b *bench) objdump(system, level string) string {
 		make -s -j$(nproc) MAKEINFO=true all-{bfd,opcodes} configure-binutils
 		for version in old new; do
 			make -s -j$(nproc) -C binutils objdump$exe
-			cp binutils/objdump$exe "$out/$version"; strip -o "$out/$version.stripped" "$out/$version"
+			cp binutils/${exe:+.libs/}objdump$exe "$out/$version"; strip -o "$out/$version.stripped" "$out/$version"
 			sed -i '/^  const struct elf_backend_data . bed;$/a if (abfd == NULL) fatal ("no file to dump in %%s", program_name);' src/binutils/objdump.c
 		done
 		if cmp -s "$out/old" "$out/new"; then echo "the line was not added" >&2; exit 1; fi`
@@ -79,13 +79,16 @@ func (b *bench) objdump(system, level string) string {
 	return b.input("objdump-"+system+level, func(dir string) { b.sh(fmt.Sprintf(script, quote(dir), host, extension, level)) })
 }
 
-// debianLibrary is a file of the two newest versions that the mirror has of a package.
-func (b *bench) debianLibrary(name, file string) string {
-	return b.input("debian-"+name, func(dir string) {
-		b.sh(fmt.Sprintf(`set -- $(apt-cache madison %[1]s | awk '{print $3}' | uniq)
+// debianLibrary is a file of the two newest versions that the mirror has of a package. Its lists are apart from the system's.
+func (b *bench) debianLibrary(name, arch, file string) string {
+	return b.input("debian-"+name+"-"+arch, func(dir string) {
+		b.sh(fmt.Sprintf(`lists="$PWD/apt-%[4]s"
+			apt=(-o APT::Architecture=%[4]s -o APT::Architectures::=%[4]s -o Dir::State::Lists="$lists" -o Dir::Cache="$lists" -o Dir::State::status=/dev/null)
+			if [ ! -d "$lists" ]; then mkdir -p "$lists/partial"; apt-get "${apt[@]}" update; fi
+			set -- $(apt-cache "${apt[@]}" madison %[1]s | awk '{print $3}' | uniq)
 			for side in new old; do
-				apt-get download %[1]s=$1; dpkg-deb -x %[1]s_*.deb unpacked; cp -L unpacked/%[2]s %[3]s/$side; rm -r %[1]s_*.deb unpacked; shift
-			done`, name, file, quote(dir)))
+				apt-get "${apt[@]}" download %[1]s=$1; dpkg-deb -x %[1]s_*.deb unpacked; cp -L unpacked/%[2]s %[3]s/$side; rm -r %[1]s_*.deb unpacked; shift
+			done`, name, file, quote(dir), arch))
 	})
 }
 
@@ -125,14 +128,16 @@ func benchCode(b *bench) {
 	for _, t := range toolchains() {
 		oneLine("GoogleTest, "+t.name, b.program(t))
 	}
-	const libraries = "usr/lib/x86_64-linux-gnu/"
+	const libraries = "usr/lib/*-linux-gnu/"
 	for _, debian := range [][2]string{
 		{"libssl3", libraries + "libcrypto.so.3"},
 		{"libpython3.11", libraries + "libpython3.11.so.1.0"},
 		{"libperl5.36", libraries + "libperl.so.5.36.0"},
 		{"postgresql-15", "usr/lib/postgresql/15/bin/postgres"},
 	} {
-		compare("Two versions of Debian's "+debian[0], b.debianLibrary(debian[0], debian[1]), "", 0.8)
+		for _, arch := range []string{"amd64", "arm64"} {
+			compare("Two versions of Debian's "+debian[0]+", "+arch, b.debianLibrary(debian[0], arch, debian[1]), "", 0.8)
+		}
 	}
 	compare("SQLite 3.52.0 to 3.53.1, Windows", b.condaLibrary("libsqlite", "3.52.0", "3.53.1", "sqlite3.dll"), "", 0.8)
 	compare("OpenSSL 3.6.3 to 3.6.4, Windows", b.condaLibrary("openssl", "3.6.3", "3.6.4", "libcrypto-3-x64.dll"), "", 0.8)

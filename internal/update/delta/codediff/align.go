@@ -54,8 +54,12 @@ func (p *plan) align(old, updated *program) bool {
 func (p *program) label(of func(target uint32) uint32) {
 	for _, s := range p.sections {
 		for _, r := range s.refs {
-			if r.kind != shortJump && r.kind != length {
+			switch {
+			case r.kind == shortJump || r.kind == length || r.form == nearBranch || r.form == bitBranch:
+			case r.form == plainField:
 				binary.LittleEndian.PutUint32(p.bytes[r.at:], of(r.target))
+			default:
+				binary.LittleEndian.PutUint32(p.bytes[r.at:], r.form.aim(p.word(r.at), 0, of(r.target)))
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-// Package codediff encodes an x86-64 program, in ELF or PE, as a difference from its older version.
+// Package codediff encodes a program, x86-64 in ELF or PE or arm64 in ELF, as a difference from its older version.
 //
 // When code moves, most of the bytes that change are addresses that moved with it. The encoder sends which
 // stretches of the files match. From those both sides work out where every address went, and so what each call,
@@ -29,7 +29,7 @@ const (
 var (
 	// ErrCorrupt reports bytes that no encoder writes.
 	ErrCorrupt = bytediff.ErrCorrupt
-	// ErrUnsuited reports files that are not two versions of an x86-64 program, or are too large or too unlike.
+	// ErrUnsuited reports files that are not two versions of such a program, or are too large or too unlike.
 	ErrUnsuited = errors.New("not two versions of a program")
 )
 

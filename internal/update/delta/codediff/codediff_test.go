@@ -96,9 +96,9 @@ func TestInstructionsEndWhereObjdumpSays(t *testing.T) {
 
 func TestOtherFilesAreUnsuited(t *testing.T) {
 	program, _, _ := stored(t, "elf")
-	arm := slices.Clone(program)
-	arm[18] = 183
-	for _, other := range []bytediff.File{fileOf(nil), fileOf([]byte("MZ")), fileOf(program[:200]), fileOf(arm), {Size: MaxSize + 1}} {
+	riscV := slices.Clone(program)
+	riscV[18] = 243
+	for _, other := range []bytediff.File{fileOf(nil), fileOf([]byte("MZ")), fileOf(program[:200]), fileOf(riscV), {Size: MaxSize + 1}} {
 		for _, change := range []bytediff.Change{{Old: other, New: fileOf(program)}, {Old: fileOf(program), New: other}} {
 			_, err := Encode(t.Context(), change)
 			require.ErrorIs(t, err, ErrUnsuited)
@@ -111,12 +111,15 @@ func TestOneKindOfProgramBecomesAnother(t *testing.T) {
 	pe, _, _ := stored(t, "pe")
 	roundTrip(t, elf, pe)
 	roundTrip(t, pe, elf)
+	arm, _, _ := stored(t, "elf-arm64")
+	roundTrip(t, elf, arm)
+	roundTrip(t, arm, elf)
 }
 
 // FuzzPrograms damages both programs and the difference. What is still a program has to be encoded exactly.
 func FuzzPrograms(f *testing.F) {
 	var sets [][3][]byte
-	for _, flavour := range []string{"elf", "elf-fixed", "pe"} {
+	for _, flavour := range []string{"elf", "elf-fixed", "pe", "elf-arm64"} {
 		old, updated, difference := stored(f, flavour)
 		sets = append(sets, [3][]byte{old, updated, difference})
 		f.Add(uint8(len(sets)), uint32(400), []byte{0xff, 0xff, 0xff, 0xff})

@@ -25,6 +25,7 @@ const (
 // A speller codes bytes that no span predicts, from those before them and their place in an instruction.
 type speller struct {
 	*mixer
+	isARM       bool   // whose instructions are words, like data
 	start       uint32 // of the instruction that was last located
 	in          instruction
 	earlier     uint32 // the opcodes of those before it
@@ -33,13 +34,13 @@ type speller struct {
 	studiedTo   uint32
 }
 
-func newSpeller(c *coder, size int) *speller {
-	return &speller{mixer: newMixer(c, size, byteSets, 60, 5)}
+func newSpeller(c *coder, size int, isARM bool) *speller {
+	return &speller{isARM: isARM, mixer: newMixer(c, size, byteSets, 60, 5)}
 }
 
 // locate sums up the start of the instruction that a position is in. It reads only the bytes before that.
 func (s *speller) locate(file []byte, position uint32, in *section) (state uint32) {
-	if in.role != code {
+	if in.role != code || s.isARM {
 		s.start, s.in = position, instruction{}
 		return position % 4
 	}
@@ -128,7 +129,7 @@ func (t *transcript) spell(file []byte, in *section, at, end uint32) {
 			continue
 		}
 		far, set, within, column := lastBytes(file, at-min(at, 4)), uint32(setData), before&0xffff00, lastBytes(file, at-min(at, 20))>>24
-		if in.role == code {
+		if in.role == code && !s.isARM {
 			known := at - s.start
 			within, set, column = hash(known, before&(1<<(8*min(known, 4))-1)), setOpcode+2*oneIf(known > 1), s.earlier&0xffffff
 		}

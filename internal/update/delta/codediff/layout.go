@@ -65,12 +65,13 @@ func (l layout) find(offset uint32) *section {
 
 func (s *section) addressOf(offset uint32) uint32 { return s.address + offset - s.offset }
 
-// A program is an x86-64 file in memory. Its headers are read here because a stored delta
+// A program is an x86-64 or arm64 file in memory. Its headers are read here because a stored delta
 // depends on the outcome, which no new version of a library may change.
 type program struct {
 	bytes     []byte
 	sections  layout
 	isPE      bool
+	isARM     bool
 	fixed     bool     // it is linked for one address, so its code may hold addresses as plain numbers
 	base      uint64   // what a pointer adds to an address
 	low, high uint32   // the addresses of what is loaded
@@ -99,8 +100,9 @@ func (p *program) text(at, limit uint64) string {
 // parse returns nil for any other kind of file.
 func parse(file []byte) *program {
 	p := &program{bytes: file, low: unloaded}
-	switch header := p.number(0x3c, 4); {
-	case bytes.HasPrefix(file, []byte("\x7fELF\x02\x01")) && p.number(18, 2) == uint64(elf.EM_X86_64):
+	switch header, machine := p.number(0x3c, 4), elf.Machine(p.number(18, 2)); {
+	case bytes.HasPrefix(file, []byte("\x7fELF\x02\x01")) && (machine == elf.EM_X86_64 || machine == elf.EM_AARCH64):
+		p.isARM = machine == elf.EM_AARCH64
 		p.readELF()
 	case bytes.HasPrefix(file, []byte("MZ")) && p.text(header, 4) == "PE" && p.number(header+4, 2) == pe.IMAGE_FILE_MACHINE_AMD64:
 		p.readPE(header)

@@ -61,6 +61,7 @@ func none(int) bool { return false }
 var flavours = map[string]string{
 	"elf":       "--target=x86_64-linux-gnu -O2 -gdwarf-5 -fPIC -shared -Wl,-Bsymbolic,--eh-frame-hdr -fasynchronous-unwind-tables",
 	"elf-fixed": "--target=x86_64-linux-gnu -O0 -fno-pic -static -s -Wl,-e,f0",
+	"elf-arm64": "--target=aarch64-linux-gnu -O2 -fPIC -shared -Wl,-Bsymbolic,--eh-frame-hdr -fasynchronous-unwind-tables",
 	"pe":        "--target=x86_64-windows-msvc -O2 -shared -Wl,/noentry,/opt:noref,/debug:symtab,/timestamp:0",
 }
 

@@ -32,6 +32,7 @@ const (
 type ref struct {
 	at, target uint32 // a file offset and an address
 	kind       kind
+	form       form
 }
 
 func (r ref) size() uint32 {
@@ -41,7 +42,9 @@ func (r ref) size() uint32 {
 	return 4
 }
 
-func (s *section) refer(at, target uint32, k kind) { s.refs = append(s.refs, ref{at, target, k}) }
+func (s *section) refer(at, target uint32, k kind) {
+	s.refs = append(s.refs, ref{at: at, target: target, kind: k})
+}
 
 func (p *program) isLoaded(address uint32) bool { return p.low <= address && address <= p.high }
 
@@ -52,7 +55,11 @@ func (p *program) findRefs() {
 	for i := range p.sections {
 		switch s := &p.sections[i]; s.role { //nolint:exhaustive // the others depend on these two
 		case code:
-			tables = p.scanCode(s, tables)
+			if p.isARM {
+				p.scanARM(s)
+			} else {
+				tables = p.scanCode(s, tables)
+			}
 		case peFunctions:
 			p.scanFunctions(s, unwindInfo)
 		}

@@ -33,7 +33,7 @@ func (p *program) scanELFSymbols(s *section) {
 	}
 }
 
-// scanFrames reads .eh_frame as every compiler for x86-64 writes it, with addresses of four bytes that count from themselves.
+// scanFrames reads .eh_frame as every compiler writes it, with addresses of four bytes that count from themselves.
 func (p *program) scanFrames(s *section) {
 	const shortest = 17
 	for at := s.offset; at+shortest+4 <= s.end(); {

@@ -47,6 +47,9 @@ func (t *targets) mark(target uint32) (word *uint64, bit uint64) {
 }
 
 func (t *targets) confirm(r ref) {
+	if r.form == pageAddress { // which says too little of its target
+		return
+	}
 	word, bit := t.mark(r.target)
 	if *word&bit == 0 && t.region(r.target).given {
 		t.learnt[r.target], _ = t.shift(r) // or the region's next lesson would change it
@@ -131,11 +134,17 @@ func (t *transcript) shift(r ref, p *place) (shift, doubt uint32) {
 
 func (t *transcript) predict(r ref, p *place) (value, doubt uint32) {
 	shift, doubt := t.shift(r, p)
+	if r.form != plainField {
+		return t.predictInstruction(r, p, shift), doubt
+	}
 	return t.unmoved(r, p) + r.direction(shift), doubt
 }
 
 // codeRef codes a field as one of a few shifts of its target, or failing that, by its value.
 func (t *transcript) codeRef(p *place, r ref, position, found uint32) (wrong bool) {
+	if r.form != plainField {
+		return t.codeInstruction(p, r, position, found)
+	}
 	field, unmoved, was := t.new[position:], t.unmoved(r, p), get(t.old.bytes[r.at:], r)
 	first, doubt := t.shift(r, p)
 	mapped, _ := t.targets.of(r.target)
@@ -148,25 +157,11 @@ func (t *transcript) codeRef(p *place, r ref, position, found uint32) (wrong boo
 		}
 		actual = first + uint32(int8(actual-first))
 	}
-	kind, choice := uint32(r.kind), 0
-	situation := kind<<4 | doubt<<1 | found
-	for ; choice < candidates; choice++ {
-		shift := shifts[choice]
-		if slices.Contains(shifts[:choice], shift) {
-			continue
-		}
-		agreeing := uint32(0)
-		for _, other := range shifts {
-			agreeing = agreeing<<1 | oneIf(other == shift)
-		}
-		if t.flags.flag(actual == shift, setChoice+uint32(choice), situation, hash(situation, agreeing), hash(kind, t.missed&0xfff),
-			hash(situation, t.changed&0xff), hash(hash(p.section.offset, agreeing), t.missed&15<<4|kind), hash(r.target, shift),
-			hash(situation, uint32(bits.Len32(p.length))), hash(kind, lastBytes(t.new, position)&0xffff), hash(shift, doubt)) {
-			actual = shift
-			break
-		}
-	}
-	if choice == candidates {
+	situation := uint32(r.kind)<<4 | doubt<<1 | found
+	choice := t.codeChoice(p, r, position, shifts, actual, situation, doubt)
+	if choice < candidates {
+		actual = shifts[choice]
+	} else {
 		actual = t.codeShift(r, actual, first, situation)
 	}
 	put(field, r, unmoved+r.direction(actual))
@@ -176,6 +171,26 @@ func (t *transcript) codeRef(p *place, r ref, position, found uint32) (wrong boo
 		t.targets.learn(r, actual)
 	}
 	return choice > 0
+}
+
+// codeChoice returns the place of the actual value among the likely ones, or their number.
+func (t *transcript) codeChoice(p *place, r ref, position uint32, likely [candidates]uint32, actual, situation, doubt uint32) int {
+	kind := uint32(r.kind)
+	for choice, value := range likely {
+		if slices.Contains(likely[:choice], value) {
+			continue
+		}
+		agreeing := uint32(0)
+		for _, other := range likely {
+			agreeing = agreeing<<1 | oneIf(other == value)
+		}
+		if t.flags.flag(actual == value, setChoice+uint32(choice), situation, hash(situation, agreeing), hash(kind, t.missed&0xfff),
+			hash(situation, t.changed&0xff), hash(hash(p.section.offset, agreeing), t.missed&15<<4|kind), hash(r.target, value),
+			hash(situation, uint32(bits.Len32(p.length))), hash(kind, lastBytes(t.new, position)&0xffff), hash(value, doubt)) {
+			return choice
+		}
+	}
+	return candidates
 }
 
 func (t *transcript) codeShift(r ref, actual, predicted, situation uint32) uint32 {

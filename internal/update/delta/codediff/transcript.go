@@ -50,7 +50,7 @@ type transcript struct {
 func newTranscript(c *coder, old *program, updated []byte, p *plan) *transcript {
 	size := max(16, min(bits.Len(uint(len(updated))), 23))
 	return &transcript{
-		coder: c, flags: newMixer(c, size-1, flagSets, 255, 10), text: newSpeller(c, size+1),
+		coder: c, flags: newMixer(c, size-1, flagSets, 255, 10), text: newSpeller(c, size+1, old.isARM),
 		old: old, new: updated, plan: p,
 	}
 }
