@@ -28,8 +28,7 @@ const (
 	storedExtension = ".tar.zst"
 	storedClient    = "Game-Client-PublicGame-Linux"
 	storedTrust     = " --key stored/release.pub --authenticode-roots stored/root.pem"
-	// The profile is not named release, which the launcher would assume of a client that it does not remember.
-	storedProject = sample.ProjectHead + `profiles:
+	storedProject   = sample.ProjectHead + `profiles:
   public:
     config: PublicGame
     packages:
@@ -92,10 +91,12 @@ func (g storedGame) openSite() {
 // A new site has no history, so only the launcher's own note tells the client's profile.
 func (g storedGame) openLauncher() {
 	g.prepareNext()
-	g.fopack(0, "build --profile public --output next")
-	g.fopack(0, "export site next site --profile public")
-	assert.Contains(g, g.fopack(1, "apply site stored/old-client/MyGame --key trusted.pub"), "--profile")
-	assert.Contains(g, g.fopack(0, "apply site stored/launched-client/MyGame --key trusted.pub"), "1.6.0")
+	g.write("fopack.yaml", strings.Replace(g.read("fopack.yaml"), "public:", "beta:", 1))
+	g.fopack(0, "build --profile beta --output next")
+	g.fopack(0, "export site next site --profile beta")
+	const apply = "apply site stored/launched-client/MyGame --key trusted.pub"
+	assert.Contains(g, g.fopack(1, apply), "has profile public")
+	assert.Contains(g, g.fopack(0, apply+" --profile beta"), "1.6.0")
 }
 
 func (g storedGame) openServer() {
