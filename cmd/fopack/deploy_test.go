@@ -108,6 +108,23 @@ func TestDeployKeepsWhatIsNotItsOwn(t *testing.T) {
 	assert.Greater(t, mended.TransferredBytes, int64(serverArtSize))
 }
 
+func TestDeployAfterTheCurrentVersionWasDeleted(t *testing.T) {
+	g := newServerGame(t, sample.Current, "pack: Raw+Headless")
+	g.build("1", "2")
+	g.deploy("v1", "site")
+	deleted := g.deploy("v2", "site").Current
+	require.NoError(t, os.RemoveAll(g.path("site/releases", deleted)))
+	mine := testtool.WriteFile(t, g.dir, "site/.fopack/backup.sh", "mine")
+	assert.Contains(t, g.fopack("deploy", "v1", "site").exits(t, 1).stderr, "runs version 2", "the state is still that version's")
+
+	again := g.deploy("v2", "site", "--keep", "1")
+	assert.False(t, again.Unchanged)
+	assert.Empty(t, again.Previous)
+	assert.Equal(t, []string{"2"}, g.installed("site"))
+	assert.Equal(t, "2", g.runOnce("site"))
+	assert.FileExists(t, mine)
+}
+
 func TestDeployLinksPacksButNeverToTheWayBack(t *testing.T) {
 	g := newServerGame(t, sample.Current, "pack: Raw+Headless")
 	g.build("1", "2", "3", "4")

@@ -75,6 +75,7 @@ func Deploy(ctx context.Context, r *release.Release, dir string, options Options
 	}
 	result := &Result{Subject: wanted.Subject}
 	v, err := s.findWhole(ctx, wanted.Subject)
+	result.Unchanged = v != nil && v.name == s.current
 	if err == nil && v == nil {
 		v, err = s.install(ctx, wanted, options, result)
 	} else if err == nil {
@@ -84,8 +85,10 @@ func Deploy(ctx context.Context, r *release.Release, dir string, options Options
 	if err != nil {
 		return nil, err
 	}
-	if result.Unchanged = v.name == s.current; !result.Unchanged {
+	if v.name != s.current {
 		result.Previous = s.current
+	}
+	if !result.Unchanged {
 		if err := cmp.Or(s.writeHistory(slices.Concat([]string{v.name}, s.history)), ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -160,10 +163,15 @@ func checkApart(r *release.Release, dir string) error {
 
 // checkSuccessor keeps one game's state from another's server, and a replayed release from a host.
 func (s *site) checkSuccessor(next Subject, allowOlder bool) error {
-	if len(s.history) == 0 {
+	var current Subject
+	switch {
+	case s.deleted != nil:
+		current = s.deleted.Subject
+	case len(s.history) > 0:
+		current = s.find(s.history[0]).Subject
+	default:
 		return nil
 	}
-	current := s.find(s.history[0]).Subject
 	// A package by itself names no profile, so the state is still that of the release before it.
 	for _, name := range s.history {
 		if earlier := s.find(name); current.Profile == "" {

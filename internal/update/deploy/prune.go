@@ -67,12 +67,11 @@ func (s *site) remove(ctx context.Context, v *version) error {
 	return safefile.RemoveAll(s.path(outgoingDir))
 }
 
-// sweep removes what a removal has left, and the records of versions that are not there.
+// sweep removes what a removal has left, and the records of earlier versions that are not there.
 func (s *site) sweep() error {
 	entries, err := os.ReadDir(s.path(recordsDir))
 	for _, entry := range entries {
-		extension := filepath.Ext(entry.Name())
-		if (extension == recordExtension || extension == scriptExtension) && !exists(s.path(releasesDir, strings.TrimSuffix(entry.Name(), extension))) {
+		if found := recordName.FindStringSubmatch(entry.Name()); found != nil && found[1] != s.current && !exists(s.path(releasesDir, found[1])) {
 			err = errors.Join(err, os.Remove(s.path(recordsDir, entry.Name())))
 		}
 	}

@@ -8,6 +8,7 @@
 package deploy
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -47,6 +48,8 @@ type site struct {
 	versions []*version // the newest record first
 	// history starts with the current version, and goes on with those that were in use before it.
 	history []string
+	// deleted is the current version, if someone has removed its directory. The state is still that version's.
+	deleted *version
 }
 
 func (s *site) path(parts ...string) string {
@@ -76,7 +79,7 @@ func createSite(dir string, report progress.Reporter) (*site, error) {
 		}
 		// A server's config may hold secrets. From now on, these modes are their owner's business.
 		for _, name := range []string{releasesDir, recordsDir} {
-			if err := errors.Join(makeDirs(filepath.Join(dir, name)), os.Chmod(filepath.Join(dir, name), 0o750)); err != nil {
+			if err := cmp.Or(makeDirs(filepath.Join(dir, name)), os.Chmod(filepath.Join(dir, name), 0o750)); err != nil {
 				return nil, err
 			}
 		}

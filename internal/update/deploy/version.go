@@ -53,7 +53,8 @@ func (s *site) readVersions() error {
 	entries, err := os.ReadDir(s.path(recordsDir))
 	for _, entry := range entries {
 		name, isRecord := strings.CutSuffix(entry.Name(), recordExtension)
-		if !isRecord || !exists(s.path(releasesDir, name)) {
+		isThere := exists(s.path(releasesDir, name))
+		if !isRecord || !isThere && name != s.current {
 			continue
 		}
 		v, where := &version{name: name}, s.path(recordsDir, entry.Name())
@@ -66,6 +67,8 @@ func (s *site) readVersions() error {
 			return fault.Unavailablef("%s: was written by a newer fopack", where).Hintf("update fopack")
 		case err != nil || len(v.Files) == 0:
 			s.report.Warnf("%s: is damaged, so that version is neither used nor removed", where)
+		case !isThere:
+			s.deleted = v
 		default:
 			s.versions = append(s.versions, v)
 		}
@@ -74,7 +77,11 @@ func (s *site) readVersions() error {
 	return err
 }
 
-var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._+-]+`)
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._+-]+`)
+	// recordName matches a record or a script that is named as newName does it, and gives that name.
+	recordName = regexp.MustCompile(`^((?:.+-)?[0-9a-f]{12}(?:\.\d+)?)(?:\` + recordExtension + `|\` + scriptExtension + `)$`)
+)
 
 // newName is short enough for a link that file systems keep in its inode.
 func (s *site) newName(subject Subject) string {
@@ -107,7 +114,10 @@ type survey struct {
 // survey does not read the files that skip accepts, if it is given, and takes them for intact.
 func (s *site) survey(ctx context.Context, v *version, skip func(path string) bool) (found survey, err error) {
 	dir := s.path(releasesDir, v.name)
-	present := map[string]fs.FileMode{}
+	present, listed := map[string]fs.FileMode{}, map[string]bool{}
+	for _, file := range v.Files {
+		listed[file.Path] = true
+	}
 	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -116,7 +126,7 @@ func (s *site) survey(ctx context.Context, v *version, skip func(path string) bo
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(v.Files, func(file manifests.File) bool { return file.Path == path }) {
+		if listed[path] {
 			present[path] = info.Mode()
 		} else {
 			found.added = append(found.added, path)
