@@ -13,6 +13,7 @@ func (s *Staging) setModes() (files, dirs []string, err error) {
 	if s.options.Installed {
 		allowed[""] = s.allowedByUmask()
 	}
+	models := map[string]fs.FileInfo{} // for each directory, the old one whose owner it has taken
 	set := func(name, parent string, info fs.FileInfo) {
 		mode, diskPath := info.Mode().Perm(), filepath.Join(s.Dir, name)
 		if info.IsDir() {
@@ -22,14 +23,21 @@ func (s *Staging) setModes() (files, dirs []string, err error) {
 		}
 		mode &= allowed[parent]
 		// A destination that its owner closed to others stays closed, and stays that owner's.
+		// What is new in it becomes that owner's too, who could not read it otherwise.
+		var model fs.FileInfo
 		if s.options.Installed || name == "." {
+			model = models[parent]
 			if old, err := os.Stat(filepath.Join(s.dest, name)); err == nil && old.IsDir() == info.IsDir() {
-				mode = succeeding(old.Mode().Perm(), mode)
-				inheritOwner(diskPath, old)
+				mode, model = succeeding(old.Mode().Perm(), mode), old
 			}
 		}
+		if model != nil {
+			inheritOwner(diskPath, model)
+		}
 		if info.IsDir() {
-			allowed[name] = allowed[parent]
+			if models[name], allowed[name] = model, allowed[parent]; model != nil {
+				mode |= model.Mode() & fs.ModeSetgid
+			}
 			for _, class := range []fs.FileMode{0o070, 0o007} {
 				if s.options.Installed && mode&class == 0 {
 					allowed[name] &^= class

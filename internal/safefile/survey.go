@@ -29,7 +29,7 @@ type StageOptions struct {
 	// Force replaces whatever the destination holds, short of a Git repository. An error of Recorded still counts.
 	Force bool
 	// Installed is for a destination that its owner looks after. It keeps its empty directories, and its files keep
-	// their permissions. New ones follow the umask, and are no more open than their directory.
+	// their permissions. New ones follow the umask, have their directory's owner, and are no more open than it.
 	Installed bool
 	// Resume keeps the files in Dir when a run ends without Commit, and hands them
 	// to the next run with Resume. They may be incomplete: check them.

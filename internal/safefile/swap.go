@@ -61,7 +61,11 @@ func (s *Staging) rescue(carried []string) error {
 	}
 	kept, err := s.options.survey(s.name, old)
 	if err == nil {
-		err = carryOver(old, s.dest, slices.DeleteFunc(kept, func(name string) bool { return slices.Contains(carried, name) }))
+		slices.Sort(carried)
+		err = carryOver(old, s.dest, slices.DeleteFunc(kept, func(name string) bool {
+			_, found := slices.BinarySearch(carried, name)
+			return found
+		}))
 	}
 	if err == nil {
 		return nil

@@ -145,6 +145,26 @@ func TestAnInstalledDirectoryKeepsItsPermissionsAndEmptyDirectories(t *testing.T
 	}
 }
 
+func TestNewFilesOfAnInstalledDirectoryAreItsOwners(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	dest := filepath.Join(t.TempDir(), "out")
+	server := filepath.Join(dest, "server")
+	require.NoError(t, errors.Join(os.MkdirAll(server, 0o755), os.Chown(server, 1234, 5678), os.Chmod(server, 0o750|fs.ModeSetgid)))
+	s, err := Stage(dest, StageOptions{Installed: true})
+	require.NoError(t, err)
+	require.NoError(t, s.Add(t.Context(), content.Bytes("server/new/pack", nil)))
+	require.NoError(t, errors.Join(s.Commit(), s.Close()))
+	for _, name := range []string{".", "new", "new/pack"} {
+		info, err := os.Stat(filepath.Join(server, name))
+		require.NoError(t, err)
+		stat := info.Sys().(*syscall.Stat_t)
+		assert.Equal(t, [2]uint32{1234, 5678}, [2]uint32{stat.Uid, stat.Gid}, name)
+		assert.Equal(t, info.IsDir(), info.Mode()&fs.ModeSetgid != 0, name)
+	}
+}
+
 func TestAFinishedDirectoryOutlivesABusyDestination(t *testing.T) {
 	dest := filepath.Join(t.TempDir(), "out")
 	commitTree(t, dest, oldTree)
