@@ -28,6 +28,7 @@ type Hook struct {
 	ReuseDir string
 
 	program string
+	habits  func() []byte
 	running sync.Mutex
 
 	signing sync.Mutex
@@ -44,7 +45,7 @@ func NewHook(program string) (*Hook, error) {
 		return nil, fault.Inputf("the signing hook %s cannot be run: %v", program, errors.Unwrap(err)).
 			Hintf("a hook is the path of an executable file, without arguments")
 	}
-	return &Hook{program: absolute}, nil
+	return &Hook{program: absolute, habits: sync.OnceValue(func() []byte { return habitsOf(absolute) })}, nil
 }
 
 // Run runs the hook on a file of any kind, and checks only its exit status.

@@ -42,6 +42,27 @@ func TestHookThatSigns(t *testing.T) {
 	}
 }
 
+func TestHookSignaturesAreReusedUntilAVariableThatItNamesChanges(t *testing.T) {
+	s, calls := newStudio(t), write(t, "calls", nil)
+	unsigned, reuseDir := program(t, "win64"), t.TempDir()
+	script := "\n: \"${PROFILE}\" $SERVICE_TOKEN caf\xe9; echo >>'" + calls + "'; cp '" + write(t, "result", sign(t, s.options(), unsigned)) + `' "$1"`
+	for _, c := range []struct {
+		name, value string
+		kept        int
+	}{{"PROFILE", "test", 1}, {"UNNAMED", "1", 1}, {"caf\xe9", "1", 1}, {"SERVICE_TOKEN", "for-this-run", 1}, {"PROFILE", "public", 2}} {
+		t.Setenv(c.name, c.value)
+		hook := newHook(t, script)
+		hook.ReuseDir = reuseDir
+		before := len(testtool.ReadFile(t, calls))
+		for range 2 {
+			_, err := hook.Sign(t.Context(), write(t, "game.dll", unsigned))
+			require.NoError(t, err)
+		}
+		assert.Len(t, testtool.ReadFile(t, calls), before+1, "%q", c.name)
+		assert.Len(t, testtool.ReadTree(t, reuseDir), c.kept, "%q", c.name)
+	}
+}
+
 func TestHookResultsThatAreRefused(t *testing.T) {
 	s := newStudio(t)
 	unsigned := program(t, "win64")

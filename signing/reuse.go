@@ -6,11 +6,11 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fopack/fopack/internal/safefile"
@@ -68,20 +68,30 @@ func (a *Authenticode) keep(signature *CodeSignature, server string) {
 	}
 }
 
-// keptPath names what a hook made of some input by all that shows how it signs:
-// its own text, and the variables that this text names, but for credentials.
-func (h *Hook) keptPath(input []byte) string {
-	text, _ := os.ReadFile(h.program)
+// variableName finds a variable as sh, cmd or PowerShell spell it, and a quoted name as other languages look one up.
+var variableName = regexp.MustCompile(`(?:\$env:|\$\{?|%|env:|["'])(\w+)`)
+
+// habitsOf sums up all that shows how a hook signs: its own text, and the variables that this text names, but for credentials.
+func habitsOf(program string) []byte {
+	const longestScript = 1 << 20 // a hook may be a vendor's large program
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%x %x\n", input, sha256.Sum256(text))
-	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
-		name, value, _ := strings.Cut(variable, "=")
-		isNamed := regexp.MustCompile(`(\$\{?|%|env:|["'])` + regexp.QuoteMeta(name) + `\b`).Match
-		if bytes.Contains(text, []byte(name)) && isNamed(text) && secret.HideOutput(value) == value {
-			fmt.Fprintf(hash, "%q\n", variable)
+	var script bytes.Buffer
+	if file, err := os.Open(program); err == nil {
+		_, _ = io.CopyN(io.MultiWriter(hash, &script), file, longestScript)
+		_, _ = io.Copy(hash, file)
+		_ = file.Close()
+	}
+	for _, found := range variableName.FindAllStringSubmatch(script.String(), -1) {
+		if value := os.Getenv(found[1]); value != "" && secret.HideOutput(value) == value {
+			fmt.Fprintf(hash, "%s=%q\n", found[1], value)
 		}
 	}
-	return filepath.Join(h.ReuseDir, fmt.Sprintf("%x.p7s", hash.Sum(nil)))
+	return hash.Sum(nil)
+}
+
+// keptPath names what a hook made of some input.
+func (h *Hook) keptPath(input []byte) string {
+	return filepath.Join(h.ReuseDir, fmt.Sprintf("%x.p7s", sha256.Sum256(slices.Concat(input, h.habits()))))
 }
 
 // shortLived is the longest life of a certificate that a service replaces as a matter of course. Azure's last three days.
