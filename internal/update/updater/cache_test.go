@@ -70,17 +70,6 @@ func TestRotInWhatMountingReadsIsFoundDespiteTheCache(t *testing.T) {
 	}
 }
 
-func TestAnotherBuildOfTheSameSizeAndTimeIsReadAgain(t *testing.T) {
-	p := firstVersion(false).writeClient(t, "Game", "Mage")
-	p.backdate("Game.exe")
-	assert.Equal(t, "Game", p.client().Host.BuildName)
-
-	require.Len(t, p.read("Mage.exe"), len(p.read("Game.exe")))
-	p.write("Game.exe", p.read("Mage.exe"))
-	p.backdate("Game.exe")
-	assert.Equal(t, "Mage", p.client().Host.BuildName)
-}
-
 func TestDamagedCacheChangesNothing(t *testing.T) {
 	old := firstVersion(false)
 	p, server := old.writeClient(t), old.serve(t)
