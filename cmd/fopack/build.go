@@ -19,7 +19,7 @@ func newBuildCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "build",
 		Usage: "build a profile's release",
-		Description: `Checks everything, bakes the packs, patches and signs the binaries, writes the
+		Description: `Checks everything, makes the packs, patches and signs the binaries, writes the
 packages and signs release.json. The output is replaced whole or not at all.
 
 Example:
