@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/fopack/fopack/fores"
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
@@ -27,7 +29,11 @@ type finding struct {
 // survey finds the units that are still to be updated. It refuses a client with
 // any unit that is neither at the delta's base nor at its result, but for a runtime that the engine's updater would leave.
 func (a *application) survey(ctx context.Context) error {
+	// One pack is searched on one core, so the search runs beside the decoding.
+	var damage errgroup.Group
+	damage.Go(func() error { return a.checkKeptPacks(ctx) })
 	found := a.read(ctx)
+	damaged := damage.Wait()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -79,7 +85,7 @@ func (a *application) survey(ctx context.Context) error {
 		}
 	}
 	if len(problems) == 0 {
-		return a.checkKeptPacks(ctx)
+		return damaged
 	}
 	return errors.Join(problems...)
 }
