@@ -5,6 +5,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
@@ -128,7 +129,11 @@ func runExportSymbols(c *cli.Context, ui *console) error {
 		for _, entry := range entries {
 			if entry.Added {
 				added++
-				_, _ = fmt.Fprintf(w, "%s  (%s)\n", printable(entry.Path), printable(entry.Name))
+				line := entry.Path
+				if !strings.HasSuffix(line, "/"+entry.Name) {
+					line += "  (" + entry.Name + ")"
+				}
+				_, _ = fmt.Fprintln(w, printable(line))
 			}
 		}
 		_, _ = fmt.Fprintf(w, "%s added to %s, and %d there already\n", english.Plural(added, "file", ""), e.dir, len(entries)-added)

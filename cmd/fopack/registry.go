@@ -48,8 +48,12 @@ func (j policyJudge) Verify(ctx context.Context, r *release.Release, selection m
 	if err != nil {
 		return err
 	}
-	j.ui.Infof("%s", printable(report.Headline()))
-	return report.Err()
+	if err := report.Err(); err != nil {
+		j.ui.Infof("%s", printable(report.Headline()))
+		return err
+	}
+	j.ui.Debugf("%s", printable(report.Headline())) // the command's own verdict follows, with the same identity
+	return nil
 }
 
 type transferResult struct {

@@ -67,7 +67,7 @@ func runUpdate(c *cli.Context, ui *console) error {
 		Compatibility: c.String("compatibility"),
 		Install:       installOptions(c, ui),
 	})
-	if err != nil && c.Context.Err() != nil && !ui.json { // an interrupted update has not failed
+	if err != nil && ui.isInterrupted() && !ui.json { // an interrupted update has not failed
 		return err
 	}
 	result := updateResult{Outcome: outcome}

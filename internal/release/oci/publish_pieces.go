@@ -61,7 +61,7 @@ func (p *publisher) cut(ctx context.Context) ([]pieces.Source, pieces.Stock, err
 	for _, group := range groups {
 		total += group[0].size
 	}
-	task := p.client.reporter.Start("cut", total)
+	task := p.client.reporter.Start("cutting into pieces", total)
 	defer task.Done()
 	err := parallel.Each(ctx, 0, len(groups), func(i int) (err error) {
 		first := groups[i][0]

@@ -117,7 +117,7 @@ func (p *puller) stageWholeFiles(ctx context.Context, old *installed, groups [][
 	if err := cmp.Or(keepDownloads(), p.checkRoom(0)); err != nil {
 		return fault.In(old.name, err)
 	}
-	p.task = p.client.reporter.Start("download", missing)
+	p.task = p.client.reporter.Start("downloading", missing)
 	defer p.task.Done()
 	fetch := func(ctx context.Context, f *os.File, b blob) error { return p.fetch(ctx, f, b, p.task) }
 	if err := p.placeAll(ctx, groups, fetch); err != nil {

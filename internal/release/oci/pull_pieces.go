@@ -127,7 +127,7 @@ func (p *puller) findMissing(ctx context.Context, downloads []*download) (total 
 
 // downloadAll adds the downloads to the stock. Their bytes are checked as part of the files that they make.
 func (p *puller) downloadAll(ctx context.Context, downloads []*download, size int64) error {
-	p.task = p.client.reporter.Start("download", size)
+	p.task = p.client.reporter.Start("downloading", size)
 	defer p.task.Done()
 	if err := eachAtOnce(ctx, downloads, p.downloadPieces); err != nil {
 		return fault.In(p.client.ref.String(), err)

@@ -67,7 +67,7 @@ func (c *client) uploadMissing(ctx context.Context, parcels []parcel) (total int
 	for _, p := range parcels {
 		total += p.size
 	}
-	task := c.reporter.Start("upload", total)
+	task := c.reporter.Start("uploading", total)
 	defer task.Done()
 	return total, eachAtOnce(ctx, parcels, func(ctx context.Context, _ int, p parcel) error {
 		return fault.In(p.what, c.uploadParcel(ctx, p, task))
