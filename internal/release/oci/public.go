@@ -22,6 +22,10 @@ const probeTag = "fopack-probe"
 // refusePublic asks for the repository without a login. It writes nothing.
 func (r Registry) refusePublic(ctx context.Context, c *client) error {
 	tags, _ := c.tags(ctx) // a registry may refuse to list a repository that does not exist
+	return r.refusePublicBy(ctx, c, tags)
+}
+
+func (r Registry) refusePublicBy(ctx context.Context, c *client, tags []string) error {
 	switch readable, err := r.anyoneCanRead(ctx, c, tags); {
 	case readable:
 		return fault.Inputf("the repository can be read without a login, and this release has servers in it").Hintf(publicHint)
@@ -36,7 +40,7 @@ func (r Registry) refusePublic(ctx context.Context, c *client) error {
 // Some registries show it from its first blob, others from its first manifest, and others only once it has a tag.
 func (r Registry) refusePublicOnceMade(ctx context.Context, c *client) (uploaded int64, err error) {
 	if tags, _ := c.tags(ctx); len(tags) > 0 {
-		return 0, r.refusePublic(ctx, c)
+		return 0, r.refusePublicBy(ctx, c, tags)
 	}
 	probe, encodeErr := encodeArtifact([]layer{{blob: configParcel().blob}}, label{})
 	tag, tagErr := c.ref.withTag(probeTag)
@@ -45,16 +49,16 @@ func (r Registry) refusePublicOnceMade(ctx context.Context, c *client) (uploaded
 		return 0, err
 	}
 	_, err = c.setTag(ctx, tag, probe, func([]byte) (keep bool, _ error) { return true, nil })
-	if err != nil && unlessRefusal(err) == nil { // the registry may have rules for the names of tags
-		err = c.retry(ctx, func() error { return c.putManifest(ctx, c.ref.withDigest(manifestDigest(probe)), probe) })
-	}
-	if err = unlessRefusal(err); err != nil {
+	if _, refused := errors.AsType[*transport.Error](err); refused { // the registry may have rules for the names of tags
+		return 0, fault.Inputf("cannot tell whether the repository is public, so no server was sent: it shows no tag, and the tag %s cannot be set: %v", probeTag, err).
+			Hintf("give it any tag first, as by publishing the clients alone under another one; pass --allow-public if you know that it is private")
+	} else if err != nil {
 		return 0, err
 	}
-	return uploaded, r.refusePublic(ctx, c)
+	return uploaded, r.refusePublicBy(ctx, c, []string{probeTag})
 }
 
-// checkStillPrivate is for a registry that refused the probe's tag, or is slow to show a new repository.
+// checkStillPrivate is for a registry that is slow to show a new repository.
 func (r Registry) checkStillPrivate(ctx context.Context, c *client) error {
 	if readable, _ := r.anyoneCanRead(ctx, c, []string{c.ref.parsed.Identifier()}); readable {
 		return fault.Inputf("the servers were published, and the repository has turned out to be readable without a login").

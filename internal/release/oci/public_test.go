@@ -102,8 +102,15 @@ func TestRegistryThatRefusesTheProbesTag(t *testing.T) {
 	s.use(func(w http.ResponseWriter, r *http.Request, registry http.Handler) {
 		login(w, r, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { refuse(w, r, registry) }))
 	})
-	s.published(newGame("1"))
-	assert.Equal(t, 1, count(s.use(nil), "PUT /v2/team/game/manifests/sha256:"))
+	refusing, dir := s.intercept, newGame("1").write(t)
+	_, err := s.publish(dir, "1")
+	require.ErrorContains(t, err, "cannot tell whether the repository is public, so no server was sent")
+	assert.Equal(t, 1, count(s.use(refusing), "PUT /v2/team/game/blobs/"), "only the empty config")
+
+	_, err = s.publishWith(dir, "clients", PublishOptions{Judge: judge{}})
+	require.NoError(t, err)
+	_, err = s.publish(dir, "1")
+	require.NoError(t, err)
 }
 
 func TestRepositoryThatServesStrangersAndListsNothingIsPublic(t *testing.T) {
