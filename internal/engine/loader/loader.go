@@ -123,7 +123,18 @@ func (p *Process) Load(binary *Binary, elsewhere bool) ([]*Module, error) {
 			module.found[need.Name] = library
 		}
 	}
+	root.loadAtOnce()
 	return slices.Clone(p.Modules[first:]), nil
+}
+
+// loadAtOnce clears Delayed on all that plain imports lead to, whatever else imports it.
+func (m *Module) loadAtOnce() {
+	m.Delayed = false
+	for _, need := range m.Needs {
+		if library := m.found[need.Name]; library != nil && library.Delayed && !need.Delayed {
+			library.loadAtOnce()
+		}
+	}
 }
 
 func (p *Process) add(binary *Binary) *Module {
@@ -157,7 +168,7 @@ func (p *Process) find(module *Module, need binpatch.Need) (*Module, error) {
 			return p.Modules[at], nil
 		}
 		if library := p.add(binary); library != nil {
-			library.LoadedBy, library.Unreachable, library.Delayed = module, i >= len(reachable), need.Delayed || module.Delayed
+			library.LoadedBy, library.Unreachable, library.Delayed = module, i >= len(reachable), true // until loadAtOnce reaches it
 			return library, nil
 		}
 	}

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -73,6 +74,25 @@ func TestASystemLibraryMayHaveASymbolWithoutAVersion(t *testing.T) {
 	for system, calls := range map[string]string{zlib: "deflate() + deflateBound()", sibling: "uprv_mkdir()"} {
 		game := native.Library(t, filepath.Join(dir, "game.so"), "EXPORT int play(void) { return uprv_free() + "+calls+"; }", shipped, system)
 		assert.NoError(t, checkGame(t, game, shipped), system)
+	}
+}
+
+func TestALibraryIsDelayedOnlyIfNoPlainImportLeadsToIt(t *testing.T) {
+	dir := t.TempDir()
+	library := func(name, calls string, link ...string) string {
+		source := "void __delayLoadHelper2(void) {} EXPORT int " + name + "(void) { return " + calls + "; }"
+		return native.Library(t, filepath.Join(dir, name+".dll"), source, link...) + ".lib"
+	}
+	chat := library("chat", "codec()", library("codec", "sound()", library("sound", "1")))
+	voice := library("voice", "chat()", chat)
+	require.NoError(t, os.Remove(filepath.Join(dir, "sound.dll")))
+	for delayed, link := range map[bool][]string{true: {"/delayload:voice.dll"}, false: nil} {
+		library("game", "chat() + voice()", append(link, chat, voice, "/delayload:chat.dll")...)
+		files, err := content.List(dir)
+		require.NoError(t, err)
+		expected, err := NewDirectory(files).Expectations([]Program{{Path: "game.dll"}})
+		require.NoError(t, err)
+		assert.Equal(t, []SystemLibrary{{Name: "sound.dll", NeededBy: "codec.dll", Delayed: delayed}}, expected.Libraries)
 	}
 }
 
