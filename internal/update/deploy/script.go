@@ -37,7 +37,9 @@ if [ ! -w "$state" ]; then
     exit 1
 fi
 cd -- "$state"
-export LD_LIBRARY_PATH="$package${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+# The loader splits its path at : and ; and expands $ in it, and nothing can quote them.
+case $package in *[:\;\$]*) libraries=/proc/self/fd/9 ;; *) libraries=$package ;; esac
+export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 . "$site/.fopack/${package##*/}.sh"
 `
 
