@@ -17,6 +17,7 @@ import (
 	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -44,9 +45,13 @@ func (c *comparison) judge(ctx context.Context) error {
 	if c.report.MissingServers = c.new.withheld; len(c.new.withheld) > 0 {
 		c.note("this copy of the new release lacks %s, so nothing that a server does was checked there", strings.Join(c.new.withheld, ", "))
 	}
+	lostServer := c.old.listsServer() && c.new.Manifest != nil && !c.new.listsServer()
 	for _, r := range c.routes {
 		if r.Host.BuildName == "" {
 			continue
+		}
+		if lostServer {
+			c.find(finding.NoServer, "", r.label(), "the old release has a server and %s has none, so nothing in it sends players the update", c.new.Name)
 		}
 		if err := cmp.Or(ctx.Err(), c.checkRuntime(r)); err != nil {
 			return err
@@ -57,6 +62,13 @@ func (c *comparison) judge(ctx context.Context) error {
 	}
 	c.checkHashClashes()
 	return errors.Join(c.checkInstallers(ctx), c.checkSigners())
+}
+
+// listsServer reports a server that has packs to serve, whether or not this copy of the release holds it.
+func (s *side) listsServer() bool {
+	return s.Manifest != nil && slices.ContainsFunc(s.Manifest.Packages, func(p manifests.Package) bool {
+		return p.Target == string(postfix.Server) && !slices.Contains(p.Tokens, "NoRes")
+	})
 }
 
 // NoRuntimeID names the finding that a server has no runtime for a player.

@@ -20,6 +20,7 @@ const (
 	ChannelKey     Kind = "channel-key"
 	Compression    Kind = "compression"
 	NoRuntime      Kind = "no-runtime"
+	NoServer       Kind = "no-server"
 	NoUpdate       Kind = "no-update"
 	RuntimeKept    Kind = "runtime-kept"
 	MissingLibrary Kind = "missing-library"
@@ -39,6 +40,7 @@ var waysOut = map[Kind]string{
 	ChannelKey:     "keep the old key on the server, and first ship a release whose clients pin both",
 	Compression:    "put the setting back: it cannot change without a new download of the client",
 	NoRuntime:      "build the server with this client's binaries among its inputs",
+	NoServer:       "put the server back into the profile, unless it is now released by itself",
 	NoUpdate:       "add the package, or a server, to the release",
 	RuntimeKept:    "change the engine's compatibility string, or set Network.ForceCompatibilityVersion",
 	MissingLibrary: "link the library statically, or open it at run time and go on without it; an update never delivers it",
