@@ -3,164 +3,10 @@ package deflate
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 )
 
 // This file writes the blocks of RFC 1951, 3.2.
-
-const (
-	minMatch, maxMatch             = 3, 258
-	endOfBlock                     = 256
-	literalSymbols                 = 286
-	maxSymbols                     = 288
-	distanceSymbols                = 30
-	maxCodeBits, maxHeaderCodeBits = 15, 7
-)
-
-// A step is a literal byte, or a match with the symbol of its distance. The low nine bits index a table of
-// literals and lengths, and a literal has the distance symbol that takes no bits, so that writing one needs no branch.
-type step uint32
-
-const noDistance = 31
-
-func literal(b byte) step { return noDistance<<9 | step(b) }
-
-func match(length, distance int) step {
-	symbol, extraBits := ranged(distance-1, 1)
-	return step((distance-1)&(1<<extraBits-1)<<14 | symbol<<9 | (256 + length - minMatch))
-}
-
-func (s step) head() int           { return int(s & 511) }
-func (s step) distanceSymbol() int { return int(s >> 9 & 31) }
-
-func (s step) length() int {
-	if s.head() < 256 {
-		return 1
-	}
-	return s.head() - 256 + minMatch
-}
-
-// ranged maps a value to an alphabet in which the span of a symbol doubles after every few.
-func ranged(value, fewLog int) (symbol, extraBits int) {
-	extraBits = max(bits.Len(uint(value))-1-fewLog, 0)
-	return extraBits<<fewLog + value>>(extraBits&31), extraBits
-}
-
-func lengthSymbol(length int) (symbol, extraBits int) {
-	if length == maxMatch {
-		return literalSymbols - 1, 0
-	}
-	symbol, extraBits = ranged(length-minMatch, 2)
-	return symbol + endOfBlock + 1, extraBits
-}
-
-func distanceExtraBits(symbol int) int { return max(symbol/2-1, 0) }
-
-// counts says how often each symbol occurs in some steps.
-type counts struct {
-	literals        [literalSymbols]uint32
-	distances       [32]uint32
-	extraBits, size int
-}
-
-func countSteps(steps []step) (c counts) {
-	var heads [512]uint32
-	for _, s := range steps {
-		heads[s.head()]++
-		c.distances[s.distanceSymbol()]++
-	}
-	copy(c.literals[:], heads[:256])
-	c.size, c.distances[noDistance] = int(c.distances[noDistance]), 0
-	for i, count := range heads[256:] {
-		if count != 0 {
-			symbol, extraBits := lengthSymbol(i + minMatch)
-			c.literals[symbol] += count
-			c.extraBits, c.size = c.extraBits+int(count)*extraBits, c.size+int(count)*(i+minMatch)
-		}
-	}
-	for symbol, count := range c.distances {
-		c.extraBits += int(count) * distanceExtraBits(symbol)
-	}
-	return c
-}
-
-func (c *counts) add(other *counts) {
-	for symbol, count := range other.literals {
-		c.literals[symbol] += count
-	}
-	for symbol, count := range other.distances {
-		c.distances[symbol] += count
-	}
-	c.extraBits, c.size = c.extraBits+other.extraBits, c.size+other.size
-}
-
-// codes holds the length of each symbol's code.
-type codes struct {
-	literals  [maxSymbols]uint8
-	distances [distanceSymbols]uint8
-}
-
-var fixedCodes = func() *codes {
-	of := func(length uint8, count int) []uint8 { return slices.Repeat([]uint8{length}, count) }
-	return &codes{[maxSymbols]uint8(slices.Concat(of(8, 144), of(9, 112), of(7, 24), of(8, 8))), [distanceSymbols]uint8(of(5, distanceSymbols))}
-}()
-
-// codeLengthOrder is the order in which a header lists its code length code.
-var codeLengthOrder = [...]int{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
-
-// writeHeader describes the codes, with runs of equal lengths folded.
-func (c *codes) writeHeader(out *bitWriter) {
-	used := func(all []uint8, least int) []uint8 {
-		for len(all) > least && all[len(all)-1] == 0 {
-			all = all[:len(all)-1]
-		}
-		return all
-	}
-	type run struct{ symbol, extraBits, extra uint8 }
-	var (
-		joined           [maxSymbols + distanceSymbols]uint8
-		room             [len(joined)]run
-		counts           [len(codeLengthOrder)]uint32
-		lengths, ordered [len(codeLengthOrder)]uint8
-		words            [len(codeLengthOrder)]codeWord
-	)
-	literals, distances := used(c.literals[:], endOfBlock+1), used(c.distances[:], 1)
-	all, runs := append(append(joined[:0], literals...), distances...), room[:0]
-	for at := 0; at < len(all); {
-		next, equal := run{symbol: all[at]}, 1
-		for at+equal < len(all) && all[at+equal] == all[at] && equal < 138 {
-			equal++
-		}
-		switch {
-		case all[at] == 0 && equal >= 11:
-			next = run{18, 7, uint8(equal - 11)}
-		case all[at] == 0 && equal >= 3:
-			next = run{17, 3, uint8(equal - 3)}
-		case at > 0 && all[at-1] == all[at] && equal >= 3:
-			equal = min(equal, 6)
-			next = run{16, 2, uint8(equal - 3)}
-		default:
-			equal = 1
-		}
-		runs, at = append(runs, next), at+equal
-		counts[next.symbol]++
-	}
-	fitLengths(lengths[:], counts[:], maxHeaderCodeBits)
-	assignWords(words[:], lengths[:])
-	for i, symbol := range codeLengthOrder {
-		ordered[i] = lengths[symbol]
-	}
-	listed := used(ordered[:], 4)
-	out.write(len(literals)-endOfBlock-1|(len(distances)-1)<<5|(len(listed)-4)<<10, 14)
-	for _, length := range listed {
-		out.write(int(length), 3)
-	}
-	for _, r := range runs {
-		word := words[r.symbol]
-		out.write(int(word>>8)|int(r.extra)<<word.length(), int(word.length()+r.extraBits))
-	}
-}
 
 // The types of block.
 const (
@@ -169,29 +15,80 @@ const (
 	dynamicBlock
 )
 
+// codes are the two of a block.
+type codes struct{ literals, distances code }
+
+const fixedDistanceBits = 5
+
+var fixedCodes = func() (fixed codes) {
+	of := func(length, count int) []int { return slices.Repeat([]int{length}, count) }
+	for symbol, length := range slices.Concat(of(8, 144), of(9, 112), of(7, 24), of(8, 8)) {
+		fixed.literals = append(fixed.literals, codedAs(symbol, length))
+	}
+	for symbol := range 1 << fixedDistanceBits {
+		fixed.distances = append(fixed.distances, codedAs(symbol, fixedDistanceBits))
+	}
+	return fixed
+}()
+
+// words are the bits that steps are written in.
+type words struct {
+	heads        [512]codeWord // of a length, with the extra bits
+	distances    [32]codeWord
+	distanceBits [32]uint8 // with the extra ones
+	end          codeWord
+}
+
+var fixedWords = func() (w words) {
+	w.assign(codes{fixedCodes.literals, fixedCodes.distances[:distanceSymbols]})
+	return w
+}()
+
+func (w *words) assign(c codes) {
+	c.literals.assignWords(w.heads[:])
+	ofSymbols := [32]codeWord(w.heads[endOfBlock:])
+	w.end = ofSymbols[0]
+	last := c.literals[len(c.literals)-1].symbol()
+	for head := 256; head < len(w.heads) && int(headSymbols[head]) <= last; head++ {
+		symbol := headSymbols[head]
+		word, extraBits := ofSymbols[symbol&31], headExtraBits[symbol&511]&7
+		w.heads[head] = word + codeWord(head&(1<<extraBits-1))<<((8+word)&31) + codeWord(extraBits)
+	}
+	c.distances.assignWords(w.distances[:])
+	for _, s := range c.distances {
+		w.distanceBits[s.symbol()] = uint8(s.length() + distanceExtraBits(s.symbol()))
+	}
+}
+
 // A block is parsed data, with the type that takes the fewest bits.
 type block struct {
 	data       []byte
 	steps      []step
 	own        codes
+	header     header
 	kind, bits int
-	header     [320]byte // of a dynamic block
-	headerBits int
+
+	fitter codeFitter
+	words  words
 }
 
-// plan sets all of the block. Its data is the start of rest.
-func (b *block) plan(rest []byte, steps []step, c counts) {
-	b.data, b.steps, c.literals[endOfBlock] = rest[:c.size], steps, 1
-	fitLengths(b.own.literals[:], c.literals[:], maxCodeBits)
-	fitLengths(b.own.distances[:], c.distances[:distanceSymbols], maxCodeBits)
-	header := bitWriter{data: b.header[:0]}
-	b.own.writeHeader(&header)
-	b.headerBits = header.position()
-	header.finish()
-	under := func(used *codes) int {
-		return 3 + bitsUnder(used.literals[:], c.literals[:]) + bitsUnder(used.distances[:], c.distances[:distanceSymbols]) + c.extraBits
+// plan sets all of the block.
+func (b *block) plan(data []byte, steps []step, c *counts) {
+	b.data, b.steps, c.literals[endOfBlock] = data, steps, 1
+	b.own.literals = b.fitter.fit(b.own.literals[:0], c.literals[:], maxCodeBits)
+	b.own.distances = b.fitter.fit(b.own.distances[:0], c.distances[:distanceSymbols], maxCodeBits)
+	either, own, fixed := 3, b.header.plan(b.own, &b.fitter), 0
+	for _, s := range b.own.literals {
+		count := int(c.literals[s.symbol()])
+		either += count * int(headExtraBits[s.symbol()&511])
+		own, fixed = own+count*s.length(), fixed+count*fixedCodes.literals[s.symbol()].length()
 	}
-	sizes := []int{storedBlock: 8 * storedSize(c.size), fixedBlock: under(fixedCodes), dynamicBlock: under(&b.own) + b.headerBits}
+	for _, s := range b.own.distances {
+		count := int(c.distances[s.symbol()])
+		either += count * distanceExtraBits(s.symbol())
+		own, fixed = own+count*s.length(), fixed+count*fixedDistanceBits
+	}
+	sizes := []int{storedBlock: 8 * storedSize(len(data)), fixedBlock: either + fixed, dynamicBlock: either + own}
 	b.bits = slices.Min(sizes)
 	b.kind = slices.Index(sizes, b.bits)
 }
@@ -204,43 +101,16 @@ func (b *block) write(out *bitWriter, final bool) {
 		}
 		return
 	}
+	out.data = slices.Grow(out.data, b.bits/8+16)
 	out.blockStart(b.kind, final)
-	used := fixedCodes
+	used := &fixedWords
 	if b.kind == dynamicBlock {
-		used = &b.own
-		for at := 0; at < b.headerBits; at += 8 {
-			out.write(int(b.header[at/8]), min(8, b.headerBits-at))
-		}
+		b.header.write(out)
+		used = &b.words
+		used.assign(b.own)
 	}
-	var literals [maxSymbols]codeWord
-	var heads [512]codeWord
-	var distances [32]codeWord
-	var distanceBits [32]uint8 // with the extra ones
-	assignWords(literals[:], used.literals[:])
-	assignWords(distances[:], used.distances[:])
-	copy(heads[:], literals[:256])
-	for i := range heads[256:] {
-		symbol, extraBits := lengthSymbol(i + minMatch)
-		heads[256+i] = literals[symbol] + codeWord(i&(1<<extraBits-1))<<(8+literals[symbol].length()) + codeWord(extraBits)
-	}
-	for symbol, length := range used.distances {
-		distanceBits[symbol] = length + uint8(distanceExtraBits(symbol))
-	}
-
-	at := len(out.data)
-	room, held, count := slices.Grow(out.data, b.bits/8+16), out.held, out.count
-	room = room[:cap(room)]
-	for _, s := range b.steps {
-		head, distance := heads[s.head()], distances[s.distanceSymbol()]
-		held |= uint64(head>>8) << (count & 63)
-		count += uint(head.length())
-		held |= (uint64(distance>>8) | uint64(s>>14)<<(distance&63)) << (count & 63)
-		count += uint(distanceBits[s.distanceSymbol()])
-		binary.LittleEndian.PutUint64(room[at:], held)
-		at, held, count = at+int(count>>3), held>>(count&56), count&7
-	}
-	out.data, out.held, out.count = room[:at], held, count
-	out.write(int(literals[endOfBlock]>>8), int(literals[endOfBlock].length()))
+	out.steps(b.steps, used)
+	out.write(uint64(used.end>>8), int(used.end.length()))
 }
 
 // A bitWriter holds up to seven bits that are not yet in data.
@@ -250,13 +120,25 @@ type bitWriter struct {
 	count uint
 }
 
-func (w *bitWriter) position() int { return 8*len(w.data) + int(w.count) }
+// write takes up to 57 bits.
+func (w *bitWriter) write(value uint64, count int) {
+	w.held, w.count = w.held|value<<w.count, w.count+uint(count)
+	w.data = binary.LittleEndian.AppendUint64(w.data, w.held)[:len(w.data)+int(w.count>>3)]
+	w.held, w.count = w.held>>(w.count&^7), w.count&7
+}
 
-func (w *bitWriter) write(value, count int) {
-	w.held |= uint64(value) << w.count
-	for w.count += uint(count); w.count >= 8; w.count -= 8 {
-		w.data, w.held = append(w.data, byte(w.held)), w.held>>8
+// steps needs room in data for all that it writes, and eight bytes more.
+func (w *bitWriter) steps(steps []step, in *words) {
+	room, at, held, count := w.data[:cap(w.data)], len(w.data), w.held, w.count
+	for _, s := range steps {
+		head, distance := in.heads[s.head()], in.distances[s.distanceSymbol()]
+		word := (uint64(distance>>8)|uint64(s>>14)<<(distance&63))<<(head&63) | uint64(head>>8)
+		held |= word << (count & 63)
+		count += uint(head.length() + in.distanceBits[s.distanceSymbol()])
+		binary.LittleEndian.PutUint64(room[at:at+8:at+8], held)
+		at, held, count = at+int(count>>3), held>>(count&56), count&7
 	}
+	w.data, w.held, w.count = room[:at], held, count
 }
 
 // finish fills the last byte.
@@ -265,19 +147,13 @@ func (w *bitWriter) finish() []byte {
 	return w.data
 }
 
-func (w *bitWriter) blockStart(kind int, final bool) {
-	last := 0
-	if final {
-		last = 1
-	}
-	w.write(kind<<1|last, 3)
-}
+func (w *bitWriter) blockStart(kind int, final bool) { w.write(uint64(kind<<1|oneIf(final)), 3) }
 
 func (w *bitWriter) stored(data []byte, final bool) {
 	w.blockStart(storedBlock, final)
 	w.finish()
-	w.write(len(data), 16)
-	w.write(len(data)^math.MaxUint16, 16)
+	size := uint64(len(data))
+	w.write((size^math.MaxUint16)<<16|size, 32)
 	w.data = append(w.data, data...)
 }
 

@@ -39,12 +39,11 @@ func Blocks(ctx context.Context, options Options, emit func(size int, deflated [
 	})
 }
 
-// appendBlock never uses klauspost's encoder, whose distance code may be incomplete. Cabinet readers refuse that.
 func appendBlock(dst, src []byte, level int, stored bool) []byte {
-	if stored || level == 0 || Incompressible(src) {
-		return AppendStored(dst, src, true)
+	if stored || Incompressible(src) {
+		level = 0
 	}
-	return orStored(dst, appendLazy(dst, src, efforts[level], true), src, true)
+	return Append(dst, src, level, true)
 }
 
 // appendBlocks puts each block's length before it.

@@ -167,7 +167,7 @@ func FuzzAppend(f *testing.F) {
 }
 
 func TestTightOutputDecodesAndIsSmallerThanZlibs(t *testing.T) {
-	var table []byte // matches of three bytes, which klauspost does not take
+	var table []byte // matches of three bytes
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 30_000 {
 		word := random.Uint32N(300) * 2654435761
@@ -200,19 +200,18 @@ func TestEveryCodeIsCompleteAndWithinItsLimit(t *testing.T) {
 	}
 	for _, counts := range [][]uint32{{0, 0, 0}, {0, 0, 7}, {5, 0, 0}, {1, 2, 3}, fibonacci, slices.Repeat([]uint32{3}, 100)} {
 		for _, limit := range []int{maxHeaderCodeBits, maxCodeBits} {
-			lengths, kraft := make([]uint8, len(counts)), 0
-			fitLengths(lengths, counts, limit)
-			for symbol, length := range lengths {
-				require.LessOrEqual(t, int(length), limit)
-				require.True(t, length > 0 || counts[symbol] == 0)
-				kraft += 1 << (limit - int(length)) % (1 << limit)
+			unlisted, kraft := slices.Clone(counts), 0
+			for _, s := range new(codeFitter).fit(nil, counts, limit) {
+				require.True(t, s.length() > 0 && s.length() <= limit)
+				unlisted[s.symbol()], kraft = 0, kraft+1<<(limit-s.length())
 			}
+			assert.Zero(t, slices.Max(unlisted))
 			assert.Equal(t, 1<<limit, kraft, counts)
 		}
 	}
 }
 
-func FuzzLazyEncoder(f *testing.F) {
+func FuzzEncoder(f *testing.F) {
 	f.Add(uint8(4), uint16(1), []byte{})
 	f.Add(uint8(5), uint16(9000), []byte("abcabcabd\x00\x00\x00\x00\x00"))
 	f.Add(uint8(8), uint16(5), noise(1, 32<<10))
@@ -220,9 +219,9 @@ func FuzzLazyEncoder(f *testing.F) {
 		data := bytes.Repeat(unit, min(int(repeats), 200_000/(len(unit)+1)+1))
 		data = append(data, unit[len(unit)/2:]...)
 		how := efforts[1+level%BestLevel]
-		first := appendLazy(nil, data, how, true)
+		first := appendEncoded(nil, data, how, true)
 		require.True(t, bytes.Equal(data, decode(t, first)))
-		appendLazy(nil, pixels(70_000), how, true)
-		require.True(t, bytes.Equal(first, appendLazy(nil, data, how, true)), "the input before leaves no trace")
+		appendEncoded(nil, pixels(70_000), how, true)
+		require.True(t, bytes.Equal(first, appendEncoded(nil, data, how, true)), "the input before leaves no trace")
 	})
 }

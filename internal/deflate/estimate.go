@@ -26,7 +26,16 @@ const (
 // Incompressible reports whether deflate would gain next to nothing on data,
 // as with PNG, Ogg or encrypted files. It costs a small fraction of trying.
 func Incompressible(data []byte) bool {
-	return len(data) >= minEstimate && evenlyDistributed(data) && !repeats(data)
+	return len(data) >= minEstimate && !looksLikeText(data) && evenlyDistributed(data) && !repeats(data)
+}
+
+// looksLikeText spares the usual small file a count of its bytes.
+func looksLikeText(data []byte) bool {
+	var seen uint64
+	for part := range 8 {
+		seen |= binary.LittleEndian.Uint64(data[len(data)/8*part:])
+	}
+	return seen&0x8080808080808080 == 0
 }
 
 // evenlyDistributed reports whether Huffman coding has nothing to work with.

@@ -1,110 +1,175 @@
 package deflate
 
 import (
+	"math"
 	"math/bits"
-	"slices"
 )
+
+// A small file has few symbols, and its time goes into the branches that the processor fails to foresee.
+// So codes are lists of the used symbols alone, and the loops over them choose by arithmetic.
+
+// A code lists the symbols of a Huffman code in their order.
+type code []coded
+
+// A coded is a symbol with the length of its code word.
+type coded uint16
+
+func codedAs(symbol, length int) coded { return coded(symbol<<4 | length) }
+
+func (c coded) symbol() int { return int(c >> 4) }
+func (c coded) length() int { return int(c & maxCodeBits) }
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// A codeFitter is the room that fit works in. Its arrays are as long as nine bits can index.
+type codeFitter struct {
+	symbols        [512]coded
+	buckets        [512]uint16
+	unsorted, keys [512]uint32 // a count, above the place of its symbol
+	weights        [512]uint32
+	parents        [512]uint16
+}
+
+const placeBits, placeMask = 9, 511
+
+// fit appends the Huffman code for counts, with words of at most limit bits.
+// The code is complete, as Windows' decoder demands.
+func (f *codeFitter) fit(dst code, counts []uint32, limit int) code {
+	n := 0
+	for symbol, count := range counts {
+		f.symbols[n&placeMask] = codedAs(symbol, 0)
+		n += oneIf(count != 0)
+	}
+	if n < 2 {
+		return append(dst, codedAs(0, 1), codedAs(max(1, n*f.symbols[0].symbol()), 1))
+	}
+	f.sort(counts, n)
+	ofLength := f.countLengths(n, limit)
+	var shorter [maxSymbols + 1]uint8 // by how much than the word before
+	for length, at := limit, 0; length > 0; length-- {
+		at += ofLength[length]
+		shorter[at]++
+	}
+	for i, key := range f.keys[:n] {
+		limit -= int(shorter[i])
+		f.symbols[key&placeMask] |= coded(limit)
+	}
+	return append(dst, f.symbols[:n]...)
+}
+
+// sort fills keys, the rarest symbol first. Buckets do nearly all of it.
+func (f *codeFitter) sort(counts []uint32, n int) {
+	bucketOf := func(key uint32) int {
+		bucket, _ := ranged(int(key>>placeBits), 4)
+		return bucket & placeMask
+	}
+	var highest uint32
+	for i, c := range f.symbols[:n] {
+		key := counts[c.symbol()]<<placeBits | uint32(i)
+		f.unsorted[i], highest = key, max(highest, key)
+		f.buckets[bucketOf(key)]++
+	}
+	buckets := f.buckets[:bucketOf(highest)+1]
+	var start uint16
+	for i, size := range buckets {
+		buckets[i], start = start, start+size
+	}
+	for _, key := range f.unsorted[:n] {
+		next := &f.buckets[bucketOf(key)]
+		f.keys[*next&placeMask] = key
+		*next++
+	}
+	clear(buckets)
+	for keys, i := f.keys[:n], 1; i < len(keys); i++ {
+		for at := i; at > 0 && keys[at-1] > keys[at]; at-- {
+			keys[at-1], keys[at] = keys[at], keys[at-1]
+		}
+	}
+}
+
+// countLengths builds the tree over the sorted keys, and returns how many words there are of each length.
+func (f *codeFitter) countLengths(n, limit int) (ofLength [maxCodeBits + 1]int) {
+	// Inner nodes are made in the order of their weights, so the lightest two are always at the front of two queues.
+	const none = math.MaxUint32 >> placeBits
+	f.keys[n], f.keys[n+1] = math.MaxUint32, math.MaxUint32
+	for made, inner := 0, 0; made < n-1; made++ {
+		f.weights[made&placeMask], f.weights[(made+1)&placeMask] = none, none
+		leaf := 2*made - inner
+		a, b := f.keys[leaf&placeMask]>>placeBits, f.keys[(leaf+1)&placeMask]>>placeBits
+		c, d := f.weights[inner&placeMask], f.weights[(inner+1)&placeMask]
+		f.weights[made&placeMask] = min(a+b, a+c, c+d)
+		f.parents[inner&placeMask], f.parents[(inner+1)&placeMask] = uint16(made), uint16(made) // set again if they stay
+		inner += oneIf(c < b) + oneIf(d < a)
+	}
+	// Each inner node turns one word into two longer ones. One that lies too deep splits the longest word that it may.
+	depths := &f.weights
+	depths[n-2], ofLength[1] = 1, 2
+	for node := n - 3; node >= 0; node-- {
+		length := int(depths[f.parents[node]&placeMask])
+		depths[node] = uint32(length + 1)
+		if length >= limit {
+			for length = limit - 1; ofLength[length] == 0; {
+				length--
+			}
+		}
+		ofLength[length]--
+		ofLength[length+1] += 2
+	}
+	return ofLength
+}
 
 // A codeWord holds a symbol's bits, ready to be written, above their count in the low byte.
 type codeWord uint32
 
 func (w codeWord) length() uint8 { return uint8(w) }
 
-// fitLengths gives each symbol the length of its Huffman code, of at most limit bits, or 0 if it is not used.
-// The code is complete, as Windows' decoder demands.
-func fitLengths(lengths []uint8, counts []uint32, limit int) {
-	const symbolBits = 9
-	var room [2 * maxSymbols]uint32
-	leaves := room[:0]
-	for symbol, count := range counts {
-		if lengths[symbol] = 0; count > 0 {
-			leaves = append(leaves, count<<symbolBits|uint32(symbol))
-		}
-	}
-	for symbol := 0; len(leaves) < 2; symbol++ {
-		if counts[symbol] == 0 {
-			leaves = append(leaves, uint32(symbol))
-		}
-	}
-	slices.Sort(leaves)
+// reversed turns a canonical word into the order in which it is written.
+func reversed(word uint16, length int) uint16 { return bits.Reverse16(word) >> ((16 - length) & 15) }
 
-	// Inner nodes are made in the order of their weights, so the lightest two are always at the front of two queues.
-	var weight [maxSymbols]uint32
-	var parent, depth [2 * maxSymbols]uint16
-	n, leaf, inner := len(leaves), 0, 0
-	for made := range n - 1 {
-		for range 2 {
-			if leaf < n && (inner == made || leaves[leaf]>>symbolBits <= weight[inner]) {
-				weight[made], parent[leaf] = weight[made]+leaves[leaf]>>symbolBits, uint16(n+made)
-				leaf++
-			} else {
-				weight[made], parent[n+inner] = weight[made]+weight[inner], uint16(n+made)
-				inner++
-			}
-		}
-	}
-	var ofLength [maxCodeBits + 1]int
-	excess := -1 << limit // of Kraft's sum
-	for node := 2*n - 3; node >= 0; node-- {
-		if depth[node] = depth[parent[node]] + 1; node < n {
-			length := min(int(depth[node]), limit)
-			ofLength[length]++
-			excess += 1 << (limit - length)
-		}
-	}
-	for ; excess > 0; excess-- { // one of the longest codes becomes the sibling of a shorter one
-		length := limit - 1
-		for ofLength[length] == 0 {
-			length--
-		}
-		ofLength[limit]--
-		ofLength[length]--
-		ofLength[length+1] += 2
-	}
-	for length := limit; length > 0; length-- {
-		for _, rarest := range leaves[:ofLength[length]] {
-			lengths[rarest&(1<<symbolBits-1)] = uint8(length)
-		}
-		leaves = leaves[ofLength[length]:]
-	}
-}
-
-// assignWords makes the canonical code of RFC 1951, 3.2.2.
-func assignWords(words []codeWord, lengths []uint8) {
+// assignWords makes the canonical words of RFC 1951, 3.2.2. It leaves those of other symbols as they are.
+func (c code) assignWords(words []codeWord) {
 	var next [maxCodeBits + 2]uint16
-	for _, length := range lengths {
-		next[length+1]++
+	for _, s := range c {
+		next[s.length()+1]++
 	}
-	next[1] = 0
 	for length := 2; length <= maxCodeBits; length++ {
 		next[length] = (next[length-1] + next[length]) << 1
 	}
-	for symbol, length := range lengths {
-		words[symbol] = codeWord(bits.Reverse16(next[length])>>(16-length))<<8 | codeWord(length)
-		next[length]++
+	for _, s := range c {
+		words[s.symbol()] = codeWord(reversed(next[s.length()], s.length()))<<8 | codeWord(s.length())
+		next[s.length()]++
 	}
 }
 
-func bitsUnder(lengths []uint8, counts []uint32) (total int) {
-	for symbol, count := range counts {
-		total += int(count) * int(lengths[symbol])
-	}
-	return total
-}
-
-// entropy estimates the bits that counts take under their own code. It uses integers only, since it decides output bytes.
-func entropy(counts []uint32) int {
+// codedBits estimates the bits that counts take under their own code, with its part of the header.
+// It uses integers only, since it decides output bytes.
+func codedBits(counts []uint32) int {
 	var total uint32
-	var sum int
+	var sum, used int
 	for _, count := range counts {
-		if count != 0 {
-			total, sum = total+count, sum+timesLog(count)
+		total, used = total+count, used+oneIf(count != 0)
+		if int(count) < len(timesLogs) {
+			sum += int(timesLogs[count])
+		} else {
+			sum += timesLog(count)
 		}
 	}
-	return (timesLog(total) - sum) >> logScale
+	return (timesLog(total)-sum)>>logScale + 2*used
 }
 
 const logScale = 12
+
+var timesLogs = func() (table [2048]int32) {
+	for n := range table {
+		table[n] = int32(timesLog(uint32(n)))
+	}
+	return table
+}()
 
 // timesLog is n·log2(n), scaled. A parabola stands for the logarithm between two powers of two.
 func timesLog(n uint32) int {

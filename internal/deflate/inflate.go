@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math/bits"
 	"sync"
 )
 
@@ -16,99 +15,135 @@ var ErrSize = errors.New("the decoded size is not the stated one")
 
 var errCorrupt = errors.New("corrupt deflate data")
 
-// A meaning is what a code stands for: a value or its base, flags, the count of extra bits, and the code's own length.
+// A meaning is what a code word stands for: a value or its base, flags, the word's length, and that with its extra bits.
 type meaning uint32
 
 const (
 	isLiteral meaning = 1 << 15
 	isRange   meaning = 1 << 14
-	isEnd     meaning = 1 << 13
+	isEnd     meaning = 1 << 7
 )
 
-var literalMeanings, distanceMeanings, headerMeanings = func() (literals [maxSymbols]meaning, distances [32]meaning, header [len(codeLengthOrder)]meaning) {
+func rangeFrom(base, extraBits int) meaning { return meaning(base<<16|extraBits) | isRange }
+
+func (m meaning) bits() uint { return uint(m & 63) }
+
+// value takes the bits that start with the code word.
+func (m meaning) value(held uint64) int {
+	return int(m>>16) + int(held&lowBits[m&63]>>(m>>8&63))
+}
+
+var lowBits = func() (masks [64]uint64) {
+	for count := range masks {
+		masks[count] = 1<<count - 1
+	}
+	return masks
+}()
+
+var literalMeanings, distanceMeanings, headerMeanings = func() (literals [maxSymbols]meaning, distances [32]meaning, header [headerSymbols]meaning) {
 	for value := range 256 {
 		literals[value] = meaning(value)<<16 | isLiteral
 	}
 	literals[endOfBlock] = isEnd
 	for length := maxMatch; length >= minMatch; length-- {
 		symbol, extraBits := lengthSymbol(length)
-		literals[symbol] = meaning(length<<16|extraBits<<8) | isRange
+		literals[symbol] = rangeFrom(length, extraBits)
 	}
 	for symbol, base := 0, 1; symbol < distanceSymbols; symbol++ {
-		distances[symbol], base = meaning(base<<16|distanceExtraBits(symbol)<<8)|isRange, base+1<<distanceExtraBits(symbol)
+		distances[symbol], base = rangeFrom(base, distanceExtraBits(symbol)), base+1<<distanceExtraBits(symbol)
 	}
-	copy(header[:], literals[:])
+	// The value of a header's symbol is the count of its run, and the symbol itself is in the top byte.
+	for symbol := range header {
+		count := max(1, [headerSymbols]int{repeatLast: shortestRun, fewZeros: shortestRun, manyZeros: longestFew + 1}[symbol])
+		header[symbol] = rangeFrom(symbol<<8|count, int(headerExtraBits[symbol]))
+	}
 	return literals, distances, header
 }()
 
 const tableBits = 11
 
-// A table finds a short code in one step, and a longer one by its length.
+// A table finds a short code word in one step, and a longer one by its length.
 type table struct {
 	short    [1 << tableBits]meaning
 	mask     uint64
 	ofLength [maxCodeBits + 1]uint16
-	sorted   [maxSymbols]meaning // by length, then by symbol
+	sorted   [512]meaning // by length, then by symbol
 }
 
-// fill reports whether lengths are a complete code. mayBeSingle also admits one code of one bit, or none.
-func (t *table) fill(lengths []uint8, meanings []meaning, mayBeSingle bool) bool {
+// fill reports whether the code is complete. mayBeSingle also admits one word of one bit, or none.
+func (t *table) fill(c code, meanings []meaning, mayBeSingle bool) bool {
 	t.ofLength = [len(t.ofLength)]uint16{}
-	for _, length := range lengths {
-		if length != 0 {
-			t.ofLength[length&maxCodeBits]++
-		}
+	longest, kraft := 0, 0
+	for _, s := range c {
+		t.ofLength[s.length()]++
+		longest, kraft = max(longest, s.length()), kraft+1<<maxCodeBits>>s.length()
 	}
-	var next [maxCodeBits + 2]uint16
-	free, longest := 1, 0
-	for length := 1; length <= maxCodeBits; length++ {
-		if free = 2*free - int(t.ofLength[length]); free < 0 {
-			return false
-		}
-		if next[length+1] = next[length] + t.ofLength[length]; t.ofLength[length] > 0 {
-			longest = length
-		}
-	}
-	if free > 0 && (!mayBeSingle || longest > 1) {
+	if kraft > 1<<maxCodeBits || kraft < 1<<maxCodeBits && (!mayBeSingle || longest > 1) {
 		return false
 	}
-	for symbol, length := range lengths {
-		if length != 0 {
-			t.sorted[next[length]], next[length] = meanings[symbol]|meaning(length), next[length]+1
-		}
+	var next [maxCodeBits + 1]uint16
+	for length, at := 1, uint16(0); length <= maxCodeBits; length++ {
+		next[length], at = at, at+t.ofLength[length]
 	}
-	// The table doubles with each length, so every shorter code is in place already.
-	t.short[0], t.mask = 0, 0
-	for length, code, sorted := 1, uint16(0), t.sorted[:]; length <= min(longest, tableBits); length, code = length+1, code<<1 {
-		copy(t.short[t.mask+1:], t.short[:t.mask+1])
-		t.mask = t.mask<<1 | 1
-		for _, m := range sorted[:t.ofLength[length]] {
-			t.short[bits.Reverse16(code)>>(16-length)], code = m, code+1
+	for _, s := range c {
+		t.sorted[next[s.length()]&511] = meanings[s.symbol()] + meaning(s.length())*0x101
+		next[s.length()]++
+	}
+	// The table doubles with each length, so every shorter word is in place already.
+	t.short[0], t.short[1], t.mask = 0, 0, 1<<min(longest, tableBits)-1
+	size, place := 2, 0 // that of the next word, in a table that is not reversed
+	for _, m := range t.sorted[:next[tableBits]] {
+		length := m >> 8 & maxCodeBits
+		for ; size < 1<<length; size *= 2 {
+			copy(t.short[size:], t.short[:size])
 		}
-		sorted = sorted[t.ofLength[length]:]
+		t.short[reversedPlaces[place&lastSlot]&lastSlot], place = m, place+1<<tableBits>>length
+	}
+	for ; size <= int(t.mask); size *= 2 {
+		copy(t.short[size:], t.short[:size])
 	}
 	return true
 }
 
-// long returns 0 if no code starts the bits.
+const lastSlot = 1<<tableBits - 1
+
+var reversedPlaces = func() (places [1 << tableBits]uint16) {
+	for place := range places {
+		places[place] = reversed(uint16(place), tableBits)
+	}
+	return places
+}()
+
+// long returns 0 if no word starts the bits.
 func (t *table) long(held uint64) meaning {
-	for length, code, first, at := 1, 0, 0, 0; length <= maxCodeBits; length, held = length+1, held>>1 {
+	for length, word, first, at := 1, 0, 0, 0; length <= maxCodeBits; length, held = length+1, held>>1 {
 		count := int(t.ofLength[length])
-		if code |= int(held & 1); code-first < count {
-			return t.sorted[at+code-first]
+		if word |= int(held & 1); word-first < count {
+			return t.sorted[at+word-first]
 		}
-		at, first, code = at+count, (first+count)<<1, code<<1
+		at, first, word = at+count, (first+count)<<1, word<<1
 	}
 	return 0
 }
 
+var fixedTables = sync.OnceValue(func() *tables {
+	fixed := new(tables)
+	fixed.literals.fill(fixedCodes.literals, literalMeanings[:], false)
+	fixed.distances.fill(fixedCodes.distances, distanceMeanings[:], false)
+	return fixed
+})
+
+type tables struct{ literals, distances table }
+
 type decoder struct {
 	src   []byte
-	next  int // in src; past its end, zeros are read
+	next  int      // in src; past its end, zeros are read
+	tail  [16]byte // the last eight bytes of src, and zeros
 	held  uint64
 	count uint
 
-	literals, distances table
+	own    tables
+	listed [512]coded
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -122,14 +157,18 @@ func Inflate(dst, src []byte) (rest []byte, err error) {
 		decoders.Put(d)
 	}()
 	d.src, d.next, d.held, d.count = src, 0, 0, 0
+	d.tail = [len(d.tail)]byte{}
+	copy(d.tail[max(0, 8-len(src)):], src[max(0, len(src)-8):])
 	at := 0
 	for final := false; !final && err == nil; {
 		final = d.read(1) == 1
 		switch kind := d.read(2); {
 		case kind == storedBlock:
 			at, err = d.stored(dst, at)
-		case kind == fixedBlock && d.useFixedCodes(), kind == dynamicBlock && d.readCodes():
-			at, err = d.steps(dst, at)
+		case kind == fixedBlock:
+			at, err = d.steps(dst, at, fixedTables())
+		case kind == dynamicBlock && d.readCodes():
+			at, err = d.steps(dst, at, &d.own)
 		default:
 			err = errCorrupt
 		}
@@ -148,27 +187,27 @@ func Inflate(dst, src []byte) (rest []byte, err error) {
 
 func (d *decoder) used() int { return d.next - int(d.count/8) }
 
-// refill brings the bits that are held to at least 56.
-func (d *decoder) refill() {
-	for d.held &= 1<<d.count - 1; d.count < 56; d.count, d.next = d.count+8, d.next+1 {
-		if d.next < len(d.src) {
-			d.held |= uint64(d.src[d.next]) << d.count
-		}
+// refilled brings the bits that are held to at least 56.
+func (d *decoder) refilled(next int, held uint64, count uint) (int, uint64, uint) {
+	from := d.tail[:]
+	if over := next + 8 - len(d.src); over <= 0 {
+		from = d.src[next : next+8]
+	} else {
+		from = from[min(over, 8):]
 	}
+	return next + int(count>>3^7), held | binary.LittleEndian.Uint64(from)<<(count&63), count | 56
 }
 
-func (d *decoder) read(count uint) int {
-	if d.count < count {
-		d.refill()
-	}
-	value := d.held & (1<<count - 1)
-	d.held, d.count = d.held>>count, d.count-count
-	return int(value)
+func (d *decoder) read(count uint) uint64 {
+	d.next, d.held, d.count = d.refilled(d.next, d.held, d.count)
+	value := d.held & lowBits[count&63]
+	d.held, d.count = d.held>>(count&63), d.count-count
+	return value
 }
 
 func (d *decoder) stored(dst []byte, at int) (int, error) {
 	d.read(d.count % 8)
-	size, check := d.read(16), d.read(16)
+	size, check := int(d.read(16)), int(d.read(16))
 	d.next, d.held, d.count = d.used(), 0, 0
 	switch {
 	case size^check != maxStoredBlock:
@@ -182,115 +221,142 @@ func (d *decoder) stored(dst []byte, at int) (int, error) {
 	return at + size, nil
 }
 
-func (d *decoder) useFixedCodes() bool {
-	return d.literals.fill(fixedCodes.literals[:], literalMeanings[:], false) &&
-		d.distances.fill(append(fixedCodes.distances[:], 5, 5), distanceMeanings[:], false)
-}
-
 func (d *decoder) readCodes() bool {
-	literals, distances, listed := d.read(5)+endOfBlock+1, d.read(5)+1, d.read(4)+4
-	var header [len(codeLengthOrder)]uint8
-	for _, symbol := range codeLengthOrder[:listed] {
-		header[symbol] = uint8(d.read(3))
-	}
-	code := &d.distances // which is free until the lengths are known
-	if literals > literalSymbols || distances > distanceSymbols || !code.fill(header[:], headerMeanings[:], false) {
+	sizes := int(d.read(14))
+	literals, distances, listed := sizes&31+endOfBlock+1, sizes>>5&31+1, sizes>>10+4
+	if literals > literalSymbols || distances > distanceSymbols || !d.readHeaderCode(listed) {
 		return false
 	}
-	var room [literalSymbols + distanceSymbols]uint8
-	lengths := room[:literals+distances]
-	for at := 0; at < len(lengths); {
-		if d.count < maxHeaderCodeBits {
-			d.refill()
+	all, whole := d.readLengths(literals + distances)
+	split := len(all)
+	for ; split > 0 && all[split-1].symbol() >= literals; split-- {
+		all[split-1] -= codedAs(literals, 0)
+	}
+	end := split - 1
+	for end >= 0 && all[end].symbol() > endOfBlock {
+		end--
+	}
+	return whole && end >= 0 && all[end].symbol() == endOfBlock &&
+		d.own.literals.fill(all[:split], literalMeanings[:], true) && d.own.distances.fill(all[split:], distanceMeanings[:], true)
+}
+
+// readHeaderCode fills the table of distances, which is free until the lengths are known.
+func (d *decoder) readHeaderCode(listed int) bool {
+	packed := d.read(12)
+	packed |= d.read(uint(3*listed-12)) << 12
+	var lengths [headerSymbols]uint8
+	for _, symbol := range codeLengthOrder {
+		lengths[symbol], packed = uint8(packed&7), packed>>3
+	}
+	n := 0
+	for symbol, length := range lengths {
+		d.listed[n&511] = codedAs(symbol, int(length))
+		n += oneIf(length != 0)
+	}
+	return d.own.distances.fill(d.listed[:n], headerMeanings[:], false)
+}
+
+// readLengths returns both codes as one, and whether its runs are whole.
+func (d *decoder) readLengths(total int) (_ code, whole bool) {
+	in, next, held, count := &d.own.distances, d.next, d.held, d.count
+	at, n, length := 0, 0, 0
+	for at < total {
+		next, held, count = d.refilled(next, held, count)
+		m := in.short[held&in.mask&lastSlot]
+		symbol, run := int(m>>24), m.value(held)&255
+		held, count = held>>m.bits(), count-m.bits()
+		if symbol != repeatLast {
+			length = symbol * oneIf(symbol < repeatLast)
+			d.listed[n&511] = codedAs(at, length)
+			at, n = at+run, n+oneIf(length != 0)
+			continue
 		}
-		m := code.short[d.held&code.mask]
-		d.read(uint(m & maxCodeBits))
-		length, run := uint8(m>>16), 1
-		switch {
-		case length == 16 && at == 0:
-			return false
-		case length == 16:
-			length, run = lengths[at-1], 3+d.read(2)
-		case length == 17:
-			length, run = 0, 3+d.read(3)
-		case length == 18:
-			length, run = 0, 11+d.read(7)
-		}
-		if run > len(lengths)-at {
-			return false
+		if at == 0 {
+			return nil, false
 		}
 		for end := at + run; at < end; at++ {
-			lengths[at] = length
+			d.listed[n] = codedAs(at, length)
+			n += oneIf(length != 0)
 		}
 	}
-	return lengths[endOfBlock] != 0 &&
-		d.literals.fill(lengths[:literals], literalMeanings[:], true) && d.distances.fill(lengths[literals:], distanceMeanings[:], true)
+	d.next, d.held, d.count = next, held, count
+	return d.listed[:n], at == total
 }
 
 // steps decodes a block's literals and matches. Each turn writes a byte or ends, so the size of dst bounds the work.
-func (d *decoder) steps(dst []byte, at int) (_ int, err error) {
-	const lastSlot = 1<<tableBits - 1
-	src, next, held, count, mask := d.src, d.next, d.held, d.count, d.literals.mask&lastSlot
+func (d *decoder) steps(dst []byte, at int, in *tables) (_ int, err error) {
+	dst = dst[:len(dst):len(dst)]
+	next, held, count := d.refilled(d.next, d.held, d.count)
+	m := in.literals.short[held&in.literals.mask&lastSlot]
 	for {
-		if next+8 <= len(src) {
-			held |= binary.LittleEndian.Uint64(src[next:]) << (count & 63)
-			next, count = next+int(63-count)>>3, count|56
-		} else {
-			d.next, d.held, d.count = next, held, count
-			d.refill()
-			next, held, count = d.next, d.held, d.count
-		}
-		m := d.literals.short[held&mask]
-		if m&isLiteral != 0 && uint(at) < uint(len(dst)) {
-			for literals := 0; literals < 5 && m&isLiteral != 0 && uint(at) < uint(len(dst)); literals++ {
-				dst[at], at = byte(m>>16), at+1
-				held, count = held>>(m&63), count-uint(m&63)
-				m = d.literals.short[held&mask]
+		// m is looked up before the refill, with the bits that a match leaves: of 64, it takes at most 48.
+		next, held, count = d.refilled(next, held, count)
+		if m&isLiteral != 0 {
+			if uint(at) >= uint(len(dst)) {
+				err = ErrSize
+				break
 			}
+			dst[at], at = byte(m>>16), at+1
+			held, count = held>>m.bits(), count-m.bits()
+			m = in.literals.short[held&in.literals.mask&lastSlot]
 			continue
 		}
-		if m == 0 {
-			m = d.literals.long(held)
-		}
-		held, count = held>>(m&63), count-uint(m&63)
 		if m&isRange == 0 {
-			if m&isLiteral != 0 && at < len(dst) {
-				dst[at], at = byte(m>>16), at+1
-				continue
+			if m == 0 {
+				if m = in.literals.long(held); m != 0 {
+					continue
+				}
 			}
-			if m&isLiteral != 0 {
-				err = ErrSize
-			} else if m&isEnd == 0 {
+			if held, count = held>>m.bits(), count-m.bits(); m&isEnd == 0 {
 				err = errCorrupt
 			}
 			break
 		}
-		extra := uint(m >> 8 & 15)
-		length := int(m>>16) + int(held&(1<<extra-1))
-		held, count = held>>extra, count-extra
-		if m = d.distances.short[held&d.distances.mask&lastSlot]; m == 0 {
-			m = d.distances.long(held)
+		length := m.value(held)
+		held, count = held>>m.bits(), count-m.bits()
+		if m = in.distances.short[held&in.distances.mask&lastSlot]; m&isRange == 0 {
+			if m = in.distances.long(held); m&isRange == 0 {
+				err = errCorrupt
+				break
+			}
 		}
-		held, extra = held>>(m&63), uint(m>>8&15)
-		from := at - int(m>>16) - int(held&(1<<extra-1))
-		held, count = held>>extra, count-uint(m&63)-extra
-		if m&isRange == 0 || from < 0 {
+		distance := m.value(held)
+		held, count = held>>m.bits(), count-m.bits()
+		m = in.literals.short[held&in.literals.mask&lastSlot]
+		from, end := at-distance, at+length
+		if from < 0 {
 			err = errCorrupt
 			break
 		}
-		end := at + length
 		if end > len(dst) {
 			err = ErrSize
 			break
 		}
-		if at-from >= 16 && length <= 16 && at+16 <= len(dst) {
-			*(*[16]byte)(dst[at:]), at = *(*[16]byte)(dst[from:]), end
-			continue
+		switch {
+		case end+16 <= len(dst) && distance >= min(length, 16):
+			for {
+				*(*[16]byte)(dst[at : at+16]) = *(*[16]byte)(dst[from : from+16])
+				if at, from = at+16, from+16; at >= end {
+					break
+				}
+			}
+		case end+16 <= len(dst) && distance&(distance-1) == 0: // a run of one byte or pixel
+			word := binary.LittleEndian.Uint64(dst[from:from+8]) << ((64 - 8*distance) & 63) >> ((64 - 8*distance) & 63) * repeaters[distance&7]
+			for ; at < end; at += 16 {
+				room := dst[at : at+16]
+				binary.LittleEndian.PutUint64(room, word)
+				binary.LittleEndian.PutUint64(room[8:], word)
+			}
+		default:
+			for at < end { // what overlaps doubles with each copy
+				at += copy(dst[at:end], dst[from:at])
+			}
 		}
-		for at < end { // what overlaps doubles with each copy
-			at += copy(dst[at:end], dst[from:at])
-		}
+		at = end
 	}
 	d.next, d.held, d.count = next, held, count
 	return at, err
 }
+
+// repeaters fill a word with copies of its lowest 8, 1, 2 or 4 bytes.
+var repeaters = [8]uint64{0: 1, 1: 0x0101010101010101, 2: 0x0001000100010001, 4: 0x0000000100000001}

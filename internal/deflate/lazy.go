@@ -1,202 +1,133 @@
 package deflate
 
-import (
-	"encoding/binary"
-	"math/bits"
-)
+import "math/bits"
 
-// effort says how hard a lazyEncoder looks for matches.
-type effort struct {
-	tries     int // candidates for one match
-	lazyBelow int // a shorter match is given up if the next byte starts a better one
-	indexed   int // of a longer match, only the ends can be found again
-}
-
-// efforts are by level. From level 5 on, each gives no more bytes than zlib does on a game's art, scripts and programs together.
-var efforts = [...]effort{
-	1: {1, 0, 8}, 2: {2, 0, 16}, 3: {4, 0, 32}, 4: {6, 16, 32},
-	5: {16, 24, 48}, 6: {40, 48, 128}, 7: {96, 128, maxMatch}, 8: {256, maxMatch, maxMatch}, 9: {1024, maxMatch, maxMatch},
-}
-
-// A lazyEncoder finds matches in hash chains, and starts a new block where the statistics of the data change.
-// Positions are kept modulo 65536. A stale one is only a poor candidate, since every match is compared.
-type lazyEncoder struct {
-	latest4  [1 << 16]uint16 // by the hash of four bytes
-	latest3  [1 << 14]uint16
-	previous [window]uint16
-
-	// input is a copy with a size that the compiler knows, which spares the inner loops their bounds checks.
-	input [ChunkSize + 8]byte
-	size  int
-	shift uint // makes the tables no larger than a small input needs
-	// shortMatches is for data such as machine code, where three literals cost more than a match.
-	shortMatches bool
-	effort
-
-	steps []step
-	block block
-}
-
-var lazyEncoders pool[lazyEncoder]
-
-// appendLazy takes at most ChunkSize bytes.
-func appendLazy(dst, src []byte, how effort, final bool) []byte {
-	e := lazyEncoders.get()
-	defer lazyEncoders.put(e)
-	e.reset(src, how)
-	src = e.input[:e.size]
-
-	const headerBits, maxSteps = 600, 1 << 16
-	out, written := bitWriter{data: dst}, 0
-	var open counts // of the steps that are not yet in a block
-	openBits := 0
-	for at := 0; at < len(src); {
-		mark := len(e.steps)
-		at = e.parse(at)
-		next := countSteps(e.steps[mark:])
-		joined := open
-		joined.add(&next)
-		nextBits, joinedBits := next.entropy(), joined.entropy()
-		if mark > 0 && (openBits+nextBits+headerBits < joinedBits || len(e.steps) > maxSteps) {
-			e.block.plan(src[written:], e.steps[:mark], open)
-			e.block.write(&out, false)
-			written, joined, joinedBits = written+open.size, next, nextBits
-			e.steps = e.steps[:copy(e.steps, e.steps[mark:])]
-		}
-		open, openBits = joined, joinedBits
-	}
-	e.block.plan(src[written:], e.steps, open)
-	e.block.write(&out, final)
-	return out.end(final)
-}
-
-func (c *counts) entropy() int { return entropy(c.literals[:]) + entropy(c.distances[:]) }
-
-func (e *lazyEncoder) reset(src []byte, how effort) {
-	e.size, e.effort, e.steps, e.shift = copy(e.input[:ChunkSize], src), how, e.steps[:0], uint(32-min(16, bits.Len(uint(len(src)))+2))
-	clear(e.latest4[:1<<(32-e.shift)])
-	clear(e.latest3[:1<<(30-e.shift)])
-	clear(e.previous[:min(window, len(src))])
-	const kindsInText = 72 // of bytes in a sample
-	var seen [256]bool
-	kinds := 0
-	for at, stride := 0, len(src)>>10|1; at < len(src); at += stride {
-		if !seen[src[at]] {
-			seen[src[at]], kinds = true, kinds+1
-		}
-	}
-	e.shortMatches = kinds > kindsInText || len(src) < 1024
-}
+// The lazy parser first enters a run of positions into three tables, by their next three, four and six bytes.
+// That loop has no branch to foresee, and leaves each position with its three likeliest matches. Only the
+// last table has chains.
 
 const (
-	multiplier    = 0x9e3779b1
-	stretch       = 1024    // steps between two places at which a block may end
-	farthestShort = 8 << 10 // beyond this, a match of three bytes costs more than its literals
-	indexedTail   = 8
+	chained = 6 // bytes
+	// nearRing is how many positions keep their candidates of three and four bytes.
+	nearRing = 256
 )
 
-func (e *lazyEncoder) word(at int) uint32 {
-	at &= ChunkSize - 1
-	return binary.LittleEndian.Uint32(e.input[at : at+4])
+type chains struct {
+	latest3  [1 << 14]uint16
+	latest4  [1 << 16]uint16
+	near     [nearRing]struct{ of3, of4 uint16 }
+	previous [1 << 16]uint16 // with the same six bytes
+	indexed  int             // the positions before it are entered or passed over
 }
 
-func (e *lazyEncoder) longWord(at int) uint64 {
-	at &= ChunkSize - 1
-	return binary.LittleEndian.Uint64(e.input[at : at+8])
-}
-
-// index enters a position, and returns the last one before it with the same hash.
-func (e *lazyEncoder) index(at int, word uint32) uint16 {
-	slot := &e.latest4[uint16(word*multiplier>>(e.shift&31))]
-	last := *slot
-	*slot, e.previous[at&(window-1)] = uint16(at), last
-	return last
-}
-
-func (e *lazyEncoder) shortSlot(word uint32) *uint16 {
-	return &e.latest3[word<<8*multiplier>>(e.shift&31)>>2&(1<<14-1)]
-}
-
-// parse adds a stretch of steps, long enough to have statistics of its own, and returns where it ends.
-func (e *lazyEncoder) parse(at int) int {
-	src, steps := e.input[:e.size], e.steps
-	for limit, last := len(steps)+stretch, len(src)-10; len(steps) < limit && at < last; {
-		word := e.word(at)
-		length, distance := 0, 0
-		if candidate := e.index(at, word); uint16(at)-candidate-1 < window {
-			length, distance = e.longest(at, candidate, 3, e.tries)
+// index enters the positions up to at, and some more.
+func (e *encoder) index(at int) {
+	const group, tail, ahead = 16, 8, nearRing * 3 / 4
+	next, mask := e.indexed, e.mask
+	if at-next > 2*group { // of a long match, only the ends can be found again
+		next = at - tail
+	}
+	for end := min(at+ahead, e.size); next < end; {
+		for stop := next + group; next < stop; next++ {
+			word := e.word(next)
+			of3, of4 := &e.latest3[word*hash3>>(64-14)&mask], &e.latest4[word*hash4>>(64-16)&mask]
+			of6 := &e.latest[word*hash6>>(64-16)&mask]
+			near := &e.near[next&(nearRing-1)]
+			near.of3, near.of4, e.previous[uint16(next)] = *of3, *of4, *of6
+			*of3, *of4, *of6 = uint16(next), uint16(next), uint16(next)
 		}
-		if e.shortMatches {
-			slot := e.shortSlot(word)
-			near := int(uint16(at) - *slot)
-			if *slot = uint16(at); distance == 0 && uint(near-1) < farthestShort && (e.word(at-near)^word)<<8 == 0 {
-				length, distance = 3, near
-			}
+		// A run of one byte or pixel is about to become a long match.
+		if word := e.word(next); (word^e.word(next-8))|(word^e.word(next+8))|(word^e.word(next+24))|(word^e.word(next+40)) == 0 && next > at {
+			break
 		}
-		if distance == 0 {
-			steps, at = append(steps, literal(byte(word))), at+1
+	}
+	e.indexed = next
+}
+
+// A glance is a match by its first eight bytes. The greater of two is the longer, or else the nearer.
+type glance int
+
+func (g glance) length() int   { return int(g >> 16) }
+func (g glance) distance() int { return window - int(g&0xffff) }
+
+func (e *encoder) glanceAt(at int, candidate uint16) glance {
+	distance := distanceTo(at, candidate)
+	return glance(equalBytes(e.word(at)^e.word(at-distance))<<16 | (window - distance))
+}
+
+// better is max, which the compiler would make a branch where an address depends on it.
+func better(a, b glance) glance { return a - (a-b)&((a-b)>>63) }
+
+// gain is about the bits that a match saves.
+func gain(length, distance int) int { return 4*length - bits.Len(uint(distance|1)) }
+
+func (e *encoder) parseLazily(at int) int {
+	// In text, literals are cheap. Elsewhere a match of three bytes pays from further away, and is not lightly given up.
+	worthwhile, margin := glance(minMatch<<16|(window-256)), 2
+	if e.binary {
+		worthwhile, margin = glance(minMatch<<16|(window-8<<10)), 3
+	}
+	for limit, last := e.stepCount+e.stretch, e.size-minMatch; e.stepCount < limit && at < last; {
+		if at+1 >= e.indexed {
+			e.index(at + 1)
+		}
+		near := &e.near[at&(nearRing-1)]
+		best := better(better(e.glanceAt(at, near.of3), e.glanceAt(at, near.of4)), e.glanceAt(at, e.previous[uint16(at)]))
+		if best < worthwhile {
+			e.addLiteral(at)
+			at++
 			continue
 		}
-		next := at + 1 // to be indexed
-		for length < e.lazyBelow && next < last {
-			candidate := e.index(next, e.word(next))
-			next++
-			if int(uint16(at+1)-candidate)-1 >= window {
-				break
+		length, distance := best.length(), best.distance()
+		if length < chained {
+			next := better(e.glanceAt(at+1, e.near[(at+1)&(nearRing-1)].of4), e.glanceAt(at+1, e.previous[uint16(at+1)]))
+			if gain(next.length(), next.distance()) > gain(length, distance)+margin {
+				e.addLiteral(at)
+				at++
+				continue
 			}
-			later, from := e.longest(at+1, candidate, max(length-1, 3), e.tries/2)
-			if from == 0 || 4*(later-length)+bits.Len(uint(distance))-bits.Len(uint(from)) <= 2 {
-				break
-			}
-			steps, at, length, distance = append(steps, literal(src[at])), at+1, later, from
-		}
-		steps, at = append(steps, match(length, distance)), at+length
-		if length > e.indexed {
-			next = max(next, at-indexedTail)
-		}
-		for end := min(at, last); next < end; next++ {
-			word := e.word(next)
-			e.index(next, word)
-			if e.shortMatches {
-				*e.shortSlot(word) = uint16(next)
+		} else {
+			var start int
+			for start, length, distance = e.improve(at, distance, margin); at < start; at++ {
+				e.addLiteral(at)
 			}
 		}
+		length = e.clamp(at, length)
+		e.addMatch(match(length, distance))
+		at += length
 	}
-	for ; at >= len(src)-10 && at < len(src); at++ {
-		steps = append(steps, literal(src[at]))
-	}
-	e.steps = steps
 	return at
 }
 
-// longest walks a chain for a match of more than length bytes. Without one, the distance is 0.
-func (e *lazyEncoder) longest(at int, candidate uint16, length, tries int) (_, distance int) {
-	most := min(e.size-at, maxMatch)
-	if length >= most {
-		return length, 0
-	}
-	end := e.word(at + length - 3)
-	for nearer := 0; tries > 0; tries-- {
-		back := int(uint16(at) - candidate)
-		if back <= nearer || back > window {
-			break
+// improve looks for a match that ends later than the given one, and starts at most one byte later.
+// Any such match holds the six bytes that straddle the present end, and their chain is the one that it walks:
+// that is short, where the chain of the start would be full of matches that are no longer.
+func (e *encoder) improve(at, distance, margin int) (start, length, _ int) {
+	start, length = at, e.extend(at, distance)
+	best := gain(length, distance)
+search:
+	for tries := e.tries; length < maxMatch && start+length < e.size-minMatch; {
+		probe := start + length + 1 - chained
+		if probe >= e.indexed {
+			e.index(probe)
 		}
-		if e.word(at-back+length-3) == end {
-			found := 0
-			for ; found < most; found += 8 {
-				if differing := e.longWord(at+found) ^ e.longWord(at-back+found); differing != 0 {
-					found += bits.TrailingZeros64(differing) >> 3
-					break
-				}
+		head, tail := e.word(at+1), e.word(probe+2)
+		for candidate, nearer := e.previous[uint16(probe)], 0; ; candidate = e.previous[candidate] {
+			back := distanceTo(probe, candidate)
+			if tries == 0 || back <= nearer {
+				break search
 			}
-			if found > length {
-				if found >= most {
-					return most, back
-				}
-				length, distance, end = found, back, e.word(at+found-3)
+			tries, nearer = tries-1, back
+			if uint32((e.word(at+1-back)^head)|(e.word(probe+2-back)^tail)) != 0 || back > at {
+				continue
+			}
+			late := oneIf(byte(e.word(at)^e.word(at-back)) != 0)
+			found := e.extend(at+late, back)
+			if gained := gain(found, back) - late*margin; gained > best && at+late+found > start+length {
+				start, length, distance, best = at+late, found, back, gained
+				break
 			}
 		}
-		nearer, candidate = back, e.previous[candidate&(window-1)]
 	}
-	return length, distance
+	return start, length, distance
 }

@@ -1,7 +1,6 @@
 package deflate
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -65,23 +64,28 @@ func findMatches(data []byte) *matchedInput {
 	return input
 }
 
-// price lets a parse try a symbol that the last one did not use.
-func price(length uint8, extraBits int) uint32 {
+// prices has the bits of each symbol. It lets a parse try one that the last did not use.
+func (c code) prices() []uint32 {
 	const unused = 12
-	return uint32(cmp.Or(length, unused)) + uint32(extraBits)
+	prices := slices.Repeat([]uint32{unused}, maxSymbols)
+	for _, s := range c {
+		prices[s.symbol()] = uint32(s.length())
+	}
+	return prices
 }
 
 // parse returns the steps that take the fewest bits under some codes.
-func (input *matchedInput) parse(start, end int, under *codes) []step {
+func (input *matchedInput) parse(start, end int, under codes) []step {
+	literals, distances := under.literals.prices(), under.distances.prices()
 	var lengthBits [maxMatch + 1]uint32
 	for length := minMatch; length <= maxMatch; length++ {
 		symbol, extraBits := lengthSymbol(length)
-		lengthBits[length] = price(under.literals[symbol], extraBits)
+		lengthBits[length] = literals[symbol] + uint32(extraBits)
 	}
 	bits, arrival := slices.Repeat([]uint32{math.MaxUint32}, end-start+1), make([]step, end-start+1)
 	bits[0] = 0
 	for at, b := range input.data[start:end] {
-		if cost := bits[at] + price(under.literals[b], 0); cost < bits[at+1] {
+		if cost := bits[at] + literals[b]; cost < bits[at+1] {
 			bits[at+1], arrival[at+1] = cost, literal(b)
 		}
 		length := minMatch
@@ -91,7 +95,7 @@ func (input *matchedInput) parse(start, end int, under *codes) []step {
 				length = maxMatch // deep in a run, where trying every length is slow and gains nothing
 			}
 			symbol, extraBits := ranged(int(found.distance)-1, 1)
-			for base := bits[at] + price(under.distances[symbol], extraBits); length <= longest; length++ {
+			for base := bits[at] + distances[symbol] + uint32(extraBits); length <= longest; length++ {
 				if cost := base + lengthBits[length]; cost < bits[at+length] {
 					bits[at+length], arrival[at+length] = cost, match(length, int(found.distance))
 				}
@@ -107,9 +111,17 @@ func (input *matchedInput) parse(start, end int, under *codes) []step {
 }
 
 func (input *matchedInput) block(start int, steps []step) *block {
-	b := new(block)
-	b.plan(input.data[start:], steps, countSteps(steps))
+	b, c := new(block), new(counts)
+	c.count(steps)
+	b.plan(input.data[start:][:sizeOf(steps)], steps, c)
 	return b
+}
+
+func sizeOf(steps []step) (size int) {
+	for _, s := range steps {
+		size += s.length()
+	}
+	return size
 }
 
 // split cuts steps wherever two sets of codes pay for the second's header.
@@ -126,7 +138,7 @@ func (input *matchedInput) split(start int, steps []step) [][]step {
 	if best == 0 {
 		return [][]step{steps}
 	}
-	return append(input.split(start, steps[:best]), input.split(start+countSteps(steps[:best]).size, steps[best:])...)
+	return append(input.split(start, steps[:best]), input.split(start+sizeOf(steps[:best]), steps[best:])...)
 }
 
 // refine starts from the given parse, and again from one with no matches, which suits noisy data better.
@@ -145,7 +157,7 @@ func (input *matchedInput) refine(start int, steps []step) *block {
 			if round == refinements {
 				break
 			}
-			next = input.block(start, input.parse(start, end, &next.own))
+			next = input.block(start, input.parse(start, end, next.own))
 		}
 	}
 	return best
