@@ -136,12 +136,21 @@ func authorReinstall(b gomsi.PackageBuilder) {
 	setEarly(b, "REINSTALLMODE", "amus", "NOT REMOVE")
 }
 
-// limitRollback does without rollback where the game lies on another drive than Windows. Windows moves the files that
-// it replaces into Config.Msi at the root of their drive, and there an installer without elevation may not set their
-// permissions: each file then raises error 1926. The action follows CostFinalize, which settles the folder.
+// limitRollback does without rollback where the installed game lies on another drive than Windows. Windows moves the
+// files that it removes into Config.Msi at the root of their drive, and there an installer without elevation may not
+// set their permissions: each file then raises error 1926. Cancelling would leave no game, so that button is off too.
 func limitRollback(db *database) {
-	const elsewhere = "NOT (INSTALLDIR ~<< WindowsVolume) OR PREVIOUSINSTALLDIR AND NOT (PREVIOUSINSTALLDIR ~<< WindowsVolume)"
+	const elsewhere = "PREVIOUSINSTALLDIR AND NOT (PREVIOUSINSTALLDIR ~<< WindowsVolume)"
 	db.tables["InstallExecuteSequence"].insert(disableRollback, elsewhere, "1390")
+
+	const conditions, key = "ControlCondition", typeText | typeKey
+	db.createTable(conditions, column{"Dialog_", key | 72}, column{"Control_", key | 50}, column{"Action", key | 50}, column{"Condition", key | 255})
+	rules := db.tables["_Validation"]
+	rules.insert(conditions, "Dialog_", "N", "", "", "Dialog", "1", "Identifier", "", "")
+	rules.insert(conditions, "Control_", "N", "", "", "Control", "2", "Identifier", "", "")
+	rules.insert(conditions, "Action", "N", "", "", "", "", "Text", "Default;Disable;Enable;Hide;Show", "")
+	rules.insert(conditions, "Condition", "N", "", "", "", "", "Condition", "", "")
+	db.tables[conditions].insert("ProgressDlg", "Cancel", "Disable", elsewhere)
 }
 
 // setEarly sets a property before costing, with and without dialogs.

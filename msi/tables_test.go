@@ -222,6 +222,13 @@ func TestDialogsFollowCostingAndHaveOneTabLoop(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeRolledBackCannotBeCancelled(t *testing.T) {
+	db := openTables(t, build(t, testProduct(), testClient()))
+	condition := db.find("InstallExecuteSequence", "Action", disableRollback)["Condition"]
+	require.NotEmpty(t, condition)
+	assert.Equal(t, []gomsi.Row{{"Dialog_": "ProgressDlg", "Control_": "Cancel", "Action": "Disable", "Condition": condition}}, db.rows("ControlCondition"))
+}
+
 // go-msi's encoding of tables is the one that is exercised on Windows.
 func TestTablesAreEncodedAsGoMSIEncodesThem(t *testing.T) {
 	written, err := authorWithGoMSI(testProduct())

@@ -185,7 +185,7 @@ func anotherDrive(t *testing.T, w *winePrefix) {
 	first, _ := release(t, "1.4.0", "a")
 	newer, files := release(t, "1.5.0", "b")
 	for folder, dir := range map[string]string{`D:\Games\MyGame`: filepath.Join(drive, "Games", "MyGame"), `D:\`: drive} {
-		assert.True(t, turnsRollbackOff("/i", first, "INSTALLDIR="+folder))
+		assert.False(t, turnsRollbackOff("/i", first, "INSTALLDIR="+folder), "a first install removes nothing")
 		assert.True(t, turnsRollbackOff("/i", newer))
 		requireTree(t, files, tree(testtool.ReadTree(t, dir)))
 		assert.True(t, turnsRollbackOff("/x", newer))
@@ -196,6 +196,10 @@ func anotherDrive(t *testing.T, w *winePrefix) {
 	assert.True(t, turnsRollbackOff("/i", newer, `INSTALLDIR=c:\Moved`))
 	assert.Empty(t, testtool.ReadTree(t, drive))
 	assert.False(t, turnsRollbackOff("/x", newer))
+
+	require.Zero(t, w.msiexec(t, "/i", first))
+	assert.False(t, turnsRollbackOff("/i", newer, `INSTALLDIR=D:\MyGame`), "a failed move brings the old release back")
+	require.Zero(t, w.msiexec(t, "/x", newer))
 }
 
 func anotherArch(t *testing.T, w *winePrefix) {
