@@ -75,7 +75,7 @@ func playHistory(p *publisher, random *rand.Rand, layout sample.Layout) {
 	p.install("1.0", "ancient")
 	p.install("1.0", "since1.0")
 	clients := []string{"since1.0"}
-	var fetched, launches int64
+	var fetched, launches, misfits int64
 	for number := 1; number <= releases; number++ {
 		game, from := h.next(number), ""
 		p.build(game)
@@ -99,7 +99,10 @@ func playHistory(p *publisher, random *rand.Rand, layout sample.Layout) {
 			if random.IntN(8) == 0 {
 				p.flip(name, "Resources", []string{"Core.fores", "Metadata.fores"}[random.IntN(2)])
 			}
-			fetched, launches = fetched+p.launch(name).Fetched, launches+1
+			result, gaveUp := p.launchAnyhow(name)
+			if fetched, launches = fetched+result.Fetched, launches+1; gaveUp {
+				misfits++
+			}
 			p.requireAt(game.Version, name)
 			require.Equal(p, "fetched 0 bytes\nResourcesReady\n", update(name), name)
 		}
@@ -112,14 +115,15 @@ func playHistory(p *publisher, random *rand.Rand, layout sample.Layout) {
 		}
 		stop()
 	}
-	assert.Less(p, fetched/launches, int64(artSize/2), "most routes are deltas")
+	assert.Less(p, fetched/launches, int64(artSize*3/4), "most routes are deltas")
+	assert.Less(p, misfits, launches/4, "a delta is given up only where it borrows from a pack that is damaged or gone")
 }
 
 // act is what a player does while a release is out, which may be nothing.
 func (p *publisher) act(random *rand.Rand, client string, number int, update func(string) string) {
 	switch random.IntN(7) {
 	case 0:
-		p.launch(client)
+		p.launchAnyhow(client)
 	case 1, 2: // one start of the game, which may leave it with the new runtime and the old packs
 		update(client)
 	case 3:

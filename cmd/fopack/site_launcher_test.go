@@ -230,3 +230,21 @@ func TestVerifyReadsTheHistory(t *testing.T) {
 	require.NoError(t, os.RemoveAll(p.path("site", "history")))
 	assert.Contains(t, p.run(1, "verify site/1.2").stderr, filepath.Join("history", "1.1", "release.json")+": is missing")
 }
+
+func TestARouteAvoidsADroppedPackThatTheClientLacks(t *testing.T) {
+	p := newPublisher(t)
+	for i, from := range []string{"", "--deltas-from v1.0", "--deltas-from v1.1"} {
+		game := withArt(fmt.Sprintf("1.%d", i), from)
+		if i < 2 {
+			game.Packs = []sample.Pack{{Name: "Event"}}
+		}
+		p.build(game)
+		p.run(0, "export site v1.%d site %s", i, from)
+	}
+	for version, step := range map[string]string{"1.0": "whole Art.fores", "1.1": "delta MyGame-1.1-to-1.2-linux-x64.fodelta"} {
+		p.install(version, version)
+		require.NoError(t, os.Remove(p.path(version, "Resources", "Event.fores")))
+		assert.Contains(t, methods(p.launch(version)), step)
+		p.requireAt("1.2", version)
+	}
+}

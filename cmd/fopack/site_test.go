@@ -104,12 +104,18 @@ func (p *publisher) install(version, name string) {
 	require.NoError(p, os.CopyFS(p.path(name), os.DirFS(p.path("v"+version, "Client"))))
 }
 
-func (p *publisher) launch(client string) (result launcher.Result) {
+func (p *publisher) launch(client string) launcher.Result {
+	p.Helper()
+	result, gaveUp := p.launchAnyhow(client)
+	assert.False(p, gaveUp, "the deltas of the route fit")
+	return result
+}
+
+func (p *publisher) launchAnyhow(client string) (result launcher.Result, gaveUpDelta bool) {
 	p.Helper()
 	done := p.run(0, "apply %s %s/MyGame --key release.pub --json", p.url, client)
-	assert.NotContains(p, done.stderr, "in place of a delta")
 	require.NoError(p, json.Unmarshal([]byte(done.stdout), &result))
-	return result
+	return result, strings.Contains(done.stderr, "in place of a delta")
 }
 
 func (p *publisher) flip(names ...string) {

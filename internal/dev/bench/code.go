@@ -57,7 +57,7 @@ func (b *bench) program(t toolchain) string {
 }
 
 // objdump makes "old" and "new" of GNU objdump for every processor, a C program that the model was not tuned on.
-// The added line is in the first object, so nearly all of the code moves.
+// The added line is in the first object, so the code after it moves, unless padding takes it up.
 func (b *bench) objdump(system, level string) string {
 	const script = `out=%s host=%q exe=%q
 		rm -rf build; mkdir build build/src; cd build

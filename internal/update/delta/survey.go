@@ -76,7 +76,8 @@ func (a *application) survey(ctx context.Context) error {
 		problems = append(problems, wrongBase("one of the packs that the delta leaves alone", nil))
 	}
 	// A client that was installed at the new version never had the packs that it drops.
-	if slices.ContainsFunc(a.pending, func(u *update) bool { return u.Kind == Pack }) {
+	// A caller that mends the client itself is stopped only by one that the result needs.
+	if !a.options.KeepOtherRuntime && slices.ContainsFunc(a.pending, func(u *update) bool { return u.Kind == Pack }) {
 		problems = append(problems, missingSources...)
 	}
 	if len(a.pending)+len(problems) > 0 || a.keptRuntime {

@@ -37,7 +37,7 @@ func (l *launcher) prepareRoute(ctx context.Context, in *install.Install) ([]fet
 	}
 	program, _ := l.wanted.Program(in.Host.BuildName)
 	p := position{
-		packs: held, wanted: l.wanted.Packs, hashOf: l.contentHash,
+		packs: held, wanted: l.wanted.Packs, hashOf: l.contentHash, onDisk: func(name string) string { return heldHash(in, name) },
 		runtime: program.Runtime().Path, nativeBytes: content.TotalSize(l.staleNatives(in)),
 	}
 	stale := slices.DeleteFunc(slices.Clone(l.wanted.Packs), func(pack content.File) bool { return l.mayBeCurrent(pack, held) })

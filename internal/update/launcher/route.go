@@ -37,6 +37,7 @@ type position struct {
 	packs  holdings
 	wanted []content.File
 	hashOf func(content.File) string
+	onDisk func(name string) string // the content hash of any pack, unchecked
 
 	runtime        string // its file name
 	runtimeVersion string
@@ -60,6 +61,9 @@ func (p position) before(h hop, rest route, forPacks bool) route {
 
 // unfit returns the packs that the hops do not bring to the channel's version.
 func (p position) unfit(hops []hop) (first []content.File, possible bool) {
+	if !p.hasDropped(hops) {
+		return nil, false
+	}
 	for _, pack := range p.wanted {
 		goal := p.hashOf(pack)
 		if end, fits := follow(hops, pack.Path, p.packs[pack.Path]); fits && end == goal {
@@ -71,6 +75,26 @@ func (p position) unfit(hops []hop) (first []content.File, possible bool) {
 		first = append(first, pack)
 	}
 	return first, true
+}
+
+// hasDropped reports whether the client has those packs that the hops want and the channel's version lacks. They cannot be fetched.
+func (p position) hasDropped(hops []hop) bool {
+	seen := map[string]bool{}
+	for _, pack := range p.wanted {
+		seen[pack.Path] = true
+	}
+	for _, h := range hops {
+		for name := range h.Packs {
+			if seen[name] {
+				continue
+			}
+			seen[name] = true
+			if _, fits := follow(hops, name, p.onDisk(name)); !fits {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // price follows the runtime along the hops, by the hints of the site. If they lie, the client only downloads more.
