@@ -1,6 +1,7 @@
 package install
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -52,6 +53,9 @@ func Locate(exePath string, names ...string) (Client, error) {
 	exePath, launcher, err := findLaunch(exePath)
 	if err != nil {
 		return Client{}, err
+	}
+	if info, err := os.Stat(exePath); err == nil && info.IsDir() {
+		return Client{}, fault.Inputf("%s: is a directory, expected a client's executable", exePath).Hintf("name the program in it that players start")
 	}
 	host, err := contents.OpenProgram(exePath, contents.Hints{Names: names})
 	if err != nil {
