@@ -68,6 +68,10 @@ func suites() []suite {
 			tools: []string{"sha256sum"}, run: benchDeploy,
 		},
 		{
+			name: "growth", about: "every step of a release on ten times the files, packs, includes or servers",
+			tools: []string{"docker-registry"}, onRequest: true, run: benchGrowth,
+		},
+		{
 			name: "memory", about: "peak memory with a 5 GiB file and with 500,000 files; needs 25 GB of disk",
 			onRequest: true, run: benchMemory,
 		},
