@@ -12,9 +12,6 @@ import (
 	"github.com/fopack/fopack/internal/demo/sample"
 )
 
-// lastRelease is the commit of the version that this one is measured against.
-const lastRelease = "047f08e"
-
 const dailyPackages = `      - {target: Client, platform: Linux, arch: x64, pack: Raw+Headless+Zip}
       - {target: Server, platform: Linux, arch: x64, pack: Raw+Headless+Zip}`
 
@@ -89,10 +86,7 @@ func (b *bench) writeDailyGame(dir, version string) {
 
 // benchDaily measures what a team does all day, beside the last release of fopack.
 func benchDaily(b *bench) {
-	source := b.sourceDir()
-	previous := b.input("fopack-"+lastRelease, func(dir string) {
-		b.sh(fmt.Sprintf("mkdir src; git -C %s archive %s | tar -x -C src; go -C src build -buildvcs=false -o %s/ ./cmd/fopack; rm -r src", quote(source), lastRelease, quote(dir)))
-	}) + "/fopack"
+	previous := b.previousFopack()
 	b.sh("fopack keygen release")
 	b.writeDailyGame("monday", "1.4.0")
 	b.writeDailyGame("tuesday", "1.4.1")
@@ -124,10 +118,4 @@ func benchDaily(b *bench) {
 	) {
 		b.atLeast(later.label+", speed against the cold `build`", "%.2fx", 1, later.timesAsFast(first[0]))
 	}
-}
-
-func (b *bench) sourceDir() string {
-	dir, err := os.Getwd()
-	must(err)
-	return strings.TrimSpace(b.sh("git -C " + quote(dir) + " rev-parse --show-toplevel"))
 }
