@@ -117,7 +117,7 @@ func TestHiddenBytesAreRefused(t *testing.T) {
 	}
 	plain := written(t, "a.tar", small(), Options{})
 	assertRefused(t, "a.tar.gz", gzipped(t, slices.Concat(plain, plain)), "end of the tar")
-	assertRefused(t, "a.tar.gz", slices.Concat(gzipped(t, plain), gzipped(t, plain)), "end of the gzip")
+	assertRefused(t, "a.tar.gz", slices.Concat(gzipped(t, plain), gzipped(t, plain)), "end of the tar")
 
 	data := written(t, "a.zip", small(), Options{Level: 6})
 	directory := binary.LittleEndian.Uint32(data[len(data)-6:])
@@ -131,6 +131,18 @@ func TestHiddenBytesAreRefused(t *testing.T) {
 	overlapping := slices.Clone(data)
 	clear(overlapping[bytes.LastIndex(data, []byte("noise"))-4:][:4])
 	assertRefused(t, "a.apk", overlapping, "overlap")
+}
+
+func TestAGzipOfSeveralMembersIsRead(t *testing.T) {
+	var joined []byte
+	for part := range slices.Chunk(written(t, "a.tar", small(), Options{}), 700) {
+		joined = slices.Concat(joined, gzipped(t, part), gzipped(t, nil))
+	}
+	got, err := readBack(t, "a.tar.gz", joined)
+	require.NoError(t, err)
+	assert.Equal(t, summary(t, small(), ""), got)
+	assertRefused(t, "a.tar.gz", append(joined, "hidden"...), "end of the gzip")
+	assertRefused(t, "a.tar.gz", joined[:len(joined)-15], "cut short")
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {

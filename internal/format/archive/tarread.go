@@ -33,8 +33,7 @@ func walkTarGz(ctx context.Context, r io.ReaderAt, size int64, visit func(Member
 	if err != nil {
 		return damaged("the gzip header", err)
 	}
-	inflated.Multistream(false)
-	limited := &io.LimitedReader{R: inflated, N: expansionLimit(size)}
+	limited := &io.LimitedReader{R: gzipMembers{inflated, compressed}, N: expansionLimit(size)}
 	err = readTar(limited, func() int64 { return expansionLimit(size) - limited.N }, size, visit)
 	switch {
 	case limited.N == 0:
@@ -48,6 +47,23 @@ func walkTarGz(ctx context.Context, r io.ReaderAt, size int64, visit func(Member
 		return err
 	}
 	return nil
+}
+
+// gzipMembers joins the members of a gzip file, of which bgzip writes many. Unlike gzip.Reader, it leaves other bytes after them unread.
+type gzipMembers struct {
+	member     *gzip.Reader
+	compressed *bufio.Reader
+}
+
+func (g gzipMembers) Read(p []byte) (int, error) {
+	g.member.Multistream(false)
+	n, err := g.member.Read(p)
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure of the source
+		if magic, _ := g.compressed.Peek(2); string(magic) == "\x1f\x8b" {
+			err = g.member.Reset(g.compressed)
+		}
+	}
+	return n, err
 }
 
 func readTar(stream io.Reader, position func() int64, size int64, visit func(Member, io.Reader) error) error {

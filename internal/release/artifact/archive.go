@@ -1,12 +1,9 @@
 package artifact
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"sync"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/format/archive"
@@ -53,15 +50,4 @@ func readArchive(format archive.Format) func(context.Context, *io.SectionReader,
 		}
 		return err
 	}
-}
-
-func gunzip(source *io.SectionReader) (*inflated, error) {
-	file := io.NewSectionReader(source, 0, source.Size())
-	buffered := bufio.NewReader(file)
-	if _, err := gzip.NewReader(buffered); err != nil {
-		return nil, err
-	}
-	read, err := file.Seek(0, io.SeekCurrent)
-	start := read - int64(buffered.Buffered())
-	return newInflated(io.NewSectionReader(source, start, source.Size()-start)), err
 }

@@ -3,13 +3,18 @@ package artifact
 import (
 	"bytes"
 	"compress/flate"
+	"compress/gzip"
+	"errors"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fopack/fopack/internal/dev/testtool"
 )
 
 func TestInflatedReadsAnywhere(t *testing.T) {
@@ -49,4 +54,27 @@ func TestInflatedReadsAnywhere(t *testing.T) {
 	assert.Greater(t, x.spacing, int64(1000), "checkpoints were thinned")
 	_, err := x.ReadAt(make([]byte, 2), int64(len(plain))-1)
 	assert.Error(t, err)
+}
+
+func TestEveryMemberOfAGzipIsReadAtRandom(t *testing.T) {
+	data := testtool.Prose(5 << 20)
+	for _, memberSize := range []int{60_000, 2<<20 + 1} {
+		var file bytes.Buffer
+		for part := range slices.Chunk(data, memberSize) {
+			for _, member := range [][]byte{part, nil} {
+				w, _ := gzip.NewWriterLevel(&file, gzip.BestSpeed)
+				_, err := w.Write(member)
+				require.NoError(t, errors.Join(err, w.Close()))
+			}
+		}
+		x, err := gunzip(io.NewSectionReader(bytes.NewReader(file.Bytes()), 0, int64(file.Len())))
+		require.NoError(t, err)
+		got := make([]byte, 300_000)
+		for offset := len(data) - len(got); offset >= 0; offset -= len(got) {
+			_, err := x.ReadAt(got, int64(offset))
+			require.NoError(t, err)
+			require.True(t, bytes.Equal(data[offset:][:len(got)], got), offset)
+		}
+		require.Greater(t, len(x.checkpoints), 3)
+	}
 }
