@@ -112,6 +112,7 @@ func (c *Cache) privateDir(name string) string {
 		c.warn(err)
 		return ""
 	}
+	c.locked().Unlock() // which lists the entries, and so drops the links among them
 	return dir
 }
 

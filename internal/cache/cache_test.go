@@ -207,3 +207,25 @@ func TestAStampVouchesOnlyForAFileThatNobodyWrote(t *testing.T) {
 	require.NoError(t, os.Chtimes(path, time.Time{}, before.ModTime()))
 	assert.False(t, c.Untouched(dir)(path, digest))
 }
+
+func TestNothingIsWrittenThroughALinkInTheCache(t *testing.T) {
+	dir, output, key := newCacheDir(t), t.TempDir(), content.Digest{1}
+	write := func() {
+		open(t).Chunks("").Save(key, []byte("chunk"))
+		open(t).prove("a claim")
+		open(t).Stamp(output, output, nil)
+	}
+	write()
+	precious := testtool.WriteFile(t, t.TempDir(), "release.key", "the only copy")
+	entries := listEntries(dir, chunksDir, proofsDir, outputsDir)
+	require.Len(t, entries, 3)
+	for _, e := range entries {
+		require.NoError(t, os.Remove(e.path))
+		if err := os.Symlink(precious, e.path); err != nil {
+			t.Skipf("no symbolic links here: %v", err)
+		}
+	}
+	write()
+	assert.Equal(t, "the only copy", string(testtool.ReadFile(t, precious)))
+	assert.Len(t, listEntries(dir, chunksDir, proofsDir, outputsDir), 3)
+}

@@ -29,13 +29,19 @@ type entry struct {
 	lastUsed time.Time
 }
 
-// listEntries returns the entries in the named subdirs of a cache.
+// listEntries returns the entries in the named subdirs of a cache. It removes a link or a special file
+// that has an entry's name, since writing that entry would write to somewhere else.
 func listEntries(dir string, subdirs ...string) (entries []entry) {
 	for _, subdir := range subdirs {
 		files, _ := os.ReadDir(filepath.Join(dir, subdir))
 		for _, file := range files {
-			if info, err := file.Info(); err == nil && info.Mode().IsRegular() && entryName.MatchString(file.Name()) {
-				entries = append(entries, entry{filepath.Join(dir, subdir, file.Name()), info.Size(), info.ModTime()})
+			path := filepath.Join(dir, subdir, file.Name())
+			switch info, err := file.Info(); {
+			case err != nil || info.IsDir() || !entryName.MatchString(file.Name()):
+			case info.Mode().IsRegular():
+				entries = append(entries, entry{path, info.Size(), info.ModTime()})
+			default:
+				_ = os.Remove(path)
 			}
 		}
 	}
