@@ -62,5 +62,6 @@ func (build *builder) commit(ctx context.Context, release *manifests.Release, fr
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
+	build.staging.Settled = func() { build.cache.Stamp(build.Profile.Output, build.staging.Dir, release.Files) }
 	return result, build.staging.Commit()
 }

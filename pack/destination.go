@@ -28,13 +28,14 @@ func (p *plan) stage() (*safefile.Staging, error) {
 // just in use are far cheaper to write than fresh ones, above all in a virtual machine.
 func (p *plan) releasePrevious() {
 	const large = 1 << 20
-	if previous, err := release.ManifestIn(p.Profile.Output); err == nil {
-		for _, file := range previous.Files {
-			if file.Size >= large {
-				safefile.ReleasePages(filepath.Join(p.Profile.Output, file.Path))
+	_ = filepath.WalkDir(realOrPlanned(p.Profile.Output), func(diskPath string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil && info.Size() >= large {
+				safefile.ReleasePages(diskPath)
 			}
 		}
-	}
+		return err
+	})
 }
 
 // checkDestination settles what the release may replace.
@@ -44,11 +45,6 @@ func (p *planner) checkDestination() {
 	}
 	p.replacing = safefile.StageOptions{
 		Recorded: p.recorded, Changed: release.ChangeFinder(p.ctx, p.cache.Untouched(p.Profile.Output)), Fates: p.leftoverFates, Force: p.Force,
-		Finished: func(dir string) {
-			if written, err := release.ManifestIn(dir); err == nil {
-				p.cache.Stamp(p.Profile.Output, dir, written.Files)
-			}
-		},
 	}
 	p.fail(safefile.CheckDestination(p.Profile.Output, p.replacing))
 }

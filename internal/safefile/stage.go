@@ -18,6 +18,8 @@ type Staging struct {
 	Dir string
 	// Scratch is on the same file system, and is removed by Commit and Close.
 	Scratch string
+	// Settled, if set, is called by Commit when Dir is in its last state, and nobody else can see it yet.
+	Settled func()
 
 	name     string // the destination as the user gave it
 	dest     string

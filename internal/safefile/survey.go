@@ -24,8 +24,6 @@ type StageOptions struct {
 	Changed func(dir string) ([]string, error)
 	// Fates, if set, decides about the files in dir that are changed or not recorded. Without it each is refused.
 	Fates func(dir string) map[string]Fate
-	// Finished, if set, sees the new directory in its last state, before anyone else can.
-	Finished func(dir string)
 	// Force replaces whatever the destination holds, short of a Git repository. An error of Recorded still counts.
 	Force bool
 	// Installed is for a destination that its owner looks after. It keeps its empty directories, and its files keep

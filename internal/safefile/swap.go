@@ -31,8 +31,8 @@ func (s *Staging) Commit() error {
 	if err := s.settle(); err != nil {
 		return fmt.Errorf("cannot write %s: %w", s.name, err)
 	}
-	if s.options.Finished != nil {
-		s.options.Finished(s.Dir)
+	if s.Settled != nil {
+		s.Settled()
 	}
 	if err := s.swap(); err != nil {
 		return s.undoSwap(err)
