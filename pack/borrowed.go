@@ -4,23 +4,17 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/engine/fomain"
 	"github.com/fopack/fopack/internal/engine/layout"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/binpatch"
-	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/artifact"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/signing"
 )
 
@@ -61,26 +55,6 @@ func (p *planner) borrowBinaries() (usable bool) {
 	project.Inputs, p.Project = []string{dir}, &project
 	p.sources = append(p.sources, from.asSource("binaries"))
 	return !p.fail(unpacking.write(p.borrowed))
-}
-
-// withoutIncluded drops the libraries that a package of the release had from an include. Those are no companions:
-// the profile that is being built says what it includes.
-func (p *planner) withoutIncluded(listed manifests.Package, files release.Tree) release.Tree {
-	included, from := listed.Included, p.BinariesFrom.Manifest
-	// Schema 1 has no record of them, so its profile is asked, as that is today.
-	if profile := p.Project.Profiles[from.Profile]; from.Schema == 1 && profile != nil {
-		for _, include := range profile.Include {
-			if include.Target == listed.Name {
-				matches, _ := doublestar.Glob(os.DirFS(filepath.Dir(p.Project.Path)), include.Source) // what is gone cannot be told
-				for _, match := range matches {
-					included = append(included, path.Base(match))
-				}
-			}
-		}
-	}
-	return files.Filter(func(file content.File) bool {
-		return !contents.IsLibraryName(file.Path) || !slices.Contains(included, file.Path)
-	})
 }
 
 // discard removes what planning has put on disk.

@@ -105,6 +105,10 @@ func (p *planner) unpatchedRecipe(file content.File) recipe {
 	return p.copyRecipe(file)
 }
 
+func isNamedAsCode(name string) bool {
+	return slices.Contains([]string{".exe", ".dll", ".dylib"}, strings.ToLower(path.Ext(name)))
+}
+
 func isSignable(file content.File) bool {
 	if !isNamedAsCode(file.Path) {
 		return isMacProgram(file)

@@ -184,7 +184,7 @@ func TestAHotfixDropsALibraryThatIsNoLongerIncluded(t *testing.T) {
 	f.request.Profile.Include, f.request.BinariesFrom = nil, f.finished(f.path("dist"))
 
 	// A release of schema 1 has only its profile to tell.
-	p, listed := &planner{}, f.request.BinariesFrom.Manifest.Packages[0]
+	p, listed := &unpacking{planner: &planner{}}, f.request.BinariesFrom.Manifest.Packages[0]
 	old.Include[0].Source, listed.Included = "cheats.dll", nil
 	p.Project = &project.File{Path: f.request.Project.Path, Profiles: map[string]*project.Profile{"staging": &old}}
 	p.BinariesFrom = &Finished{Release: &release.Release{}}

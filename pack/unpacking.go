@@ -1,9 +1,6 @@
 package pack
 
 import (
-	"errors"
-	"io"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,11 +17,10 @@ import (
 	"github.com/fopack/fopack/internal/engine/managed"
 	"github.com/fopack/fopack/internal/engine/web"
 	"github.com/fopack/fopack/internal/fault"
-	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/project"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/contents"
-	"github.com/fopack/fopack/internal/safefile"
+	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
 
@@ -68,7 +64,7 @@ func (p *planner) surveyFinished() *unpacking {
 		if p.fail(err) {
 			return nil
 		}
-		opened.Tree = p.withoutIncluded(listed, opened.Tree)
+		opened.Tree = u.withoutIncluded(listed, opened.Tree)
 		u.addPackage(&plannedPackage{Package: declared}, opened)
 		if opened.Main != nil && opened.Side == fomain.Server && serves {
 			servers = append(servers, opened)
@@ -122,90 +118,46 @@ func (u *unpacking) addVariant(entry postfix.Entry, variant postfix.Variant, tre
 }
 
 func (u *unpacking) addCompanions(pkg *plannedPackage, arch postfix.Arch, tree release.Tree) {
-	skipped := u.includedBeside(pkg)
+	var skipped []string
+	for _, declared := range u.Profile.Packages {
+		if declared.Target == pkg.Target && declared.Platform == pkg.Platform {
+			skipped = append(skipped, u.includedBeside(u.Profile, u.packageName(declared, u.Profile.Config))...)
+		}
+	}
 	for _, variant := range pkg.variants() {
-		skipped[variant.Base(u.names())+pkg.Platform.LibraryExt()] = true
+		skipped = append(skipped, variant.Base(u.names())+pkg.Platform.LibraryExt())
 	}
 	for _, file := range tree.Files {
-		if !strings.Contains(file.Path, "/") && contents.IsLibraryName(file.Path) && !skipped[file.Path] {
+		if !strings.Contains(file.Path, "/") && contents.IsLibraryName(file.Path) && !slices.Contains(skipped, file.Path) {
 			u.add(pkg.entry(arch, postfix.NoProfiling), file.Path, tree, file.Path)
 		}
 	}
 }
 
-// includedBeside returns the names that the profile includes beside the programs of packages like one. Those are no companions.
-func (u *unpacking) includedBeside(like *plannedPackage) map[string]bool {
-	names := map[string]bool{}
-	for _, declared := range u.Profile.Packages {
-		for _, include := range u.Profile.Include {
-			if declared.Target == like.Target && declared.Platform == like.Platform && include.Target == u.packageName(declared, u.Profile.Config) {
-				matches, _ := doublestar.Glob(os.DirFS(filepath.Dir(u.Project.Path)), include.Source) // planning the include reports its faults
-				for _, match := range matches {
-					names[path.Base(match)] = true
-				}
+// withoutIncluded drops the libraries that a package of the release had from an include. Those are no companions:
+// the profile that is being built says what it includes.
+func (u *unpacking) withoutIncluded(listed manifests.Package, files release.Tree) release.Tree {
+	included, from := listed.Included, u.BinariesFrom.Manifest
+	// Schema 1 has no record of them, so its profile is asked, as that is today.
+	if profile := u.Project.Profiles[from.Profile]; from.Schema == 1 && profile != nil {
+		included = u.includedBeside(profile, listed.Name)
+	}
+	return files.Filter(func(file content.File) bool {
+		return !contents.IsLibraryName(file.Path) || !slices.Contains(included, file.Path)
+	})
+}
+
+// includedBeside returns the names that a profile includes beside the programs of a package.
+func (u *unpacking) includedBeside(profile *Profile, packageName string) (names []string) {
+	for _, include := range profile.Include {
+		if include.Target == packageName {
+			matches, _ := doublestar.Glob(os.DirFS(filepath.Dir(u.Project.Path)), include.Source) // planning an include reports its faults
+			for _, match := range matches {
+				names = append(names, path.Base(match))
 			}
 		}
 	}
 	return names
-}
-
-// addPayloads takes the runtimes that a server offers and no package holds.
-func (u *unpacking) addPayloads(server *contents.Package) {
-	for _, target := range server.ServedTargets() {
-		platform, arch, known := postfix.ParseUpdateTarget(target)
-		if !known {
-			continue
-		}
-		packs, _ := server.Served(target)
-		if entry := u.clientEntry(postfix.Entry{Target: postfix.Client, Platform: platform, Arch: arch}); !platform.IsDesktop() && !slices.Contains(u.entries, entry) {
-			u.addBuilt(entry, postfix.Variant{Target: postfix.Client}.Input(u.names()), true)
-			u.addManaged(entry, packs)
-		}
-		payloads := server.Payloads(target)
-		for _, file := range payloads.Files {
-			base, isRuntime := strings.CutSuffix(file.Path, platform.LibraryExt())
-			variant, isNamed := clientVariant(base, u.names())
-			if !isRuntime || !isNamed {
-				continue
-			}
-			entry := u.clientEntry(postfix.Entry{Target: postfix.Client, Platform: platform, Arch: arch, Profiling: variant.Profiling, Postfix: variant.Postfix})
-			if u.seen[file.SHA256] && !slices.Contains(u.entries, entry) {
-				continue // the other machine of a universal runtime
-			}
-			u.addVariant(entry, variant, payloads)
-			u.addManaged(entry, packs)
-		}
-	}
-}
-
-// clientEntry returns the known entry whose payloads are named as those of another, or else that one.
-func (u *unpacking) clientEntry(like postfix.Entry) postfix.Entry {
-	for _, entry := range u.entries {
-		if entry.Target == postfix.Client && entry.UpdateTarget() == like.UpdateTarget() && entry.Postfix == like.Postfix &&
-			(entry.Profiling == postfix.NoProfiling) == (like.Profiling == postfix.NoProfiling) {
-			return entry
-		}
-	}
-	return like
-}
-
-// clientVariant undoes postfix.Variant.Base. A name does not tell the two profilers apart, and neither does an update.
-func clientVariant(base string, names postfix.Names) (postfix.Variant, bool) {
-	variant := postfix.Variant{Target: postfix.Client}
-	rest, isNamed := strings.CutPrefix(base+"_", names.Nice+"_")
-	cut := func(word string) (found bool) {
-		rest, found = strings.CutPrefix(rest, word+"_")
-		return found
-	}
-	if cut(string(postfix.Headless)) {
-		variant.Role = postfix.Headless
-	}
-	if cut("Profiling") {
-		variant.Profiling = postfix.TotalProfiling
-	}
-	variant.OpenGL = cut("OpenGL")
-	variant.Postfix = strings.TrimSuffix(rest, "_")
-	return variant, isNamed && postfix.Check(variant.Postfix) == nil
 }
 
 // add notes that the file at name in a tree, if there is one, was made from an input of an entry.
@@ -255,93 +207,3 @@ func (u *unpacking) addManaged(entry postfix.Entry, packs []content.File) {
 }
 
 func isClassLibrary(entry fores.Entry) bool { return strings.HasPrefix(entry.Path, managed.Dir+"/") }
-
-// write fills the directory of the borrowed binaries.
-func (u *unpacking) write(into *borrowed) error {
-	place := func(name string) (string, error) {
-		if err := safefile.CheckName(name, safefile.Host); err != nil {
-			return "", fault.In(into.from.Name, err)
-		}
-		diskPath := filepath.Join(into.dir, binariesDir, filepath.FromSlash(name))
-		return diskPath, os.MkdirAll(filepath.Dir(diskPath), 0o700)
-	}
-	for _, name := range u.built {
-		diskPath, err := place(name)
-		if err == nil {
-			err = os.WriteFile(diskPath, []byte(u.BuildHash), 0o600)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	var tasks []func() error
-	for _, name := range slices.Sorted(maps.Keys(u.inputs)) {
-		diskPath, err := place(name)
-		if err != nil {
-			return err
-		}
-		outcomes := u.inputs[name]
-		into.outcomes[diskPath] = outcomes
-		// Patching cut the name of the PDB short, so the longest that is left has room for every other.
-		longest := slices.MaxFunc(outcomes, func(a, b *contents.Program) int { return len(a.File.Path) - len(b.File.Path) })
-		tasks = append(tasks, func() error { return u.restore(diskPath, longest) })
-	}
-	for entry, pack := range u.managed {
-		tasks = append(tasks, func() error {
-			return u.unpackClassLibraries(pack, into.dir, func(name string) (string, error) { return place(entry.String() + "/" + name) })
-		})
-	}
-	return parallel.Each(u.ctx, u.Jobs, len(tasks), func(i int) error { return tasks[i]() })
-}
-
-// restore writes a file of the release as the compiler left it.
-func (u *unpacking) restore(diskPath string, program *contents.Program) error {
-	signed := program.Image != nil && u.BinariesFrom.ownSignature(program.File) != nil
-	if program.Patched == nil && !signed {
-		return copyListed(u.ctx, diskPath, program.File)
-	}
-	packaged := diskPath + ".packaged"
-	if err := copyListed(u.ctx, packaged, program.File); err != nil {
-		return err
-	}
-	in, err := os.Open(packaged)
-	if err != nil {
-		return err
-	}
-	err = safefile.WriteInPlace(diskPath, func(out *os.File) error { return fault.In(program.File.Where, program.Restore(out, in, signed)) })
-	return errors.Join(err, in.Close(), os.Remove(packaged))
-}
-
-func (u *unpacking) unpackClassLibraries(file content.File, scratch string, place func(string) (string, error)) error {
-	if !file.SHA256.IsZero() { // a pack in a Web bundle is not listed
-		dir, err := os.MkdirTemp(scratch, "pack")
-		diskPath := filepath.Join(dir, "managed")
-		if err == nil {
-			err = copyListed(u.ctx, diskPath, file)
-		}
-		if err == nil {
-			file, err = content.Stat(file.Path, diskPath)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return contents.ReadPack(file, func(pack *fores.Pack) error {
-		for _, entry := range pack.Entries {
-			if !isClassLibrary(entry) {
-				continue
-			}
-			diskPath, err := place(entry.Path)
-			if err == nil {
-				err = safefile.WriteInPlace(diskPath, func(out *os.File) error {
-					_, err := io.Copy(out, content.Watched(u.ctx, pack.Open(entry), nil))
-					return err
-				})
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
