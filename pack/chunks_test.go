@@ -17,18 +17,25 @@ import (
 )
 
 func TestAServersIncludedFilesStayOutOfTheCache(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv("FOPACK_CACHE_DIR", dir)
-	f := newFixture(t, sample.Game{}, "Server Linux x64 Zip+TarGz+SingleZip")
-	f.write("db.env", strings.Repeat("PASSWORD=hunter2\n", 10_000))
-	f.request.Profile.Include, f.request.NoCache = []project.Include{{Source: "db.env", Target: "Game-Server-PublicGame-Linux/Ops"}}, false
-	f.build()
-	chunks, err := filepath.Glob(filepath.Join(dir, "chunks", "*"))
-	require.NoError(t, err)
-	assert.NotEmpty(t, chunks, "of the server's program")
-	for _, chunk := range chunks {
-		data, _ := io.ReadAll(flate.NewReader(bytes.NewReader(testtool.ReadFile(t, chunk))))
-		assert.NotEmpty(t, data)
-		assert.False(t, bytes.Contains(data, []byte("hunter2")))
+	f := newFixture(t, sample.Game{}, "Server Linux x64 Zip+TarGz+SingleZip").signs()
+	f.signsCode()
+	password := strings.Repeat("PASSWORD=hunter2\n", 10_000)
+	f.write("ops/db.env", password)
+	f.write("ops/admin.pdb", password+"of a PDB")
+	f.write("ops/admin.dll", string(standIn(t, "Windows-win64", sample.Companion))+password)
+	f.request.Profile.Include = []project.Include{{Source: "ops", Target: "Game-Server-PublicGame-Linux"}, {Source: "ops", Target: "Tools"}}
+	f.request.NoCache, f.request.Unsigned = false, true
+	for _, write := range []func(){func() { f.build() }, func() { f.signLater(f.path("dist")) }} {
+		dir := t.TempDir()
+		t.Setenv("FOPACK_CACHE_DIR", dir)
+		write()
+		chunks, err := filepath.Glob(filepath.Join(dir, "chunks", "*"))
+		require.NoError(t, err)
+		assert.NotEmpty(t, chunks, "of the server's program")
+		for _, chunk := range chunks {
+			data, _ := io.ReadAll(flate.NewReader(bytes.NewReader(testtool.ReadFile(t, chunk))))
+			assert.NotEmpty(t, data)
+			assert.False(t, bytes.Contains(data, []byte("hunter2")))
+		}
 	}
 }

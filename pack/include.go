@@ -35,7 +35,6 @@ func (p *planner) planIncludes(root string) {
 					pkg.includedLibraries = append(pkg.includedLibraries, included.path)
 				}
 				pkg.addExtra(included)
-				pkg.hasIncludes = true
 			} else {
 				p.fail(p.checkAim(included.path))
 				items = append(items, included)
@@ -95,7 +94,11 @@ func (p *planner) includeItems(root string, include project.Include) (items []it
 		for _, file := range files {
 			name := path.Join(include.Target, path.Base(match), file.Path)
 			p.checkIncludedSecrets(*search, file, name)
-			items = append(items, item{name, isRunnable(name, file), p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))})
+			made := p.unpatchedRecipe(file.Named(path.Join(match, file.Path)))
+			if !p.reachesPlayers(name) {
+				p.private[made] = true
+			}
+			items = append(items, item{name, isRunnable(name, file), made})
 		}
 	}
 	return items

@@ -25,8 +25,7 @@ type plannedPackage struct {
 	android   *android.Project
 
 	// extras are the companions and included files, under their paths in the package.
-	extras      []content.File
-	hasIncludes bool
+	extras []content.File
 	// includedLibraries lie beside the programs, and are no companions.
 	includedLibraries []string
 	entries           []entryDir     // those used, in order

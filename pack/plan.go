@@ -28,7 +28,8 @@ type plan struct {
 	sides       map[fomain.Side]*side // nil for one that is unusable
 
 	packages []*plannedPackage
-	included []item // those that belong to no package
+	included []item          // those that belong to no package
+	private  map[recipe]bool // see cacheable
 	packs    []*packRecipe
 	programs []*programRecipe
 	sources  []source // for the provenance
@@ -65,7 +66,7 @@ func newPlanner(ctx context.Context, request Request) *planner {
 	request.BuildHash, request.Compatibility = strings.TrimSpace(request.BuildHash), strings.TrimSpace(request.Compatibility)
 	request.Report = cmp.Or[Reporter](request.Report, progress.Silent{})
 	return &planner{
-		plan: plan{Request: request, sides: map[fomain.Side]*side{}},
+		plan: plan{Request: request, sides: map[fomain.Side]*side{}, private: map[recipe]bool{}},
 		ctx:  ctx, said: map[string]bool{},
 		binaries: map[string]*binary{}, copies: map[string]*copyRecipe{}, estimates: map[*packRecipe]int64{},
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/artifact"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/manifests"
 	"github.com/fopack/fopack/postfix"
 )
@@ -90,12 +91,27 @@ func (p *signPlanner) planMembers(box *finishedBox) error {
 			owners = listed.Packages
 		}
 		member := p.takenItem(file, listed, owners)
+		if p.mayBePrivate(listed, owners) {
+			p.private[member.recipe] = true
+		}
 		if kind.HasTopDir {
 			member.path = strings.TrimPrefix(member.path, box.topDir+"/")
 		}
 		box.members = append(box.members, ownedItem{member, listed.Packages})
 	}
 	return nil
+}
+
+// mayBePrivate passes only a client's files and the game's programs with their PDBs, since a manifest does not list what was included.
+func (p *signPlanner) mayBePrivate(listed manifests.File, owners []string) bool {
+	manifest := p.approved.Manifest
+	stem, isPDB := strings.CutSuffix(path.Base(listed.Path), postfix.SymbolsExtension)
+	return !slices.ContainsFunc(owners, func(owner string) bool {
+		pkg, _ := manifest.Package(owner)
+		return pkg.Target == string(postfix.Client)
+	}) && !slices.ContainsFunc(manifest.Binaries, func(program manifests.Binary) bool {
+		return program.SHA256 == listed.SHA256 || isPDB && contents.Stem(stem) == contents.Stem(program.Name)
+	})
 }
 
 // takenItem gives equal bytes one recipe, so that they are signed once.
