@@ -70,6 +70,24 @@ func TestAMacOSHookSignsEachFileOnceAfterPatching(t *testing.T) {
 	assert.NoError(t, signed.Image.CheckPageHashes(bytes.NewReader(f.read("dist/"+library))))
 }
 
+func TestAHookMayLeaveALinkToTheSignedFile(t *testing.T) {
+	testtool.Need(t, "sh")
+	f := newFixture(t, sample.Game{Entries: []string{"Client-macOS-arm64"}}, "Client macOS arm64 Raw").signs()
+	signer, err := os.Executable()
+	require.NoError(t, err)
+	t.Setenv(signerVariable, f.path("calls"))
+	t.Setenv("SIGNER", signer)
+	t.Setenv("STORE", t.TempDir())
+	f.write("hook", `#!/bin/sh
+"$SIGNER" "$1" && mv "$1" "$STORE" && ln -s "$STORE/${1##*/}" "$1"`)
+	require.NoError(t, os.Chmod(f.path("hook"), 0o755))
+	f.request.Profile.Sign.MacOS = &project.MacOS{Hook: f.path("hook")}
+	f.build()
+	info, err := os.Lstat(f.path("dist/Game-Client-PublicGame-macOS/MyGame"))
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o755), info.Mode())
+}
+
 // Apple notarises no bundle that holds an unsigned program.
 func TestAnIncludedMacProgramRunsAndIsSigned(t *testing.T) {
 	f := newFixture(t, sample.Game{Entries: []string{"Client-macOS-arm64"}}, "Client macOS arm64 Raw").signs()

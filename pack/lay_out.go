@@ -67,6 +67,7 @@ func (build *builder) writeAllLoose(loose []ownedItem) error {
 }
 
 // looseHomes gives each pack and program one of the loose paths that it has in the release. It is moved there, which saves a copy.
+// What a hook has signed is copied: the hook may leave a link, or a file that is read-only or another user's.
 func (p *plan) looseHomes() map[recipe]item {
 	loose, _ := p.looseFiles(func(pkg *plannedPackage) []item {
 		if pkg.assemble != nil {
@@ -76,9 +77,13 @@ func (p *plan) looseHomes() map[recipe]item {
 	})
 	homes := map[recipe]item{}
 	for _, planned := range loose {
-		switch planned.recipe.(type) {
-		case *packRecipe, *programRecipe:
-			homes[planned.recipe] = planned.item
+		switch made := planned.recipe.(type) {
+		case *packRecipe:
+			homes[made] = planned.item
+		case *programRecipe:
+			if !p.signsByHook(made) {
+				homes[made] = planned.item
+			}
 		}
 	}
 	return homes
@@ -211,8 +216,11 @@ func (build *builder) makeAside(box container, files []content.File, options arc
 		return manifests.File{}, err
 	}
 	file, err := content.StatHashed(box.Path, made)
-	if err == nil {
-		file.Executable = box.Kind.Executable
+	switch file.Executable = box.Kind.Executable; {
+	case err != nil:
+	case box.Kind.Installer && build.signers.codeHook: // see looseHomes
+		err = build.staging.Add(build.ctx, file)
+	default:
 		file, err = build.moveIn(file)
 	}
 	return describe(file, nil), err

@@ -117,6 +117,10 @@ func (p *plan) signs(r *programRecipe) bool {
 	return image.Format == binpatch.PE && p.signers.code != nil || image.Format == binpatch.MachO && p.signers.macOS != nil
 }
 
+func (p *plan) signsByHook(r *programRecipe) bool {
+	return p.signs(r) && (r.input.image.Format == binpatch.MachO || p.signers.codeHook)
+}
+
 // changesSignature also reports a third party's file that loses the publisher's signature, since the profile now leaves those unsigned.
 func (p *plan) changesSignature(r *programRecipe) bool {
 	return p.signs(r) || r.foreign && p.leavesThirdParties() && r.shipped != nil && r.shipped.signature != nil && !r.shipped.keep
