@@ -53,7 +53,9 @@ func isProgram(head []byte) bool {
 	return startsWith(head, "MZ", "\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe") && !secret.IsText(head)
 }
 
-func isTar(head []byte) bool { return len(head) > tarMagicAt && startsWith(head[tarMagicAt:], "ustar") }
+func isTar(head []byte) bool {
+	return len(head) > tarMagicAt && startsWith(head[tarMagicAt:], "ustar\x00", "ustar  \x00")
+}
 
 func isContainer(head []byte) bool {
 	return startsWith(head, fores.Magic, zipMagic, gzipMagic) || isTar(head)

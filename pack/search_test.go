@@ -107,6 +107,7 @@ func TestTheWholeOfAFileIsSearched(t *testing.T) {
 	for name, file := range map[string][2]string{
 		"log.txt": {text + address, ":300001: holds a password"}, "scripts.bin": {binary + address, ": holds a password"},
 		"key.png": {text + string(pair.Private), ": is a private key"}, "broken.zip": {zipMagic + binary + string(pair.Private), ": is a private key"},
+		"food.txt":   {strings.Repeat("m", tarMagicAt) + "ustard\n" + address, ":2: holds a password"},
 		"mod.tgz":    {tarGzOf(t, "a", []byte(text+address)), "/a:300001: holds a password"},
 		"Mod.fomain": {strings.Repeat("# text\n", 200_000) + "Db.Password = open sesame", ": Db.Password has a value"},
 	} {
