@@ -1,8 +1,8 @@
 // Package cache keeps finished packs, compressed chunks and signatures between builds.
 //
 // Nothing in it is trusted. An entry is compared with its sources before it is used:
-// by SHA-256 if it has a proof, and else by decoding it. So a build gives the same output with the
-// cache and without it. A cache that cannot be read or written costs time and nothing else.
+// by SHA-256 if it has a proof, and else by decoding it. So a build ships the same files with the
+// cache and without it; only an entry that was forged could compress them otherwise. A cache that cannot be read or written costs time and nothing else.
 package cache
 
 import (

@@ -17,6 +17,8 @@ const (
 	temporarySuffix = ".tmp"
 	// A temporary file that has not grown for this long was left by a killed build.
 	abandonedAfter = time.Hour
+	// Proofs have no size to evict them by, and a CI runner with a new secret adds its own in every build.
+	proofsLast = 30 * 24 * time.Hour
 )
 
 // entryName tells the cache's own files from others, in case its directory is
@@ -62,10 +64,11 @@ func (c *Cache) locked() *index {
 	if x.Lock(); x.entries == nil {
 		x.entries, x.packs = map[string]entry{}, map[string][]string{}
 		for _, e := range listEntries(c.dir, packsDir, chunksDir, proofsDir, outputsDir, signaturesDir) {
-			if !strings.HasSuffix(e.path, temporarySuffix) {
-				x.put(e)
-			} else if time.Since(e.lastUsed) > abandonedAfter {
+			switch temporary, unused := strings.HasSuffix(e.path, temporarySuffix), time.Since(e.lastUsed); {
+			case temporary && unused > abandonedAfter, e.size == 0 && unused > proofsLast:
 				_ = os.Remove(e.path)
+			case !temporary:
+				x.put(e)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -103,4 +104,13 @@ func TestTheSecretIsMadeOnceOutsideTheCache(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.Remove(filepath.Join(config, "fopack", "cache-secret")))
 	assert.False(t, open(t).isProven("a claim"))
+}
+
+func TestAProofThatNobodyUsesGoes(t *testing.T) {
+	dir := newCacheDir(t)
+	open(t).prove("old")
+	require.NoError(t, os.Chtimes(listEntries(dir, proofsDir)[0].path, time.Time{}, time.Now().Add(-proofsLast-time.Hour)))
+	open(t).prove("new")
+	assert.True(t, open(t).isProven("new"))
+	assert.Len(t, listEntries(dir, proofsDir), 1)
 }
