@@ -48,6 +48,11 @@ func TestOrdinarySettingsAreNoSecrets(t *testing.T) {
 	}
 }
 
+func TestASecretIsFoundAtTheEndOfALongLine(t *testing.T) {
+	line := strings.Repeat(`"a":"b",`, 20_000) + strings.Repeat(`"renderpass":"x",`, 1000) + `"password":`
+	assert.Equal(t, Mask, strings.TrimPrefix(Hide(line+`"`+strings.Repeat("hunter2", 200)+`"}`), line))
+}
+
 var awkwardPasswords = []string{"left'right", `left"ri$ght\`, "left  right", "left\tright", "'left&<right>", "leftпарольright", "left\nright", "left\xffright"}
 
 func TestOutputIsMaskedHoweverItIsQuoted(t *testing.T) {

@@ -38,21 +38,30 @@ func shapesIn(text string) []span {
 			found = append(found, at)
 		}
 	}
+	return append(found, secretPairs(text)...)
+}
+
+// secretPairs finds the values of telling names. It reads a bounded stretch after each, as a line of JSON may have thousands.
+func secretPairs(text string) (found []span) {
+	const anySecret = "a://b" // a value that no name excuses
 	for _, at := range pairName.FindAllStringSubmatchIndex(text, -1) {
-		inQuery, name := at[3] > at[2], strings.ToLower(text[at[4]:at[5]])
-		rest, _, _ := strings.Cut(text[at[1]:], "\n")
-		value := pairValue.FindStringSubmatch(rest)[1]
-		if placeholder.MatchString(value) {
+		start, inQuery, name := at[1], at[3] > at[2], strings.ToLower(text[at[4]:at[5]])
+		signs := inQuery && (name == "key" || name == "sig" || name == "auth" || strings.HasSuffix(name, "signature"))
+		if !signs && name != "pwd" && !Rule(nil).names(name, anySecret) {
 			continue
 		}
-		signs := inQuery && len(value) >= 16 && (name == "key" || name == "sig" || name == "auth" || strings.HasSuffix(name, "signature"))
+		near, _, _ := strings.Cut(text[start:min(len(text), start+reach)], "\n")
+		value := pairValue.FindStringSubmatch(near)[1]
+		isSecret := signs && len(value) >= 16 || Rule(nil).names(name, value) || name == "pwd" && value != "" && value[0] != '/'
+		if !isSecret || placeholder.MatchString(value) {
+			continue
+		}
 		// No rule says where a password ends, so the rest of the line goes with it. A URL ends at a space.
-		if inQuery && value != "" {
+		rest, _, _ := strings.Cut(text[start:], "\n")
+		if inQuery {
 			rest, _, _ = strings.Cut(rest, " ")
 		}
-		if signs || Rule(nil).names(name, value) || name == "pwd" && value != "" && value[0] != '/' {
-			found = append(found, span{at[1], at[1] + len(rest)})
-		}
+		found = append(found, span{start, start + len(rest)})
 	}
 	return found
 }
