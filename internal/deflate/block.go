@@ -33,10 +33,9 @@ var fixedCodes = func() (fixed codes) {
 
 // words are the bits that steps are written in.
 type words struct {
-	heads        [512]codeWord // of a length, with the extra bits
-	distances    [32]codeWord
-	distanceBits [32]uint8 // with the extra ones
-	end          codeWord
+	heads     [512]codeWord // of a length, with the extra bits
+	distances [32]codeWord
+	end       codeWord
 }
 
 var fixedWords = func() (w words) {
@@ -52,11 +51,11 @@ func (w *words) assign(c codes) {
 	for head := 256; head < len(w.heads) && int(headSymbols[head]) <= last; head++ {
 		symbol := headSymbols[head]
 		word, extraBits := ofSymbols[symbol&31], headExtraBits[symbol&511]&7
-		w.heads[head] = word + codeWord(head&(1<<extraBits-1))<<((8+word)&31) + codeWord(extraBits)
+		w.heads[head] = codeWord{bits: word.bits | uint32(head&(1<<extraBits-1))<<(word.length&31), length: word.length + extraBits}
 	}
 	c.distances.assignWords(w.distances[:])
 	for _, s := range c.distances {
-		w.distanceBits[s.symbol()] = uint8(s.length() + distanceExtraBits(s.symbol()))
+		w.distances[s.symbol()].total = uint8(s.length() + distanceExtraBits(s.symbol()))
 	}
 }
 
@@ -110,7 +109,7 @@ func (b *block) write(out *bitWriter, final bool) {
 		used.assign(b.own)
 	}
 	out.steps(b.steps, used)
-	out.write(uint64(used.end>>8), int(used.end.length()))
+	out.write(uint64(used.end.bits), int(used.end.length))
 }
 
 // A bitWriter holds up to seven bits that are not yet in data.
@@ -129,16 +128,23 @@ func (w *bitWriter) write(value uint64, count int) {
 
 // steps needs room in data for all that it writes, and eight bytes more.
 func (w *bitWriter) steps(steps []step, in *words) {
-	room, at, held, count := w.data[:cap(w.data)], len(w.data), w.held, w.count
+	var end int
+	end, w.held, w.count = in.pack(steps, w.data[:cap(w.data)], len(w.data), w.held, w.count)
+	w.data = w.data[:end]
+}
+
+// pack is apart from its caller so that all of its loop fits into registers.
+func (w *words) pack(steps []step, room []byte, at int, held uint64, count uint) (int, uint64, uint) {
 	for _, s := range steps {
-		head, distance := in.heads[s.head()], in.distances[s.distanceSymbol()]
-		word := (uint64(distance>>8)|uint64(s>>14)<<(distance&63))<<(head&63) | uint64(head>>8)
-		held |= word << (count & 63)
-		count += uint(head.length() + in.distanceBits[s.distanceSymbol()])
-		binary.LittleEndian.PutUint64(room[at:at+8:at+8], held)
+		distance := &w.distances[s.distanceSymbol()]
+		word, length := uint64(s>>14)<<(distance.length&63)|uint64(distance.bits), uint(distance.total)
+		head := &w.heads[s.head()]
+		held |= (word<<(head.length&63) | uint64(head.bits)) << (count & 63)
+		count += length + uint(head.length)
+		binary.LittleEndian.PutUint64(room[at:at+8], held)
 		at, held, count = at+int(count>>3), held>>(count&56), count&7
 	}
-	w.data, w.held, w.count = room[:at], held, count
+	return at, held, count
 }
 
 // finish fills the last byte.

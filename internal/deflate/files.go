@@ -32,9 +32,15 @@ func (p *Piece) Check() error {
 		// Such a piece fills its batch, so the room after it is free.
 		stream = AppendStored(stream, nil, true)
 	}
-	decoded := NewBuffer()
-	defer decoded.Release()
-	rest, err := Inflate(decoded[:len(p.Data)], stream)
+	d := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	decoded := d.room[:]
+	if len(p.Data) > len(decoded) {
+		buffer := NewBuffer()
+		defer buffer.Release()
+		decoded = buffer[:]
+	}
+	rest, err := d.inflate(decoded[:len(p.Data)], stream)
 	if err != nil {
 		return fmt.Errorf("compressed data does not decode: %w", err)
 	}

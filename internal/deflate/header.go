@@ -90,6 +90,8 @@ func (h *header) write(out *bitWriter) {
 	out.write(uint64(h.literals-endOfBlock-1|(h.distances-1)<<5|(h.listed-4)<<10), 14)
 	out.write(h.ownLengths, 3*h.listed)
 	h.own.assignWords(h.words.heads[:])
-	h.words.distanceBits = headerExtraBits
+	for symbol := repeatLast; symbol <= manyZeros; symbol++ {
+		h.words.distances[symbol].total = headerExtraBits[symbol]
+	}
 	out.steps(h.runs[:h.runCount], &h.words)
 }

@@ -41,9 +41,17 @@ const placeBits, placeMask = 9, 511
 // The code is complete, as Windows' decoder demands.
 func (f *codeFitter) fit(dst code, counts []uint32, limit int) code {
 	n := 0
-	for symbol, count := range counts {
-		f.symbols[n&placeMask] = codedAs(symbol, 0)
-		n += oneIf(count != 0)
+	for symbol := 0; symbol < len(counts); {
+		const group = 32 // text leaves whole ranges of bytes unused
+		some := counts[symbol:min(symbol+group, len(counts))]
+		if len(some) == group && *(*[group]uint32)(some) == [group]uint32{} {
+			symbol += group
+			continue
+		}
+		for _, count := range some {
+			f.symbols[n&placeMask] = codedAs(symbol, 0)
+			symbol, n = symbol+1, n+oneIf(count != 0)
+		}
 	}
 	if n < 2 {
 		return append(dst, codedAs(0, 1), codedAs(max(1, n*f.symbols[0].symbol()), 1))
@@ -106,16 +114,24 @@ func (f *codeFitter) countLengths(n, limit int) (ofLength [maxCodeBits + 1]int) 
 		f.parents[inner&placeMask], f.parents[(inner+1)&placeMask] = uint16(made), uint16(made) // set again if they stay
 		inner += oneIf(c < b) + oneIf(d < a)
 	}
-	// Each inner node turns one word into two longer ones. One that lies too deep splits the longest word that it may.
+	var innerAt [maxCodeBits + 1]uint16 // by depth
 	depths := &f.weights
-	depths[n-2], ofLength[1] = 1, 2
+	depths[n-2], innerAt[0] = 0, 1
 	for node := n - 3; node >= 0; node-- {
-		length := int(depths[f.parents[node]&placeMask])
-		depths[node] = uint32(length + 1)
-		if length >= limit {
-			for length = limit - 1; ofLength[length] == 0; {
-				length--
-			}
+		depth := depths[f.parents[node&placeMask]&placeMask] + 1
+		depths[node&placeMask] = depth
+		innerAt[min(depth, uint32(limit))&maxCodeBits]++
+	}
+	// Each inner node turns one word into two longer ones. One that lies too deep splits the longest word that it may.
+	tooDeep := innerAt[limit]
+	innerAt[limit] = 0
+	for length := 1; length <= limit; length++ {
+		ofLength[length] = 2*int(innerAt[length-1]) - int(innerAt[length])
+	}
+	for range tooDeep {
+		length := limit - 1
+		for ofLength[length] == 0 {
+			length--
 		}
 		ofLength[length]--
 		ofLength[length+1] += 2
@@ -123,10 +139,11 @@ func (f *codeFitter) countLengths(n, limit int) (ofLength [maxCodeBits + 1]int) 
 	return ofLength
 }
 
-// A codeWord holds a symbol's bits, ready to be written, above their count in the low byte.
-type codeWord uint32
-
-func (w codeWord) length() uint8 { return uint8(w) }
+// A codeWord holds a symbol's bits, ready to be written.
+type codeWord struct {
+	bits          uint32
+	length, total uint8 // without and with any extra bits that the step brings
+}
 
 // reversed turns a canonical word into the order in which it is written.
 func reversed(word uint16, length int) uint16 { return bits.Reverse16(word) >> ((16 - length) & 15) }
@@ -141,7 +158,7 @@ func (c code) assignWords(words []codeWord) {
 		next[length] = (next[length-1] + next[length]) << 1
 	}
 	for _, s := range c {
-		words[s.symbol()] = codeWord(reversed(next[s.length()], s.length()))<<8 | codeWord(s.length())
+		words[s.symbol()] = codeWord{bits: uint32(reversed(next[s.length()], s.length())), length: uint8(s.length())}
 		next[s.length()]++
 	}
 }

@@ -114,6 +114,9 @@ var reversedPlaces = func() (places [1 << tableBits]uint16) {
 	return places
 }()
 
+// lookUp returns 0 for a long word.
+func (t *table) lookUp(held uint64) meaning { return t.short[held&t.mask] }
+
 // long returns 0 if no word starts the bits.
 func (t *table) long(held uint64) meaning {
 	for length, word, first, at := 1, 0, 0, 0; length <= maxCodeBits; length, held = length+1, held>>1 {
@@ -144,6 +147,7 @@ type decoder struct {
 
 	own    tables
 	listed [512]coded
+	room   [16 << 10]byte // spares the check of a small file the lock on the shared buffers
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -152,10 +156,12 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 // dst exactly. It returns the bytes that follow the stream.
 func Inflate(dst, src []byte) (rest []byte, err error) {
 	d := decoders.Get().(*decoder)
-	defer func() {
-		d.src = nil
-		decoders.Put(d)
-	}()
+	defer decoders.Put(d)
+	return d.inflate(dst, src)
+}
+
+func (d *decoder) inflate(dst, src []byte) (rest []byte, err error) {
+	defer func() { d.src = nil }()
 	d.src, d.next, d.held, d.count = src, 0, 0, 0
 	d.tail = [len(d.tail)]byte{}
 	copy(d.tail[max(0, 8-len(src)):], src[max(0, len(src)-8):])
@@ -189,11 +195,11 @@ func (d *decoder) used() int { return d.next - int(d.count/8) }
 
 // refilled brings the bits that are held to at least 56.
 func (d *decoder) refilled(next int, held uint64, count uint) (int, uint64, uint) {
-	from := d.tail[:]
-	if over := next + 8 - len(d.src); over <= 0 {
+	var from []byte
+	if next+8 <= len(d.src) {
 		from = d.src[next : next+8]
 	} else {
-		from = from[min(over, 8):]
+		from = d.tail[min(next+8-len(d.src), 8):][:8]
 	}
 	return next + int(count>>3^7), held | binary.LittleEndian.Uint64(from)<<(count&63), count | 56
 }
@@ -262,7 +268,7 @@ func (d *decoder) readLengths(total int) (_ code, whole bool) {
 	at, n, length := 0, 0, 0
 	for at < total {
 		next, held, count = d.refilled(next, held, count)
-		m := in.short[held&in.mask&lastSlot]
+		m := in.lookUp(held)
 		symbol, run := int(m>>24), m.value(held)&255
 		held, count = held>>m.bits(), count-m.bits()
 		if symbol != repeatLast {
@@ -287,7 +293,7 @@ func (d *decoder) readLengths(total int) (_ code, whole bool) {
 func (d *decoder) steps(dst []byte, at int, in *tables) (_ int, err error) {
 	dst = dst[:len(dst):len(dst)]
 	next, held, count := d.refilled(d.next, d.held, d.count)
-	m := in.literals.short[held&in.literals.mask&lastSlot]
+	m := in.literals.lookUp(held)
 	for {
 		// m is looked up before the refill, with the bits that a match leaves: of 64, it takes at most 48.
 		next, held, count = d.refilled(next, held, count)
@@ -298,7 +304,11 @@ func (d *decoder) steps(dst []byte, at int, in *tables) (_ int, err error) {
 			}
 			dst[at], at = byte(m>>16), at+1
 			held, count = held>>m.bits(), count-m.bits()
-			m = in.literals.short[held&in.literals.mask&lastSlot]
+			if m = in.literals.lookUp(held); m&isLiteral != 0 && uint(at) < uint(len(dst)) {
+				dst[at], at = byte(m>>16), at+1
+				held, count = held>>m.bits(), count-m.bits()
+				m = in.literals.lookUp(held)
+			}
 			continue
 		}
 		if m&isRange == 0 {
@@ -314,7 +324,7 @@ func (d *decoder) steps(dst []byte, at int, in *tables) (_ int, err error) {
 		}
 		length := m.value(held)
 		held, count = held>>m.bits(), count-m.bits()
-		if m = in.distances.short[held&in.distances.mask&lastSlot]; m&isRange == 0 {
+		if m = in.distances.lookUp(held); m&isRange == 0 {
 			if m = in.distances.long(held); m&isRange == 0 {
 				err = errCorrupt
 				break
@@ -322,7 +332,7 @@ func (d *decoder) steps(dst []byte, at int, in *tables) (_ int, err error) {
 		}
 		distance := m.value(held)
 		held, count = held>>m.bits(), count-m.bits()
-		m = in.literals.short[held&in.literals.mask&lastSlot]
+		m = in.literals.lookUp(held)
 		from, end := at-distance, at+length
 		if from < 0 {
 			err = errCorrupt
