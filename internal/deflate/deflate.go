@@ -18,7 +18,7 @@ import (
 
 // Identity names the bytes that this package produces, for cache keys. It
 // changes whenever the same input and level would give other bytes.
-const Identity = "fopack deflate 3"
+const Identity = "fopack deflate 4"
 
 // BestLevel is the level that compresses the most.
 const BestLevel = 9

@@ -151,6 +151,11 @@ func TestIncompressible(t *testing.T) {
 		assert.False(t, Incompressible(prose(size)), size)
 		assert.False(t, Incompressible(slices.Concat(noise(1, size-size/8), make([]byte, size/8))), size)
 	}
+	archive := noise(1, ChunkSize)
+	for at := 5000; at < len(archive); at += 40_000 {
+		clear(archive[at:][:600])
+	}
+	assert.False(t, Incompressible(archive))
 	for _, period := range []int{256, 4096, 30_000} {
 		assert.False(t, Incompressible(bytes.Repeat(noise(1, period), 200_000/period)), period)
 	}

@@ -26,7 +26,7 @@ const (
 // Incompressible reports whether deflate would gain next to nothing on data,
 // as with PNG, Ogg or encrypted files. It costs a small fraction of trying.
 func Incompressible(data []byte) bool {
-	return len(data) >= minEstimate && !looksLikeText(data) && evenlyDistributed(data) && !repeats(data)
+	return len(data) >= minEstimate && !looksLikeText(data) && evenlyDistributed(data) && !padded(data) && !repeats(data)
 }
 
 // looksLikeText spares the usual small file a count of its bytes.
@@ -53,6 +53,19 @@ func evenlyDistributed(data []byte) bool {
 		pairs += uint64(count) * uint64(count)
 	}
 	return (pairs-n)*256/n*100 <= (n-1)*(100+skewPercent)
+}
+
+// padded reports whether a large piece has zeros between its compressed parts, as an archive does. The sample misses them.
+func padded(data []byte) bool {
+	const stride, share = 256, 400
+	if len(data) < ChunkSize/2 {
+		return false
+	}
+	zeros := 0
+	for at := stride / 2; at+8 <= len(data); at += stride {
+		zeros += oneIf(binary.LittleEndian.Uint64(data[at:]) == 0)
+	}
+	return zeros*share > len(data)/stride
 }
 
 // repeats reports whether random-looking data recurs within deflate's window,

@@ -12,7 +12,7 @@ import (
 // A cache would serve old bytes if the output changed and Identity did not.
 // When this test fails, change both.
 func TestIdentityNamesTheOutput(t *testing.T) {
-	assert.Equal(t, "fopack deflate 3", Identity)
+	assert.Equal(t, "fopack deflate 4", Identity)
 
 	data := slices.Concat(pixels(ChunkSize/4), prose(ChunkSize*3/4), noise(1, ChunkSize), prose(1000))
 	for level, want := range []string{
