@@ -30,7 +30,7 @@ func (build *builder) recordIDs(release *manifests.Release) error {
 	if client := build.sides[fomain.Client]; client != nil {
 		release.ServerAddress = contents.ServerAddress(client.Full.Config)
 		if keys := build.game.main.ClientChoices(); !build.hasTwin(keys) {
-			release.ProfileSettings = &manifests.ProfileSettings{Keys: keys, SHA256: client.Full.Config.DigestOf(keys)}
+			release.ProfileSettings = &manifests.ProfileSettings{Keys: keys, SHA256: client.Full.DigestOf(keys)}
 		}
 	}
 	return nil
