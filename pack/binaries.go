@@ -5,38 +5,45 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/parallel"
 	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/postfix"
 )
 
 const embeddedHint = "move files from the Embedded pack into another pack"
 
-// binary is an input file that has been read once: hashed, and searched for the patch areas.
+// binary is an input file that has been searched for the patch areas.
 type binary struct {
 	file    content.File
 	image   *binpatch.Image
+	hashed  bool
 	checked bool // as one of the game's programs
 }
 
-// readBinary returns nil, having said why, for a file that is not a usable binary.
+// readBinary is scanBinary for a file whose digest is needed at once.
 func (p *planner) readBinary(file content.File) *binary {
+	input := p.scanBinary(file)
+	if input == nil || !p.hashBinaries(input) {
+		return nil
+	}
+	return input
+}
+
+// scanBinary returns nil, having said why, for a file that is not a usable binary.
+func (p *planner) scanBinary(file content.File) *binary {
 	if known, seen := p.binaries[file.Disk()]; seen {
 		return known
 	}
 	p.binaries[file.Disk()] = nil
-	input := &binary{}
-	hashed := make(chan error, 1)
-	go func() {
-		var err error
-		input.file, err = file.Hashed()
-		hashed <- err
-	}()
+	input := &binary{file: file}
 	err := file.Read(func(r *content.Reader) (err error) {
 		input.image, err = binpatch.Scan(r, file.Size)
 		return fault.In(file.Disk(), err)
@@ -44,14 +51,43 @@ func (p *planner) readBinary(file content.File) *binary {
 	if errors.Is(err, binpatch.ErrNotBinary) {
 		err = cmp.Or(content.CheckNoPointers(p.ctx, []content.File{file}), err)
 	}
-	if p.fail(errors.Join(err, <-hashed)) {
+	if p.fail(err) {
 		return nil
 	}
 	p.binaries[file.Disk()] = input
-	if !p.borrowed.holds(file.Disk()) { // their release stands for them
-		p.sources = append(p.sources, source{file.Path, []content.File{input.file}})
-	}
 	return input
+}
+
+// hashBinaries gives distinct inputs their digests, on every core, and names them in the provenance.
+func (p *planner) hashBinaries(inputs ...*binary) (hashed bool) {
+	inputs = slices.DeleteFunc(inputs, func(input *binary) bool { return input.hashed })
+	if p.fail(parallel.Each(p.ctx, p.Jobs, len(inputs), func(i int) (err error) {
+		inputs[i].file, err = inputs[i].file.Hashed()
+		return err
+	})) {
+		return false
+	}
+	for _, input := range inputs {
+		if input.hashed = true; !p.borrowed.holds(input.file.Disk()) { // their release stands for them
+			p.sources = append(p.sources, source{input.file.Path, []content.File{input.file}})
+		}
+	}
+	return true
+}
+
+func (p *planner) sameBinary(a, b *binary) bool {
+	return a == b || a.file.Size == b.file.Size && p.hashBinaries(a, b) && a.file.SHA256 == b.file.SHA256
+}
+
+// hashPrograms leaves out what nothing will ask the digest of: a borrowed input that is only there to be patched.
+func (p *planner) hashPrograms() {
+	needed := map[*binary]bool{}
+	for _, program := range p.programs {
+		if !program.isPatched() || !p.borrowed.holds(program.input.file.Disk()) {
+			needed[program.input] = true
+		}
+	}
+	p.hashBinaries(slices.Collect(maps.Keys(needed))...)
 }
 
 // program is one of the game's own binaries, to be shipped under a name.
@@ -74,7 +110,7 @@ func (p *planner) programItem(want program) item {
 	if p.fail(err) {
 		return planned
 	}
-	input := p.readBinary(file)
+	input := p.scanBinary(file)
 	if input == nil {
 		return planned
 	}
@@ -97,8 +133,8 @@ func (p *planner) programItem(want program) item {
 func (p *planner) programRecipe(want programRecipe) *programRecipe {
 	for _, known := range p.programs {
 		a, b := known.patch, want.patch
-		if known.input.file.SHA256 == want.input.file.SHA256 && (a.BuildName == "" || known.name == want.name) && a.BuildName == b.BuildName && a.PDBName == b.PDBName &&
-			bytes.Equal(a.Config, b.Config) && bytes.Equal(a.Embedded, b.Embedded) {
+		if (a.BuildName == "" || known.name == want.name) && a.BuildName == b.BuildName && a.PDBName == b.PDBName &&
+			bytes.Equal(a.Config, b.Config) && bytes.Equal(a.Embedded, b.Embedded) && p.sameBinary(known.input, want.input) {
 			return known
 		}
 	}
@@ -108,6 +144,7 @@ func (p *planner) programRecipe(want programRecipe) *programRecipe {
 
 // checkPatches comes once all programs are known, because those of a side get one embedded ZIP.
 func (p *planner) checkPatches() {
+	p.hashPrograms()
 	for _, program := range p.programs {
 		if s := program.side; s != nil && errors.Is(program.input.image.Check(program.patch), binpatch.ErrEmbeddedTooLarge) {
 			p.tightenEmbedded(s, program.input.image.Unpatched()[0].Size)
