@@ -118,7 +118,7 @@ func TestDeltasOrderVersionsWhoseNamesDoNot(t *testing.T) {
 	from := ""
 	for _, version := range []string{"fig", "date", "cherry"} {
 		p.build(classic(version, append(sample.Noise("art", artSize), version...)))
-		p.run(0, "export site v%s site --allow-older %s", version, from)
+		p.run(0, "export site v%s site %s", version, from)
 		from = "--deltas-from v" + version
 	}
 	p.install("fig", "game")
@@ -126,6 +126,7 @@ func TestDeltasOrderVersionsWhoseNamesDoNot(t *testing.T) {
 	require.NoError(t, os.RemoveAll(p.path("site", "date")))
 	p.launch("game")
 	p.requireAt("cherry", "game")
+	assert.Contains(t, p.run(1, "export site vdate site --deltas-from vfig").stderr, "nothing tells that date is newer")
 	p.run(0, "export site vdate site --allow-older")
 	p.refuses("game", "nothing tells that date of channel stable is newer")
 }

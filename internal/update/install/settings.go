@@ -15,7 +15,9 @@ import (
 type Settings struct {
 	Config *fomain.Config
 	// Packed reports that Config comes from the Metadata pack, and not from the program.
-	Packed        bool
+	Packed bool
+	// PackedVersion is the game's version that the Metadata pack names, also if the program passes its config over.
+	PackedVersion string
 	Compatibility string   // "" when the config does not tell
 	Packs         []string // file names, in mounting order
 	// MetadataVersion is "" when the packs do not give one.
@@ -33,6 +35,7 @@ func (in *Install) Settings() Settings {
 	}
 	text := in.Program.RunsOn(packed)
 	settings := Settings{Config: fomain.Parse(text), Packed: in.Program.Accepts(packed), Compatibility: layout.Compatibility(text)}
+	settings.PackedVersion = fomain.Parse(packed.Text).Get(fomain.GameVersionKey)
 
 	for _, pack := range settings.Config.PackFiles(fomain.Client) {
 		settings.Packs = append(settings.Packs, pack+postfix.PackExtension)

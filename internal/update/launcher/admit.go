@@ -47,15 +47,16 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 	if json.Unmarshal(old, &last) != nil || !slices.Contains(last.Hosts, host.SHA256) {
 		last = memory{}
 	}
-	l.result.From = config.Get(fomain.GameVersionKey)
-	if order, _ := versions.Compare(last.Version, l.result.From); order > 0 || l.result.From == "" {
-		l.result.From = last.Version
+	for _, version := range []string{config.Get(fomain.GameVersionKey), settings.PackedVersion, last.Version} {
+		if order, _ := versions.Compare(version, l.result.From); order > 0 || l.result.From == "" {
+			l.result.From = version
+		}
 	}
 	var origin *manifests.Release
 	if last.Packs == nil {
-		origin = l.originOf(ctx, host.SHA256, l.hostVersion())
+		origin = l.originOf(ctx, host.SHA256)
 	}
-	if err := l.checkProfile(ctx, last.Profile, origin, host.SHA256, config); err != nil {
+	if err := l.checkProfile(ctx, last.Profile, origin, config); err != nil {
 		return err
 	}
 	switch order, known := l.compareGoal(ctx, l.result.From); {
@@ -66,10 +67,7 @@ func (l *launcher) admit(ctx context.Context, in *install.Install) error {
 	case order < 0:
 		return fault.Inputf("%s: is at version %s, and channel %s has the older %s", l.exePath, l.result.From, l.Channel, goal.Version).
 			Hintf("nothing was changed; --allow-older goes back")
-	case !settings.Packed:
-		if origin != nil && !lists(origin, host.SHA256) {
-			origin = nil
-		}
+	case !settings.Packed && !l.isUpToGoal(ctx, settings.PackedVersion):
 		if err := l.checkPacksAreOlder(ctx, in, last, origin); err != nil {
 			return err
 		}
@@ -100,8 +98,6 @@ func (l *launcher) hosts(own content.Digest) []content.Digest {
 	}
 	return hosts
 }
-
-func (l *launcher) hostVersion() string { return l.client.Host.Config.Get(fomain.GameVersionKey) }
 
 func (l *launcher) exeOf(name string) string {
 	return filepath.Join(l.client.Dir, name+l.client.Platform().ExecutableExt())

@@ -67,7 +67,7 @@ func (l *launcher) prepareRoute(ctx context.Context, in *install.Install) ([]fet
 
 // giveUpDeltas leaves to whole files what a delta that is missing, wrong or unfit cannot do. A failing link or disk ends the run.
 func (l *launcher) giveUpDeltas(ctx context.Context, cause error) error {
-	if ctx.Err() != nil || fault.KindOf(cause) != fault.Input {
+	if ctx.Err() != nil || !isLasting(cause) {
 		return cause
 	}
 	l.reporter.Warnf("taking whole files in place of a delta: %v", fault.Split(cause)[0])

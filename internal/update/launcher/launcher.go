@@ -68,6 +68,8 @@ type launcher struct {
 	wanted site.Client
 	// statements has those that were asked for, by the identity of their release.
 	statements map[content.Digest]site.Statement
+	// outage is the first failure of the link while the site's history was read. The next run may find what this one lacks.
+	outage error
 
 	exePath string
 	client  install.Client
@@ -98,7 +100,7 @@ func Run(ctx context.Context, root site.Source, exePath string, options Options)
 	var deltas []fetchedDelta
 	err := l.with(ctx, l.client, func(in *install.Install) (err error) {
 		if err := l.admit(ctx, in); err != nil {
-			return err
+			return cmp.Or(l.outage, err)
 		}
 		// Where the new runtime looks for packs decides where they go.
 		if layout.DirectoriesOf(in.Program.Config).Client != l.wanted.PackDir {

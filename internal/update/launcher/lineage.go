@@ -2,9 +2,11 @@ package launcher
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/fopack/fopack/internal/content"
+	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/release"
 	"github.com/fopack/fopack/internal/release/versions"
 	"github.com/fopack/fopack/internal/update/site"
@@ -18,7 +20,7 @@ func (l *launcher) statement(ctx context.Context, version string, identity conte
 		if statement, err := l.root.Statement(ctx, version, identity, l.Keys); err == nil {
 			known = *statement
 		} else {
-			l.reporter.Debugf("%v", err)
+			l.doWithout(err)
 		}
 		l.statements[identity] = known
 	}
@@ -56,6 +58,15 @@ func (l *launcher) compareGoal(ctx context.Context, version string) (order int, 
 	return 0, false
 }
 
+// isUpToGoal reports whether a version is known to be the channel's or an earlier one.
+func (l *launcher) isUpToGoal(ctx context.Context, version string) bool {
+	if version == "" {
+		return false
+	}
+	order, known := l.compareGoal(ctx, version)
+	return known && order >= 0
+}
+
 // history yields the signed manifests of the channel's profile whose directories are wanted.
 func (l *launcher) history(ctx context.Context, wanted func(dir string) bool) iter.Seq[*manifests.Release] {
 	return func(yield func(*manifests.Release) bool) {
@@ -86,8 +97,20 @@ func (l *launcher) manifestOf(ctx context.Context, version string) *manifests.Re
 func (l *launcher) manifestIn(ctx context.Context, versionDir string) *manifests.Release {
 	records, err := l.signedRecords(ctx, site.History(versionDir))
 	if err != nil {
-		l.reporter.Debugf("%v", err)
+		l.doWithout(err)
 		return nil
 	}
 	return records.Manifest
+}
+
+// doWithout passes over a record that cannot be had.
+func (l *launcher) doWithout(cause error) {
+	if l.reporter.Debugf("%v", cause); l.outage == nil && !isLasting(cause) {
+		l.outage = cause
+	}
+}
+
+// isLasting tells what is wrong with a site from a failing link or disk.
+func isLasting(err error) bool {
+	return fault.KindOf(err) == fault.Input || errors.Is(err, site.ErrForbidden)
 }

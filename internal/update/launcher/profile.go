@@ -15,7 +15,7 @@ import (
 
 // checkProfile wants evidence that the client has the channel's profile. A site can withhold evidence, so the lack of it is a refusal.
 // last is the profile that the launcher remembers, and origin is from originOf.
-func (l *launcher) checkProfile(ctx context.Context, last string, origin *manifests.Release, host content.Digest, config *fomain.Config) error {
+func (l *launcher) checkProfile(ctx context.Context, last string, origin *manifests.Release, config *fomain.Config) error {
 	goal := l.goal.Manifest
 	if l.Profile != "" {
 		if l.Profile != goal.Profile {
@@ -26,26 +26,28 @@ func (l *launcher) checkProfile(ctx context.Context, last string, origin *manife
 	refuse := func(format string, args ...any) error {
 		return fault.In(l.exePath, fault.Inputf(format, args...).Hintf("nothing was changed; --profile %s moves the client to this channel's", goal.Profile))
 	}
-	switch {
-	case last != "":
-	case origin != nil && !lists(origin, host):
-		return refuse("is not from the release that this site has as version %s, so it may be of another profile", l.hostVersion())
-	case origin != nil && (origin.Profile != goal.Profile || callsServerOf(origin, config)):
+	if origin != nil && last == "" && origin.Profile != goal.Profile {
 		last = origin.Profile
+	}
+	switch {
+	case last != "" && last != goal.Profile:
+		return refuse("has profile %s, and channel %s has %s", last, l.Channel, goal.Profile)
+	case last != "":
+	case origin != nil && (callsServerOf(origin, config) || callsServerOf(goal, config) || l.followedItsServer(ctx, config)):
 	case origin == nil && l.hasProfileSettings(ctx, config):
 	case !callsServerOf(goal, config):
-		// The game's server has brought it another address than it was installed with.
-		if current := l.manifestOf(ctx, l.result.From); origin == nil || !callsServerOf(current, config) || current.Profile != goal.Profile {
-			return refuse("calls the server %s, and the clients of channel %s call %s, so it may be of another profile",
-				contents.ServerAddress(config), l.Channel, goal.ServerAddress)
-		}
-	case origin == nil:
+		return refuse("calls the server %s, and the clients of channel %s call %s, so it may be of another profile",
+			contents.ServerAddress(config), l.Channel, goal.ServerAddress)
+	default:
 		return refuse("is from a release that this site does not have, and nothing shows that its profile is %s", goal.Profile)
 	}
-	if last != "" && last != goal.Profile {
-		return refuse("has profile %s, and channel %s has %s", last, l.Channel, goal.Profile)
-	}
 	return nil
+}
+
+// followedItsServer reports whether an update has brought the client the address of a later release of the channel's profile.
+func (l *launcher) followedItsServer(ctx context.Context, config *fomain.Config) bool {
+	current := l.manifestOf(ctx, l.result.From)
+	return callsServerOf(current, config) && current.Profile == l.goal.Manifest.Profile
 }
 
 func callsServerOf(manifest *manifests.Release, config *fomain.Config) bool {
@@ -71,16 +73,19 @@ func (l *launcher) hasProfileSettings(ctx context.Context, config *fomain.Config
 	return false
 }
 
-// originOf returns the release that the host came with, or else what the site has under the host's version, or nil.
-// No update replaces the host.
-func (l *launcher) originOf(ctx context.Context, host content.Digest, version string) *manifests.Release {
+// originOf returns the release that the host came with, or nil. No update replaces the host.
+func (l *launcher) originOf(ctx context.Context, host content.Digest) *manifests.Release {
 	if above := release.ManifestAbove(l.exePath); above != nil && lists(above, host) {
 		return above
 	}
 	if lists(l.goal.Manifest, host) {
 		return l.goal.Manifest
 	}
-	return l.manifestOf(ctx, version)
+	// Players may have had several builds of one version, and a site has one.
+	if named := l.manifestOf(ctx, l.client.Host.Config.Get(fomain.GameVersionKey)); named != nil && lists(named, host) {
+		return named
+	}
+	return nil
 }
 
 func lists(manifest *manifests.Release, digest content.Digest) bool {

@@ -10,8 +10,11 @@ import (
 	"github.com/fopack/fopack/internal/update/site"
 )
 
-// maxVersions bounds the search on a site that makes versions up.
-const maxVersions = 256
+// These bound the search, and its memory, on a site that makes versions up.
+const (
+	maxVersions   = 256
+	maxIndexBytes = 16 << 20 // of all the versions that are read
+)
 
 // hop is a delta in the directory of the version that it leads to.
 type hop struct {
@@ -143,10 +146,10 @@ func (l *launcher) cheapest(ctx context.Context, p position, whole route) (best 
 		size      int64
 	}
 	queue, visited := []start{{directory: l.index.Directory, rest: whole}}, map[string]bool{}
-	for len(queue) > 0 && len(visited) < maxVersions && ctx.Err() == nil {
+	for read := 0; len(queue) > 0 && len(visited) < maxVersions && read < maxIndexBytes && ctx.Err() == nil; {
 		slices.SortStableFunc(queue, func(a, b start) int { return cmp.Compare(a.size, b.size) })
 		at := queue[0]
-		if queue = queue[1:]; visited[at.directory] || at.size >= cost {
+		if queue = queue[1:min(len(queue), maxVersions)]; visited[at.directory] || at.size >= cost {
 			continue
 		}
 		visited[at.directory] = true
@@ -156,13 +159,14 @@ func (l *launcher) cheapest(ctx context.Context, p position, whole route) (best 
 			l.reporter.Debugf("%v", err)
 			continue
 		}
+		read += index.Size
 		// No delta takes a client back, though its packs may be that old.
 		toClient, _ := versions.Compare(index.Version, l.result.From)
 		if toRuntime, _ := versions.Compare(index.Version, p.runtimeVersion); toClient < 0 && toRuntime <= 0 {
 			continue
 		}
 		for _, d := range index.Deltas {
-			if d.Package != l.wanted.Name || len(queue) > maxVersions*maxVersions {
+			if d.Package != l.wanted.Name || len(queue) > 2*maxVersions {
 				continue
 			}
 			longer := p.before(hop{Delta: d, directory: at.directory, partSize: index.PartSize}, at.rest, toClient >= 0)

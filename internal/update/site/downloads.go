@@ -135,6 +135,6 @@ func (x *Index) cutAt(partSize int64) {
 // Describes reports whether all that the index says of a release follows from its manifest.
 func (x *Index) Describes(r *release.Release) bool {
 	expected, err := indexOf(r, x.PartSize)
-	expected.Channel, expected.Deltas = x.Channel, x.Deltas
+	expected.Channel, expected.Deltas, expected.Size = x.Channel, x.Deltas, x.Size
 	return err == nil && reflect.DeepEqual(x, expected)
 }

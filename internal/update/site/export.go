@@ -20,7 +20,7 @@ import (
 type Options struct {
 	Channel  string
 	PartSize int64 // 0 cuts nothing
-	// AllowOlder lets the channel move to a version that is not known to be newer, or to another profile.
+	// AllowOlder lets the channel move to a version that is not known to be newer, or to another profile or game.
 	AllowOlder bool
 
 	// DeltasFrom are earlier releases. OpenOld opens and verifies one, and may use scratch, which is empty.
@@ -61,15 +61,13 @@ func Export(ctx context.Context, r *release.Release, dir string, options Options
 		err = e.adoptVersion(ctx, channels)
 	}
 	if err == nil {
-		err = e.checkMove(channels[e.Channel])
-	}
-	if err == nil {
 		e.history, err = StoredHistory(dir)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{e.addWholeFiles, e.addDownloads, e.addDeltas, e.addStatement, e.addRecords} {
+	checkMove := func(ctx context.Context) error { return e.checkMove(ctx, channels[e.Channel]) }
+	for _, step := range []func(context.Context) error{e.addDeltas, checkMove, e.addWholeFiles, e.addDownloads, e.addStatement, e.addRecords} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

@@ -52,6 +52,8 @@ func (e *exporter) addDeltasFrom(ctx context.Context, name string) error {
 		return fault.In(old.Name, err)
 	case old.Identity == e.release.Identity: // a pattern such as releases/* matches the new one too
 		return nil
+	case from.NiceName != to.NiceName:
+		return fault.Inputf("%s: is of the game %s, and the new release is of %s", old.Name, from.NiceName, to.NiceName)
 	case from.Profile != to.Profile:
 		return fault.Inputf("%s: has profile %s, and the new release has %s", old.Name, from.Profile, to.Profile).Hintf("a delta stays within one profile")
 	case order > 0 || fromDir == e.index.Directory:

@@ -115,17 +115,24 @@ func (e *exporter) keepDeltas(ctx context.Context, earlier []Delta) {
 	}
 }
 
-func (e *exporter) checkMove(current *Index) error {
+// checkMove follows addDeltas, since a delta tells which of two versions came first.
+func (e *exporter) checkMove(ctx context.Context, current *Index) error {
 	if current == nil || e.AllowOlder {
 		return nil
 	}
 	const hint = "pass --allow-older if that is meant; launchers follow only when they are asked to"
-	next := e.index
+	next, game := e.index, e.release.Manifest.NiceName
+	// Programs are named after it, and a launcher finds a client's package by its program.
+	if held, err := e.root.Sub(History(current.Directory)).Records(ctx, manifests.ReleaseFile); err == nil && held.Manifest.NiceName != game {
+		return fault.Inputf("channel %s has the game %s, and this release is of %s", e.Channel, held.Manifest.NiceName, game).
+			Hintf("give each game a site of its own; --allow-older takes it anyway, and the channel's launchers then find no update")
+	}
 	switch order, known := versions.Compare(next.Version, current.Version); {
 	case current.Profile != next.Profile:
 		return fault.Inputf("channel %s has profile %s, and this release has %s", e.Channel, current.Profile, next.Profile).Hintf(hint)
-	case !known:
-		return fault.Inputf("channel %s is at %s, and nothing tells that %s is newer", e.Channel, current.Version, next.Version).Hintf(hint)
+	case !known && !slices.ContainsFunc(next.Deltas, func(d Delta) bool { return d.From == current.Version }):
+		return fault.Inputf("channel %s is at %s, and nothing tells that %s is newer", e.Channel, current.Version, next.Version).
+			Hintf("if it is, --deltas-from %s says so, also to launchers; with --allow-older they follow only when they are asked to", e.root.Sub(current.Directory))
 	case order < 0:
 		return fault.Inputf("channel %s is at %s, and %s is older", e.Channel, current.Version, next.Version).Hintf(hint)
 	}

@@ -21,6 +21,9 @@ const (
 	firstPause = 250 * time.Millisecond
 )
 
+// ErrForbidden may also mean that a file is missing: a bucket that lets nobody list its files answers so.
+var ErrForbidden = errors.New("the server answers 403 Forbidden")
+
 // download is the body of a file. After a broken connection it asks for the rest.
 type download struct {
 	ctx      context.Context
@@ -100,6 +103,8 @@ func (d *download) request() error {
 		return nil
 	case status == http.StatusNotFound || status == http.StatusGone:
 		return refusal{missing()}
+	case status == http.StatusForbidden:
+		return refusal{fault.Unavailablef("%w", ErrForbidden)}
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
 		return fmt.Errorf("the server answers %d %s", status, http.StatusText(status))
 	default:

@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/fopack/fopack/internal/content"
 	"github.com/fopack/fopack/internal/fault"
@@ -32,8 +33,10 @@ const (
 	pageFile = "index.html"
 	filesDir = "files"
 
-	maxJSON  = 16 << 20
-	maxParts = 999 // so that their names sort
+	maxJSON = 16 << 20
+	// maxEntries is as many objects as fit into maxJSON in earnest. Empty ones would take a hundred times their size in memory.
+	maxEntries = 1 << 17
+	maxParts   = 999 // so that their names sort
 )
 
 // Index describes a version. It is the IndexFile, and each channel's file is a copy of that of its version.
@@ -53,6 +56,8 @@ type Index struct {
 	Deltas    []Delta    `json:"deltas,omitempty"`
 	// History is set in a channel's file only. It names the versions whose manifests the site keeps, the newest first.
 	History []string `json:"history,omitempty"`
+
+	Size int `json:"-"` // of the file that it was read from
 }
 
 // File is a file as a reader puts it together.
@@ -157,7 +162,10 @@ func decodeIndex(data []byte) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	var x Index
+	if strings.Count(text, "{") > maxEntries {
+		return nil, fault.Inputf("has more than %d entries", maxEntries)
+	}
+	x := Index{Size: len(data)}
 	switch err := json.Unmarshal([]byte(text), &x); {
 	case x.Format > Format:
 		return nil, fault.Inputf("has format %d, and this fopack reads format %d", x.Format, Format).Hintf("use a newer fopack")
