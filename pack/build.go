@@ -39,8 +39,11 @@ func Build(ctx context.Context, request Request) (_ *Result, err error) {
 	}
 	defer func() { err = errors.Join(err, staging.Close()) }()
 
-	plan.releasePrevious()
 	build := startBuilding(ctx, plan, staging)
+	build.work.Go(func() error {
+		plan.releasePrevious()
+		return nil
+	})
 	build.layOutRelease()
 	if err := build.wait(); err != nil {
 		return nil, err

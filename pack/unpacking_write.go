@@ -54,22 +54,19 @@ func (u *unpacking) write(into *borrowed) error {
 	return parallel.Each(u.ctx, u.Jobs, len(tasks), func(i int) error { return tasks[i]() })
 }
 
-// restore writes a file of the release as the compiler left it.
+// restore writes a file of the release as the compiler left it. No byte moves, so the checked copy is edited in place.
 func (u *unpacking) restore(diskPath string, program *contents.Program) error {
 	signed := program.Image != nil && u.BinariesFrom.ownSignature(program.File) != nil
-	if program.Patched == nil && !signed {
-		return copyListed(u.ctx, diskPath, program.File)
-	}
-	packaged := diskPath + ".packaged"
-	if err := copyListed(u.ctx, packaged, program.File); err != nil {
+	if err := copyListed(u.ctx, diskPath, program.File); err != nil || program.Patched == nil && !signed {
 		return err
 	}
-	in, err := os.Open(packaged)
+	file, err := os.OpenFile(diskPath, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
-	err = safefile.WriteInPlace(diskPath, func(out *os.File) error { return fault.In(program.File.Where, program.Restore(out, in, signed)) })
-	return errors.Join(err, in.Close(), os.Remove(packaged))
+	err = fault.In(program.File.Where, program.Restore(file, file, signed))
+	size, seekErr := file.Seek(0, io.SeekCurrent)
+	return errors.Join(err, seekErr, file.Truncate(size), file.Close())
 }
 
 func (u *unpacking) unpackClassLibraries(file content.File, scratch string, place func(string) (string, error)) error {
