@@ -4,7 +4,7 @@
 // the two are subtracted byte by byte. Relinked code and recoloured pixels then
 // leave a residue that is mostly zero and very regular, where an exact matcher
 // would see only short fragments. The output is a series of independent blocks,
-// so neither side needs memory in proportion to a file. docs/delta.md specifies
+// so neither side needs memory in proportion to a file. docs/delta-format.md specifies
 // the bytes.
 package bytediff
 

@@ -5,7 +5,7 @@
 // are only counted. A renamed entry names its source and a rule that rewrites
 // the path, and one rule serves a whole run. Only text that neither side knows
 // is spelled out, in a byte-aligned stream of its own that compresses well.
-// docs/delta.md specifies the bits.
+// docs/delta-format.md specifies the bits.
 package head
 
 import "errors"
