@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +13,8 @@ import (
 
 	"github.com/fopack/fopack/internal/demo/sample"
 	"github.com/fopack/fopack/internal/dev/testtool"
+	"github.com/fopack/fopack/internal/format/binpatch"
+	"github.com/fopack/fopack/internal/release/contents"
 	"github.com/fopack/fopack/internal/update/site"
 )
 
@@ -78,6 +82,27 @@ func TestPacksThatTheRuntimePassesOverStillTellTheirVersion(t *testing.T) {
 	p.updateFrom("1.3", "ahead")
 	require.NoError(t, os.Remove(p.path("ahead", "MyGame.so")))
 	p.refuses("ahead", "is at version 1.3, and channel stable has the older 1.2")
+}
+
+func TestARuntimeWithAStrayByteIsReplaced(t *testing.T) {
+	p := newPublisher(t)
+	for _, version := range []string{"1.0", "1.1"} {
+		game := withArt(version, version)
+		game.Layout = sample.Current
+		p.build(game)
+	}
+	p.run(0, "export site v1.1 site --deltas-from v1.0")
+	p.install("1.0", "game")
+	sound := testtool.ReadFile(t, p.path("game", "MyGame.so"))
+	var err error
+	for at := 0; at < len(sound) && !errors.Is(err, binpatch.ErrAmbiguous); at += 499 {
+		damaged := slices.Clone(sound)
+		damaged[at] ^= 1
+		_, err = contents.OpenProgram(testtool.WriteFile(t, p.path("game"), "MyGame.so", string(damaged)), contents.Hints{})
+	}
+	require.ErrorIs(t, err, binpatch.ErrAmbiguous, "some stray byte hides where the config starts")
+	assert.Equal(t, []string{"delta MyGame-1.0-to-1.1-linux-x64.fodelta", "whole MyGame.so"}, methods(p.launch("game")))
+	p.requireAt("1.1", "game")
 }
 
 func TestAGameThatMovedItsServer(t *testing.T) {

@@ -208,6 +208,7 @@ type update struct {
 func (a *application) hold(ctx context.Context, client install.Client) (err error) {
 	a.install, err = client.Open(ctx, install.Options{
 		Root: a.options.Root, CacheDir: a.options.CacheDir, Reporter: a.options.Reporter, Disk: a.options.Disk,
+		MendsRuntime: a.options.KeepOtherRuntime,
 	})
 	return err
 }

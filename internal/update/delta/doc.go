@@ -5,5 +5,5 @@
 // replaces. A delta is a signed header, with the SHA-256 of every unit before and
 // after, and a body with one section for each unit that changes. All digests and
 // differences are of decoded content, so the way a player's packs are laid out
-// or compressed does not matter. docs/delta.md specifies the format.
+// or compressed does not matter. docs/delta-format.md specifies the format.
 package delta

@@ -34,8 +34,10 @@ type Options struct {
 	CacheDir string
 	// Releases are those that the runtime may have come from. Their records say where it was patched.
 	Releases []*manifests.Release
-	Reporter progress.Reporter
-	Disk     Disk
+	// MendsRuntime is for a caller that replaces a runtime which it cannot read. A stray byte can make one ambiguous.
+	MendsRuntime bool
+	Reporter     progress.Reporter
+	Disk         Disk
 }
 
 // Install is a client whose files are locked for an update.
@@ -77,7 +79,7 @@ func (c Client) Open(ctx context.Context, options Options) (*Install, error) {
 		reporter:  cmp.Or[progress.Reporter](options.Reporter, progress.Silent{}),
 		packs:     map[string]*localPack{},
 	}
-	if err := in.launch(ctx, options.Releases); err != nil {
+	if err := in.launch(ctx, options); err != nil {
 		in.Close()
 		return nil, err
 	}
@@ -85,7 +87,7 @@ func (c Client) Open(ctx context.Context, options Options) (*Install, error) {
 	return in, nil
 }
 
-func (in *Install) launch(ctx context.Context, releases []*manifests.Release) error {
+func (in *Install) launch(ctx context.Context, options Options) error {
 	if err := in.lockPacks(ctx); err != nil {
 		return err
 	}
@@ -96,8 +98,8 @@ func (in *Install) launch(ctx context.Context, releases []*manifests.Release) er
 	if err := in.promote(in.RuntimePath); err != nil {
 		in.reporter.Warnf("the staged runtime has to wait: %v", err)
 	}
-	runtime, err := contents.OpenProgram(in.RuntimePath, contents.Hints{Releases: releases})
-	if errors.Is(err, binpatch.ErrAmbiguous) {
+	runtime, err := contents.OpenProgram(in.RuntimePath, contents.Hints{Releases: options.Releases})
+	if errors.Is(err, binpatch.ErrAmbiguous) && !options.MendsRuntime {
 		return err // the host would load it, so its config counts
 	} else if err != nil {
 		in.reporter.Warnf("going by the engine built into the host: %v", err)

@@ -92,7 +92,7 @@ func Run(ctx context.Context, root site.Source, exePath string, options Options)
 		return nil, err
 	}
 	manifest := l.goal.Manifest
-	l.Install.Releases = append(l.Install.Releases, manifest)
+	l.Install.Releases, l.Install.MendsRuntime = append(l.Install.Releases, manifest), true
 	l.result = Result{
 		Game: manifest.Game, BuildName: l.client.Host.BuildName, Target: l.client.Target,
 		Version: manifest.Version, Profile: manifest.Profile, Identity: l.goal.Identity, Steps: []Step{},
