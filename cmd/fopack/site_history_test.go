@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -75,7 +76,7 @@ func playHistory(p *publisher, random *rand.Rand, layout sample.Layout) {
 	p.install("1.0", "ancient")
 	p.install("1.0", "since1.0")
 	clients := []string{"since1.0"}
-	var fetched, launches, misfits int64
+	var launches, misfits, artByDelta int
 	for number := 1; number <= releases; number++ {
 		game, from := h.next(number), ""
 		p.build(game)
@@ -97,11 +98,16 @@ func playHistory(p *publisher, random *rand.Rand, layout sample.Layout) {
 			name := client + "-at-" + game.Version
 			require.NoError(p, os.CopyFS(p.path(name), os.DirFS(p.path(client))))
 			if random.IntN(8) == 0 {
-				p.flip(name, "Resources", []string{"Core.fores", "Metadata.fores"}[random.IntN(2)])
+				p.flip(name, []string{"Resources/Core.fores", "Resources/Metadata.fores", "MyGame.so"}[random.IntN(3)])
 			}
+			patch := func() []byte { data, _ := os.ReadFile(p.path(name, "Resources", "Art.patch.fores")); return data }
+			before := patch()
 			result, gaveUp := p.launchAnyhow(name)
-			if fetched, launches = fetched+result.Fetched, launches+1; gaveUp {
+			if launches++; gaveUp {
 				misfits++
+			}
+			if !slices.Contains(methods(result), "whole Art.fores") && !bytes.Equal(before, patch()) {
+				artByDelta++
 			}
 			p.requireAt(game.Version, name)
 			require.Equal(p, "fetched 0 bytes\nResourcesReady\n", update(name), name)
@@ -115,7 +121,7 @@ func playHistory(p *publisher, random *rand.Rand, layout sample.Layout) {
 		}
 		stop()
 	}
-	assert.Less(p, fetched/launches, int64(artSize*3/4), "most routes are deltas")
+	assert.Positive(p, artByDelta, "whole files would pass every other check")
 	assert.Less(p, misfits, launches/4, "a delta is given up only where it borrows from a pack that is damaged or gone")
 }
 
