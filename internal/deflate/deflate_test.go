@@ -133,13 +133,16 @@ func TestFilesComeInOrderAsOneStreamEach(t *testing.T) {
 }
 
 func TestCheckCatchesAWrongStream(t *testing.T) {
-	data := prose(1000)
+	// A piece that ends inside a block would give another meaning to the piece that follows it.
+	data, end := prose(1000), AppendStored(nil, nil, true)
 	for name, piece := range map[string]Piece{
 		"other bytes":    {Data: data, Last: true, Deflated: Append(nil, pixels(1000), 6, true)},
 		"shorter":        {Data: data, Last: true, Deflated: Append(nil, data[:999], 6, true)},
 		"longer":         {Data: data[:999], Last: true, Deflated: Append(nil, data, 6, true)},
 		"no final block": {Data: data, Last: true, Deflated: Append(nil, data, 6, false)},
 		"ends too early": {Data: data, Deflated: Append(nil, data, 6, true)},
+		"inside a block": {Data: end, Deflated: AppendStored(nil, end, true)[:storedBlockHeader]},
+		"inside a byte":  {Deflated: []byte{fixedBlock << 1, 0}},
 	} {
 		assert.Error(t, piece.Check(), name)
 	}

@@ -27,11 +27,6 @@ type Piece struct {
 
 // Check decodes the piece's deflated form and compares it with its data.
 func (p *Piece) Check() error {
-	stream := p.Deflated
-	if !p.Last {
-		// Such a piece fills its batch, so the room after it is free.
-		stream = AppendStored(stream, nil, true)
-	}
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	decoded := d.room[:]
@@ -40,7 +35,7 @@ func (p *Piece) Check() error {
 		defer buffer.Release()
 		decoded = buffer[:]
 	}
-	rest, err := d.inflate(decoded[:len(p.Data)], stream)
+	rest, err := d.inflate(decoded[:len(p.Data)], p.Deflated, p.Last)
 	if err != nil {
 		return fmt.Errorf("compressed data does not decode: %w", err)
 	}

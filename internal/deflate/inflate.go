@@ -157,18 +157,25 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 func Inflate(dst, src []byte) (rest []byte, err error) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	return d.inflate(dst, src)
+	return d.inflate(dst, src, true)
 }
 
-func (d *decoder) inflate(dst, src []byte) (rest []byte, err error) {
+// inflate takes final as Append does. A chunk that is not final must end between two blocks and on a byte,
+// or it would change the meaning of the next.
+func (d *decoder) inflate(dst, src []byte, final bool) (rest []byte, err error) {
 	defer func() { d.src = nil }()
 	d.src, d.next, d.held, d.count = src, 0, 0, 0
 	d.tail = [len(d.tail)]byte{}
 	copy(d.tail[max(0, 8-len(src)):], src[max(0, len(src)-8):])
 	at := 0
-	for final := false; !final && err == nil; {
-		final = d.read(1) == 1
+	for ended := false; !ended && err == nil; {
+		if !final && d.used() == len(src) && d.count%8 == 0 {
+			break
+		}
+		ended = d.read(1) == 1
 		switch kind := d.read(2); {
+		case ended && !final:
+			err = errCorrupt
 		case kind == storedBlock:
 			at, err = d.stored(dst, at)
 		case kind == fixedBlock:
