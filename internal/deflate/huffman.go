@@ -167,16 +167,17 @@ func (c code) assignWords(words []codeWord) {
 // It uses integers only, since it decides output bytes.
 func codedBits(counts []uint32) int {
 	var total uint32
-	var sum, used int
+	var used int
+	var sum int64 // overflows 32 bits
 	for _, count := range counts {
 		total, used = total+count, used+oneIf(count != 0)
 		if int(count) < len(timesLogs) {
-			sum += int(timesLogs[count])
+			sum += int64(timesLogs[count])
 		} else {
 			sum += timesLog(count)
 		}
 	}
-	return (timesLog(total)-sum)>>logScale + 2*used
+	return int((timesLog(total)-sum)>>logScale) + 2*used
 }
 
 const logScale = 12
@@ -189,9 +190,9 @@ var timesLogs = func() (table [2048]int32) {
 }()
 
 // timesLog is n·log2(n), scaled. A parabola stands for the logarithm between two powers of two.
-func timesLog(n uint32) int {
+func timesLog(n uint32) int64 {
 	const one, bulge = 1 << logScale, 1420
 	whole := bits.Len32(n|1) - 1
 	fraction := int(uint64(n)<<logScale>>whole) & (one - 1)
-	return int(n) * (whole<<logScale + fraction + fraction*(one-fraction)>>logScale*bulge>>logScale)
+	return int64(n) * int64(whole<<logScale+fraction+fraction*(one-fraction)>>logScale*bulge>>logScale)
 }
