@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // DecodeText returns UTF-8 text from UTF-8, or from UTF-16 with a byte order mark, without the mark.
 func DecodeText(data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
-	if err != nil {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(text) {
 		return "", errors.New("the text is not UTF-8; save the file as UTF-8")
 	}
 	return string(text), nil
