@@ -109,6 +109,7 @@ func (t *task) figures() string {
 type bars struct {
 	container *mpb.Progress
 	of        map[*task]*mpb.Bar
+	rows      atomic.Int32 // a removed bar keeps its row until the library has drawn it once more
 }
 
 // show brings a task's bar up to date, and adds it if there is room.
@@ -116,7 +117,7 @@ func (b *bars) show(t *task, terminal io.Writer) {
 	if b.of[t] == nil {
 		// A row that scrolls away cannot be erased, and the cursor needs one.
 		writer := barWriter{cupwriter.New(terminal, false), terminal}
-		if _, height, _ := writer.Writer.GetTermSize(); len(b.of) >= min(maxBars, height-1) {
+		if _, height, _ := writer.Writer.GetTermSize(); int(b.rows.Load()) >= min(maxBars, height-1) {
 			return
 		}
 		if b.container == nil {
@@ -138,6 +139,11 @@ func (b *bars) show(t *task, terminal io.Writer) {
 		}
 		bar.SetTotal(t.total, false)
 		b.of[t] = bar
+		b.rows.Add(1)
+		go func() {
+			bar.Wait()
+			b.rows.Add(-1)
+		}()
 	}
 	b.of[t].SetCurrent(t.done.Load())
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/fopack/fopack/internal/audit/finding"
 	"github.com/fopack/fopack/internal/fault"
+	"github.com/fopack/fopack/internal/progress"
 )
 
 // watched is a console on a terminal of 80 columns, with all that the terminal was sent.
@@ -113,6 +114,21 @@ func TestBarsLeaveOnlyTheMessagesBehind(t *testing.T) {
 	second.Done()
 	second.Done()
 	assert.Equal(t, []string{"fopack: warning: one", "two", "three", "four"}, w.end(t))
+}
+
+func TestABarThatTakesAnothersPlaceLeavesNoRow(t *testing.T) {
+	w := watch(t, 24)
+	var tasks []progress.Task
+	for range 5 * maxBars {
+		tasks = append(tasks, w.Start("packing", 100))
+		time.Sleep(barInterval / 20) // so that one of them is always about to ask for a row
+	}
+	w.awaitBars(t, maxBars)
+	for _, task := range tasks {
+		task.Done()
+		time.Sleep(barInterval / 4)
+	}
+	assert.Empty(t, w.end(t))
 }
 
 func TestAnInterruptLeavesNoBar(t *testing.T) {
