@@ -31,6 +31,8 @@ type transcript struct {
 
 func (r *transcript) Warnf(format string, args ...any) { r.Debugf("warning: "+format, args...) }
 
+func (r *transcript) Infof(format string, args ...any) { r.Debugf(format, args...) }
+
 func (r *transcript) Debugf(format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

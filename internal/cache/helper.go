@@ -30,6 +30,9 @@ const (
 	exitUnavailable = 3
 )
 
+// shownLines of the helper's output hold a Python traceback.
+const shownLines = 40
+
 // A helper is a project's own Python script that shares packs between machines.
 type helper struct {
 	python, script string
@@ -119,21 +122,22 @@ func (h *helper) call(ctx context.Context, verb string, key content.Digest, arch
 	if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil
 	}
-	_, _ = os.Stderr.WriteString(secret.HideOutput(string(output))) // stdout is for fopack's results
+	said := secret.Tail(output, shownLines)
 	switch code := command.ProcessState.ExitCode(); {
-	case err == nil:
-		return true, nil
-	case ctx.Err() != nil:
+	case err != nil && ctx.Err() != nil:
 		return false, ctx.Err()
-	case code == exitMiss && verb == "restore":
-		return false, nil
+	case err == nil, code == exitMiss && verb == "restore":
+		if said != "" {
+			h.reporter.Infof("the cache helper, asked to %s %s:%s", verb, filepath.Base(archive), said)
+		}
+		return err == nil, nil
 	case code == exitUnavailable:
 		if !h.unavailable.Swap(true) {
-			h.reporter.Warnf("the cache helper %s is unavailable; going on without it", h.script)
+			h.reporter.Warnf("the cache helper %s is unavailable; going on without it%s", h.script, said)
 		}
 		return false, nil
 	}
-	return false, fault.Unavailablef("the cache helper %s failed to %s %s: %w", h.script, verb, filepath.Base(archive), err).
+	return false, fault.Unavailablef("the cache helper %s failed to %s %s: %w%s", h.script, verb, filepath.Base(archive), err, said).
 		Hintf("--no-cache builds without it")
 }
 

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -85,18 +86,17 @@ func TestAnUnavailableHelperIsNotCalledAgain(t *testing.T) {
 	}
 }
 
-func TestAHelpersOutputIsMasked(t *testing.T) {
-	dir, _ := useHelper(t)
-	t.Setenv("EXIT_restore", "3")
-	t.Setenv("CACHE_TOKEN", "hunter2")
-	log, err := os.Create(filepath.Join(dir, "stderr"))
-	require.NoError(t, err)
-	defer log.Close()
-	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
-	os.Stderr = log
-	_, err = tryBake(t, Options{}, sources(t, "one"), settings)
-	require.NoError(t, err)
-	assert.Equal(t, "cannot log in with ********", strings.TrimSpace(string(testtool.ReadFile(t, log.Name()))))
+// Only the reporter escapes text, and keeps it clear of the progress bars.
+func TestAHelpersOutputIsReportedAndMasked(t *testing.T) {
+	for _, code := range []string{"1", "2", "3"} {
+		useHelper(t)
+		t.Setenv("EXIT_restore", code)
+		t.Setenv("CACHE_TOKEN", "hunter2")
+		var reported transcript
+		_, err := tryBake(t, Options{Reporter: &reported}, sources(t, "one"), settings)
+		assert.Equal(t, code == "1", err != nil)
+		assert.Contains(t, fmt.Sprint(err, reported.text), "\n  cannot log in with ********", code)
+	}
 }
 
 func TestHelperFailuresStopTheBuild(t *testing.T) {
