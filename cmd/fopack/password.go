@@ -50,7 +50,7 @@ func readUnseen(terminal int, interrupted <-chan struct{}) ([]byte, error) {
 	}()
 	select {
 	case err := <-done:
-		if errors.Is(err, io.EOF) { // Ctrl-D
+		if errors.Is(err, io.EOF) { // Ctrl-Z on Windows; elsewhere the library reads on after Ctrl-D
 			err = fault.Inputf("no password was typed")
 		}
 		return line, err

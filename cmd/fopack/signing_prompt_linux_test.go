@@ -88,3 +88,14 @@ func TestInterruptAtAPromptRestoresTheEcho(t *testing.T) {
 	assert.True(t, p.echoes())
 	assert.NoFileExists(t, filepath.Join(dir, "release.key"))
 }
+
+func TestCtrlDIsNotTakenForAnEmptyPassword(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	p := startOnTerminal(t, dir, "keygen", "release")
+	p.answer("Password for the new key", "\x04typed\n")
+	p.answer("The same password again", "typed\n")
+	require.NoError(t, p.command.Wait())
+	_, err := signing.LoadKey(filepath.Join(dir, "release.key"), func() ([]byte, error) { return []byte("typed"), nil })
+	assert.NoError(t, err)
+}
