@@ -102,6 +102,9 @@ func benchDaily(b *bench) {
 		cold = append(cold, job{label: tool.label, before: empty, script: build("monday"), output: output})
 		next = append(next, job{label: tool.label, before: empty + build("monday"), script: build("tuesday"), output: output})
 	}
+	withoutProofs := next[0]
+	withoutProofs.label, withoutProofs.script = "fopack, with another secret", "FOPACK_CACHE_SECRET='that of a new CI runner' "+next[0].script
+	next = append(next, withoutProofs)
 	const afterEdit = "`build` after one edited map and a version bump"
 	first, second := b.compare("Cold `build` of a game of a real one's shape", cold...), b.compare(afterEdit, next...)
 	b.atLeast("Cold `build`, speed against "+lastRelease, "%.2fx", 1, first[0].timesAsFast(first[1]))

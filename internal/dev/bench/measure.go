@@ -93,7 +93,7 @@ func (b *bench) command(script string, wrapper ...string) *exec.Cmd {
 	command.Env = append(os.Environ(),
 		"PATH="+b.bin+string(filepath.ListSeparator)+os.Getenv("PATH"),
 		"FOPACK_CACHE_DIR="+filepath.Join(b.work, "cache"),
-		"XDG_CONFIG_HOME="+b.bin, "FOPACK_CACHE_SECRET=", "FOPACK_CACHE_SIZE=", "FO_RESOURCE_ARCHIVE_CACHE_HELPER=", "FOPACK_KEY_PASSWORD=", "GITHUB_STEP_SUMMARY=")
+		"FOPACK_CACHE_SECRET=the secret of the benchmark", "FOPACK_CACHE_SIZE=", "FO_RESOURCE_ARCHIVE_CACHE_HELPER=", "FOPACK_KEY_PASSWORD=", "GITHUB_STEP_SUMMARY=")
 	return command
 }
 
