@@ -13,16 +13,21 @@ func benchPack(b *bench) {
 		speedup float64
 	}{{b.mixed(), 3.5}, {b.sprites(), 2}} {
 		for _, level := range []int{1, 6} {
-			work, speedup := b.comparePack(input.dir, level, false)
+			work, speedup := b.comparePack(input.dir, level)
 			b.atLeast(work+", speed against tar and pigz", "%.2fx", input.speedup, speedup)
 		}
 	}
 }
 
 func benchShapes(b *bench) {
-	for _, dir := range []string{b.text(), b.tiny(200_000), b.huge()} {
+	for _, input := range []struct {
+		dir      string
+		speedups map[int]float64 // by level
+	}{{b.text(), map[int]float64{1: 2}}, {b.tiny(200_000), map[int]float64{1: 1.5, 6: 1.5}}, {b.huge(), nil}} {
 		for _, level := range []int{1, 6} {
-			b.comparePack(dir, level, true)
+			if work, speedup := b.comparePack(input.dir, level); input.speedups[level] > 0 {
+				b.atLeast(work+", speed against tar and pigz", "%.2fx", input.speedups[level], speedup)
+			}
 		}
 	}
 }
@@ -36,10 +41,10 @@ func packJob(dir string, level int) job {
 
 // comparePack pits fopack, which also syncs its output, against the fastest
 // usual way to compress a tree and read it back.
-func (b *bench) comparePack(dir string, level int, slow bool) (work string, speedup float64) {
+func (b *bench) comparePack(dir string, level int) (work string, speedup float64) {
 	work = fmt.Sprintf("`pack create` of *%s*, level %d", filepath.Base(dir), level)
 	results := b.measure(packJob(dir, level), job{
-		label: "`tar | pigz`, `pigz -t`", before: "rm -f out.tar.gz", output: "out.tar.gz", once: slow,
+		label: "`tar | pigz`, `pigz -t`", before: "rm -f out.tar.gz", output: "out.tar.gz",
 		script: fmt.Sprintf("tar -c -C %s . | pigz -%d > out.tar.gz; pigz -t out.tar.gz", quote(dir), level),
 	})
 	printResults(work, results)

@@ -16,6 +16,10 @@ func suites() []suite {
 			tools: []string{"git"}, run: benchDaily,
 		},
 		{
+			name: "size", about: "the size of that game's ZIPs beside zlib",
+			tools: []string{"python3"}, run: benchSize,
+		},
+		{
 			name: "pack", about: "pack create beside tar and pigz",
 			tools: packTools, run: benchPack,
 		},
