@@ -75,11 +75,12 @@ func (c *Cache) fetch(ctx context.Context, r Request, cached entry, check func()
 
 // restore takes any failure for a miss: writing the pack meets real problems again.
 func (c *Cache) restore(ctx context.Context, r Request) (content.File, bool) {
-	cached, found := c.lastUsed(r.name(content.Digest{}).key)
-	if !found {
+	key := r.name(content.Digest{}).key
+	cached, found := c.lastUsed(key)
+	name, _ := parsePackName(cached.path)
+	if !found || name.key != key { // a proof is about the name's key, which anyone may have chosen
 		return content.File{}, false
 	}
-	name, _ := parsePackName(cached.path)
 	check := func() error { return r.check(ctx) }
 	if c.isProven(name.claim()) {
 		check = ctx.Err

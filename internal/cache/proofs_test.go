@@ -114,3 +114,15 @@ func TestAProofThatNobodyUsesGoes(t *testing.T) {
 	assert.True(t, open(t).isProven("new"))
 	assert.Len(t, listEntries(dir, proofsDir), 1)
 }
+
+func TestAProofHoldsOnlyForItsOwnSources(t *testing.T) {
+	dir, files := newCacheDir(t), sources(t, "new")
+	bake(t, sources(t, "old"), settings)
+	digest, err := digestOfSources(t.Context(), files, 0)
+	require.NoError(t, err)
+	proven := listEntries(dir, packsDir)[0].path
+	name, _ := parsePackName(proven)
+	name.line = Request{Sources: digest, Options: settings}.name(content.Digest{}).key
+	require.NoError(t, os.Rename(proven, filepath.Join(dir, packsDir, name.String())))
+	assert.NotContains(t, bake(t, files, settings), hit)
+}
