@@ -27,7 +27,7 @@ type builder struct {
 	homes      map[recipe]item           // see looseHomes
 
 	baking  slots // a pack uses every core; a second one fills its idle moments
-	writing slots
+	writing slots // two to a core, since each also waits for the disk
 	signing slots
 
 	mu       sync.Mutex
@@ -54,7 +54,7 @@ func startBuilding(ctx context.Context, p *plan, staging *safefile.Staging) *bui
 	jobs := parallel.Jobs(p.Jobs)
 	build := &builder{
 		plan: p, staging: staging, homes: p.looseHomes(), made: map[recipe]func() (content.File, error){},
-		baking: make(slots, min(jobs, 2)), writing: make(slots, jobs), signing: make(slots, signingAtOnce),
+		baking: make(slots, min(jobs, 2)), writing: make(slots, 2*jobs), signing: make(slots, signingAtOnce),
 	}
 	build.work, build.ctx = errgroup.WithContext(deflate.Remembering(ctx, p.cache.Chunks(staging.Scratch)))
 	build.finalFiles = sync.OnceValues(build.assemblePackages)

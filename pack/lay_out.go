@@ -2,7 +2,6 @@ package pack
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
@@ -193,12 +192,12 @@ func (build *builder) stream(box container, files []content.File, options archiv
 	if err != nil {
 		return manifests.File{}, err
 	}
-	hash := sha256.New()
-	if err = box.Stream(build.ctx, io.MultiWriter(out, hash), files, options); err == nil {
+	digesting := content.Digesting(out)
+	if err = box.Stream(build.ctx, digesting, files, options); err == nil {
 		written.Size, err = out.Seek(0, io.SeekCurrent)
 	}
 	err = cmp.Or(err, archive.CheckExpansion(written.Size, content.TotalSize(files)))
-	written.SHA256 = content.Digest(hash.Sum(nil))
+	written.SHA256 = digesting.Digest()
 	return describe(written, nil), errors.Join(err, out.Close())
 }
 

@@ -3,6 +3,7 @@
 package content
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -87,4 +88,15 @@ func TestNeighboursReadFilesOfAnyPlace(t *testing.T) {
 	assert.ErrorIs(t, neighbours.ReadAt(&files[4], nil, 0), os.ErrNotExist)
 	require.NoError(t, syscall.Mkfifo("same", 0o644))
 	assert.ErrorContains(t, neighbours.ReadAt(&files[4], nil, 0), "changed while fopack was working")
+}
+
+func TestADigestingWriterSeesSmallAndLargePiecesInOrder(t *testing.T) {
+	var out bytes.Buffer
+	w := Digesting(&out)
+	for i, size := range []int{1, 1 << 20, 0, 3, 1 << 20} {
+		_, err := w.Write(bytes.Repeat([]byte{byte(i)}, size))
+		require.NoError(t, err)
+	}
+	assert.Equal(t, 2<<20+4, out.Len())
+	assert.Equal(t, Bytes("", out.Bytes()).SHA256, w.Digest())
 }

@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
+	"sync"
 )
 
 // Digest is a SHA-256. As text it is 64 lower-case hex digits.
@@ -34,3 +36,27 @@ func (d *Digest) UnmarshalText(text []byte) error {
 	*d = Digest(decoded)
 	return nil
 }
+
+// A DigestingWriter takes the digest of what it passes on. A large piece is hashed on another core while it is written.
+type DigestingWriter struct {
+	out  io.Writer
+	hash hash.Hash
+}
+
+// Digesting returns a writer to out.
+func Digesting(out io.Writer) DigestingWriter { return DigestingWriter{out, sha256.New()} }
+
+func (w DigestingWriter) Write(p []byte) (int, error) {
+	const worthACore = 128 << 10
+	if len(p) < worthACore {
+		w.hash.Write(p)
+		return w.out.Write(p)
+	}
+	var hashing sync.WaitGroup
+	defer hashing.Wait()
+	hashing.Go(func() { w.hash.Write(p) })
+	return w.out.Write(p)
+}
+
+// Digest is that of all that was written.
+func (w DigestingWriter) Digest() Digest { return Digest(w.hash.Sum(nil)) }
