@@ -4,6 +4,7 @@ package signing_test
 
 import (
 	"context"
+	"crypto/x509"
 	"os"
 	"path/filepath"
 	"testing"
@@ -17,6 +18,7 @@ import (
 	"github.com/fopack/fopack/internal/fault"
 	"github.com/fopack/fopack/internal/secret"
 	"github.com/fopack/fopack/signing"
+	"github.com/fopack/fopack/signing/signingtest"
 )
 
 func newHook(t *testing.T, script string) *signing.Hook {
@@ -60,6 +62,28 @@ func TestHookSignaturesAreReusedUntilAVariableThatItNamesChanges(t *testing.T) {
 		}
 		assert.Len(t, testtool.ReadFile(t, calls), before+1, "%q", c.name)
 		assert.Len(t, testtool.ReadTree(t, reuseDir), c.kept, "%q", c.name)
+	}
+}
+
+func TestAKeptSignatureOfAnotherCertificateNeedsATrustedRoot(t *testing.T) {
+	authority, unsigned := signingtest.NewAuthority(t), program(t, "win64")
+	forThreeDays := func() studio {
+		publisher := signingtest.NewPublisher(t, authority, nil, func(c *x509.Certificate) { c.NotAfter = c.NotBefore.Add(72 * time.Hour) })
+		return studio{publisher, signingtest.NewTimestampServer(t, authority)}
+	}
+	earlier, today := forThreeDays(), forThreeDays()
+	for roots, want := range map[string]studio{"": today, today.RootFile: earlier} {
+		result, reuseDir := write(t, "result", nil), t.TempDir()
+		var signature *signing.CodeSignature
+		for _, signer := range []studio{earlier, today} {
+			require.NoError(t, os.WriteFile(result, sign(t, signer.options(), unsigned), 0o600))
+			hook := newHook(t, "\ncp '"+result+`' "$1"`)
+			hook.ReuseDir, hook.Trust = reuseDir, codeTrust(t, roots, "")
+			var err error
+			signature, err = hook.Sign(t.Context(), write(t, "game.dll", unsigned))
+			require.NoError(t, err)
+		}
+		assert.True(t, signature.Certificate.Equal(want.Chain[0]), "roots %q", roots)
 	}
 }
 

@@ -110,8 +110,10 @@ func (h *Hook) reusable(digest []byte) *CodeSignature {
 		return nil
 	}
 	old := kept.Certificate
-	renewed := kept.Subject() == h.latest.Subject() && old.NotAfter.Sub(old.NotBefore) <= shortLived
-	if _, err := kept.Judge(h.Trust, time.Now()); err != nil || !renewed && !old.Equal(h.latest.Certificate) {
+	judged, err := kept.Judge(h.Trust, time.Now())
+	// Anyone can make a certificate with the publisher's name, so another one counts only if a trusted root stands behind it.
+	renewed := judged.ChainChecked && bytes.Equal(old.RawSubject, h.latest.Certificate.RawSubject) && old.NotAfter.Sub(old.NotBefore) <= shortLived
+	if err != nil || !renewed && !old.Equal(h.latest.Certificate) {
 		return nil
 	}
 	_ = os.Chtimes(path, time.Time{}, time.Now())
