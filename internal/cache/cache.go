@@ -6,6 +6,7 @@
 package cache
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -114,6 +115,20 @@ func (c *Cache) privateDir(name string) string {
 	}
 	c.locked().Unlock() // which lists the entries, and so drops the links among them
 	return dir
+}
+
+// writeEntry always makes a new file, since what has the name now may be a link to one of the user's.
+func writeEntry(path string, parts ...[]byte) error {
+	_ = os.Remove(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		_, failure := file.Write(part)
+		err = errors.Join(err, failure)
+	}
+	return errors.Join(err, file.Close())
 }
 
 func (c *Cache) warn(err error) {

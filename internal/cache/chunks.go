@@ -75,14 +75,8 @@ func (s chunkStore) Save(key content.Digest, chunk []byte) {
 		return
 	}
 	path := filepath.Join(s.dir, key.String())
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return
+	if trailer := slices.Concat(s.trailer(key, chunk)); writeEntry(path, chunk, trailer) == nil {
+		s.cache.used(path, int64(len(chunk)+len(trailer)))
+		s.cache.trim()
 	}
-	trailer := slices.Concat(s.trailer(key, chunk))
-	_, _ = file.Write(chunk)
-	_, _ = file.Write(trailer)
-	_ = file.Close()
-	s.cache.used(path, int64(len(chunk)+len(trailer)))
-	s.cache.trim()
 }

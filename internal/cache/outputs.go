@@ -39,7 +39,7 @@ func (c *Cache) Stamp(output, dir string, files []manifests.File) {
 			stamps = append(stamps, stampOf(filepath.Join(dir, file.Path), file.SHA256)...)
 		}
 	}
-	if os.WriteFile(c.stampsPath(output), stamps, 0o600) == nil {
+	if writeEntry(c.stampsPath(output), stamps) == nil {
 		c.used(c.stampsPath(output), int64(len(stamps)))
 	}
 }

@@ -71,7 +71,7 @@ func (c *Cache) isProven(claim string) bool {
 
 func (c *Cache) prove(claim string) {
 	if dir := c.privateDir(proofsDir); dir != "" {
-		_ = os.WriteFile(filepath.Join(dir, c.proofOf([]byte(claim)).String()), nil, 0o600)
+		_ = writeEntry(filepath.Join(dir, c.proofOf([]byte(claim)).String()))
 	}
 }
 

@@ -126,3 +126,11 @@ func TestAProofHoldsOnlyForItsOwnSources(t *testing.T) {
 	require.NoError(t, os.Rename(proven, filepath.Join(dir, packsDir, name.String())))
 	assert.NotContains(t, bake(t, files, settings), hit)
 }
+
+func TestAnEntryIsNeverWrittenThroughAHardLink(t *testing.T) {
+	dir, key := newCacheDir(t), content.Digest{1}
+	store, own := open(t).Chunks(""), testtool.WriteFile(t, t.TempDir(), "notes.txt", "mine")
+	require.NoError(t, os.Link(own, filepath.Join(dir, chunksDir, key.String())))
+	store.Save(key, []byte("a chunk"))
+	assert.Equal(t, "mine", string(testtool.ReadFile(t, own)))
+}
