@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
@@ -28,7 +27,7 @@ func (r *programRecipe) make(build *builder) (content.File, error) {
 	case r.shipped != nil:
 		patched.diskPath, err = build.take(r.shipped.file)
 		if err == nil && build.changesSignature(r) && r.input.image.Format == binpatch.PE && r.input.image.Signature != binpatch.Unsigned {
-			patched, err = build.unsign(r, patched)
+			err = r.unsign(patched)
 		}
 	case !build.signs(r) && !r.isPatched():
 		return r.input.file, nil
@@ -85,9 +84,10 @@ func (build *builder) patch(r *programRecipe) (patched patchedFile, _ error) {
 	build.Report.Debugf("patching %s as %s", r.input.file.Path, r.name)
 	err = safefile.WriteInPlace(patched.diskPath, func(file *os.File) error {
 		out := io.Writer(file)
-		if hash := sha256.New(); !build.signs(r) { // signing would change it
-			out = io.MultiWriter(file, hash)
-			defer func() { patched.digest = content.Digest(hash.Sum(nil)) }()
+		if !build.signs(r) { // signing would change it
+			digesting := content.Digesting(file)
+			out = digesting
+			defer func() { patched.digest = digesting.Digest() }()
 		}
 		return r.input.file.Read(func(in *content.Reader) error { return fault.In(r.name, r.input.image.Write(out, in, r.patch)) })
 	})
@@ -95,17 +95,19 @@ func (build *builder) patch(r *programRecipe) (patched patchedFile, _ error) {
 }
 
 // unsign removes a signature, since some signing tools add theirs to one that is there.
-func (build *builder) unsign(r *programRecipe, signed patchedFile) (patchedFile, error) {
-	diskPath, err := build.scratchFile(r.name)
+func (r *programRecipe) unsign(signed patchedFile) error {
+	return restoreInPlace(signed.diskPath, func(file *os.File) error { return fault.In(r.name, r.input.image.Restore(file, file, nil, true)) })
+}
+
+// restoreInPlace has restore write a private copy over itself, and cuts off what is left. That is safe because no byte moves.
+func restoreInPlace(diskPath string, restore func(*os.File) error) error {
+	file, err := os.OpenFile(diskPath, os.O_RDWR, 0)
 	if err != nil {
-		return patchedFile{}, err
+		return err
 	}
-	in, err := os.Open(signed.diskPath)
-	if err != nil {
-		return patchedFile{}, err
-	}
-	err = safefile.WriteInPlace(diskPath, func(out *os.File) error { return fault.In(r.name, r.input.image.Restore(out, in, nil, true)) })
-	return patchedFile{diskPath: diskPath}, errors.Join(err, in.Close(), os.Remove(signed.diskPath))
+	err = restore(file)
+	size, seekErr := file.Seek(0, io.SeekCurrent)
+	return errors.Join(err, seekErr, file.Truncate(size), file.Close())
 }
 
 // signs reports whether this build gives a program a new signature.

@@ -1,7 +1,6 @@
 package pack
 
 import (
-	"errors"
 	"io"
 	"maps"
 	"os"
@@ -54,19 +53,13 @@ func (u *unpacking) write(into *borrowed) error {
 	return parallel.Each(u.ctx, u.Jobs, len(tasks), func(i int) error { return tasks[i]() })
 }
 
-// restore writes a file of the release as the compiler left it. No byte moves, so the checked copy is edited in place.
+// restore writes a file of the release as the compiler left it.
 func (u *unpacking) restore(diskPath string, program *contents.Program) error {
 	signed := program.Image != nil && u.BinariesFrom.ownSignature(program.File) != nil
 	if err := copyListed(u.ctx, diskPath, program.File); err != nil || program.Patched == nil && !signed {
 		return err
 	}
-	file, err := os.OpenFile(diskPath, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	err = fault.In(program.File.Where, program.Restore(file, file, signed))
-	size, seekErr := file.Seek(0, io.SeekCurrent)
-	return errors.Join(err, seekErr, file.Truncate(size), file.Close())
+	return restoreInPlace(diskPath, func(file *os.File) error { return fault.In(program.File.Where, program.Restore(file, file, signed)) })
 }
 
 func (u *unpacking) unpackClassLibraries(file content.File, scratch string, place func(string) (string, error)) error {

@@ -108,7 +108,7 @@ func (c *Cache) remove(path string) {
 
 // trim removes the entries that were used longest ago until the rest fit. It frees a little more, so that it seldom has to sort.
 func (c *Cache) trim() {
-	if c == nil || c.dir == "" {
+	if c.dir == "" {
 		return
 	}
 	x := c.locked()
